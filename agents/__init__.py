@@ -1,0 +1,1 @@
+"""The specialists, and the AgentWorkflow that joins them."""

@@ -1,0 +1,1 @@
+"""The `nodewright` commands, one module each."""

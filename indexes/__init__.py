@@ -1,0 +1,1 @@
+"""LlamaIndex indexes on Chroma, and retrieval."""

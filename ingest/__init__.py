@@ -1,0 +1,1 @@
+"""Turns sources of knowledge into documents and statistics."""

@@ -1,0 +1,1 @@
+"""Nodewright repairs, rewrites and runs ComfyUI workflows."""

@@ -1,0 +1,1 @@
+"""Workflows: reading, the flat executable view, edits and writing."""

@@ -1,0 +1,1 @@
+"""Typed functions that agents call."""
