@@ -1,0 +1,184 @@
+"""The client for one ComfyUI."""
+
+from collections.abc import AsyncGenerator, Mapping
+from functools import partial
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from nodewright.comfyui import names, system
+from nodewright.comfyui.connection import Connection, Timeouts, expect
+from nodewright.comfyui.events import RunEvent
+from nodewright.comfyui.jobs import Job, OutputFile, read_latest
+from nodewright.comfyui.runner import Runner, cancel_job
+from nodewright.comfyui.system import ModelFile, SystemStats
+from nodewright.comfyui.watch import fetch_job
+from nodewright.errors import ComfyUIError
+from nodewright.text import Text
+
+DEFAULT_TIMEOUTS = Timeouts()
+
+_NO_WORKFLOW = Text(
+    'ComfyUI has no saved workflow named "{name}". It may have been renamed or deleted.',
+    "ComfyUI 中没有名为“{name}”的已保存工作流。它可能已被重命名或删除。",
+)
+_NO_FREE_NAME = Text(
+    'ComfyUI has too many workflows named like "{name}". Choose another name.',
+    "ComfyUI 中与“{name}”同名的工作流太多。请换一个名称。",
+)
+_NO_FILE = Text(
+    'ComfyUI no longer has the file "{name}". It was moved or deleted, or it was a preview, which a '
+    "restart clears.",
+    "ComfyUI 中已没有文件“{name}”。它已被移动或删除，或者是重启后会被清除的预览文件。",
+)
+
+_as_dict = partial(expect, dict)
+
+
+class ComfyUI:
+    """Every failure is a `ComfyUIError`. With a `transport` no socket is opened, and jobs are polled."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        transport: httpx.AsyncBaseTransport | None = None,
+        timeouts: Timeouts = DEFAULT_TIMEOUTS,
+    ) -> None:
+        self._connection = Connection(url, transport, timeouts)
+        self._runner = Runner(self._connection)
+
+    @property
+    def url(self) -> str:
+        """Fit to be shown: a name and password in the address are left out."""
+        return self._connection.url
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        """Also cancels this client's unfinished jobs."""
+        try:
+            await self._runner.aclose()
+        finally:
+            await self._connection.aclose()
+
+    async def object_info(self) -> dict[str, Any]:
+        """The catalog of node classes, fresh: the server looks at its model folders again each time."""
+        return await self._connection.get("/object_info", system.read_catalog)
+
+    async def system_stats(self) -> SystemStats:
+        return await self._connection.get("/system_stats", system.read_stats)
+
+    async def node_replacements(self) -> dict[str, list[dict[str, Any]]]:
+        """Retired class -> its successors, in the server's own form. Empty on old releases."""
+        return await self._connection.get("/node_replacements", _as_dict, absent={})
+
+    async def logs(self) -> str:
+        """The server's recent console output, without colours."""
+        return await self._connection.get("/internal/logs/raw", system.read_log, absent="")
+
+    async def model_folders(self) -> dict[str, list[str]]:
+        """Folder name -> its paths on the server's computer. `custom_nodes` is among them."""
+        return await self._connection.get("/internal/folder_paths", system.read_folders, absent={})
+
+    async def model_files(self, folder: str) -> list[ModelFile]:
+        """Empty for a folder that the server does not know."""
+        route = f"/models/{quote(folder, safe='')}"
+        # Only the experimental route gives sizes, and it may go away.
+        sized = await self._connection.get(f"/experiment{route}", system.read_model_files, absent=[])
+        return sized or await self._connection.get(
+            route, lambda reply: [ModelFile(expect(str, n), None) for n in expect(list, reply)], absent=[]
+        )
+
+    async def view_metadata(self, folder: str, name: str) -> dict[str, Any]:
+        """A safetensors file's own notes. Empty if it has none, is absent or is damaged."""
+        route = f"/view_metadata/{quote(folder, safe='')}"
+        response = await self._connection.request("GET", route, params={"filename": name}, allow=(404, 500))
+        return self._connection.read(response, _as_dict) if response.is_success else {}
+
+    async def upload_image(self, name: str, content: bytes) -> str:
+        """Put a picture, video or sound in the input folder, and return the name for the node's widget.
+
+        The name is a new one if a different file already has it."""
+        files = {"image": (names.safe_parts(name)[-1], content, "application/octet-stream")}
+        limit = self._connection.timeouts.transfer
+        response = await self._connection.request("POST", "/upload/image", files=files, limit=limit)
+        return self._connection.read(response, lambda reply: expect(str, reply["name"]))
+
+    async def saved_workflows(self) -> list[str]:
+        """The names in the editor's workflow list, newest first."""
+        query = {"dir": "workflows", "recurse": "true", "full_info": "true"}
+        return await self._connection.get("/userdata", system.read_workflow_names, absent=[], **query)
+
+    async def read_workflow(self, name: str) -> bytes:
+        if not names.leads_upwards(name):
+            response = await self._connection.request("GET", names.workflow_route(name), allow=(404,))
+            if response.is_success:
+                return response.content
+        raise ComfyUIError(_NO_WORKFLOW.format(name=name))
+
+    async def save_workflow(self, name: str, content: bytes) -> str:
+        """Add to the editor's workflow list, and return the name used. Never overwrites."""
+        for candidate in names.workflow_names(name):
+            response = await self._connection.request(
+                "POST",
+                names.workflow_route(candidate),
+                params={"overwrite": "false"},
+                content=content,
+                allow=(409,),
+            )
+            if response.is_success:
+                self._connection.read(response, partial(expect, str))  # A login page is a 200 too.
+                return candidate
+        raise ComfyUIError(_NO_FREE_NAME.format(name=name))
+
+    async def last_job(self) -> Job | None:
+        """The job that ended last, whoever queued it. Refused workflows never reach the history."""
+        return await self._connection.get("/history", read_latest, max_items="1")
+
+    async def job(self, job_id: str) -> Job | None:
+        """None until the job has ended, and once the server has forgotten it."""
+        return await fetch_job(self._connection, job_id) if job_id else None
+
+    async def download(self, file: OutputFile) -> bytes:
+        query = {"filename": file.filename, "subfolder": file.subfolder, "type": file.type}
+        limit = self._connection.timeouts.transfer
+        response = await self._connection.request("GET", "/view", params=query, allow=(404,), limit=limit)
+        if not response.is_success:
+            raise ComfyUIError(_NO_FILE.format(name=file.filename))
+        return response.content
+
+    async def free_memory(self) -> None:
+        """Have the server unload its models and forget cached results once the running job ends."""
+        await self._connection.post("/free", {"unload_models": True, "free_memory": True})
+
+    def run(
+        self,
+        prompt: Mapping[str, Any],
+        *,
+        workflow: Mapping[str, Any] | None = None,
+        job_id: str | None = None,
+        previews: bool = True,
+    ) -> AsyncGenerator[RunEvent]:
+        """Queue an API-format prompt: `Queued` first, `Finished` last, or else `Refused` is raised.
+
+        `workflow` is the editor's document, which saved pictures then carry. `job_id` is a new
+        `str(uuid.uuid4())`, for callers that record it first. Without `previews` the server's own
+        setting decides. Cancelling the task or closing the iterator cancels this job and no other;
+        wrap it in `contextlib.aclosing` to have that done by the time the block is left."""
+        return self._runner.run(prompt, workflow, job_id, previews)
+
+    def follow(self, job_id: str) -> AsyncGenerator[RunEvent]:
+        """Like `run`, for a job queued earlier; only `Finished` if it has ended, `JobLost` if unknown.
+
+        A job that another program queued shows no progress, and leaving does not cancel it."""
+        return self._runner.follow(job_id)
+
+    async def cancel(self, job_id: str) -> None:
+        """Take this job off the queue, or stop it if it is running. Other jobs are left alone."""
+        await cancel_job(self._connection, job_id)

@@ -1,0 +1,198 @@
+"""HTTP and the websocket to one server, with every failure turned into one of our errors."""
+
+import asyncio
+import ipaddress
+import json
+import ssl
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import httpx
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import WebSocketException
+
+from nodewright.comfyui.errors import BadAnswer, Unreachable
+from nodewright.errors import ComfyUIError
+from nodewright.text import Text
+
+T = TypeVar("T")
+
+LARGEST_SOCKET_MESSAGE = 64 * 2**20
+HIGHEST_PORT = 65535
+GATEWAY_STATUSES = (502, 503, 504)
+WRONG_SHAPE = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
+"""What reading an answer raises when the answer is not shaped as expected."""
+
+_BAD_ADDRESS = Text(
+    "That is not an address of a ComfyUI. Write it like http://127.0.0.1:8188.",
+    "这不是有效的 ComfyUI 地址。请写成 http://127.0.0.1:8188 这样的形式。",
+)
+_BAD_PROXY = Text(
+    "The system's proxy setting cannot be used to reach {url}. Add that host to NO_PROXY.",
+    "无法通过系统代理设置连接 {url}。请把该主机加入 NO_PROXY。",
+)
+_DOWN = Text(
+    "ComfyUI cannot be reached at {url}. Start it, or set COMFYUI_URL to its address.",
+    "无法连接 {url} 上的 ComfyUI。请启动它，或把 COMFYUI_URL 设为它的地址。",
+)
+_SLOW = Text(
+    "ComfyUI at {url} did not answer within {seconds:g} seconds. It may be busy or short of memory: "
+    "look at its window, then try again.",
+    "{url} 上的 ComfyUI 在 {seconds:g} 秒内没有响应。它可能正忙或内存不足：请查看它的窗口后重试。",
+)
+_FORBIDDEN = Text(
+    "The server at {url} denied access to {path}. If it needs a login, set COMFYUI_URL like "
+    "http://name:password@host:port.",
+    "{url} 上的服务器拒绝访问 {path}。如果需要登录，请把 COMFYUI_URL 设为 http://用户名:密码@主机:端口。",
+)
+_TOO_LARGE = Text(
+    "That is more than ComfyUI at {url} accepts at once. Use a smaller file, or start ComfyUI with a "
+    "higher --max-upload-size.",
+    "内容超过了 {url} 上的 ComfyUI 的上传上限。请改用较小的文件，或用更大的 --max-upload-size 启动 ComfyUI。",
+)
+_STATUS = Text(
+    "The server at {url} answered {path} with HTTP status {status}. Check that the address is "
+    "ComfyUI's, and look at its log.",
+    "{url} 上的服务器对 {path} 返回了 HTTP 状态 {status}。请确认这是 ComfyUI 的地址，并查看它的日志。",
+)
+_NONSENSE = Text(
+    "The server at {url} gave an answer to {path} that cannot be understood. Check that the address "
+    "is ComfyUI's.",
+    "无法理解 {url} 上的服务器对 {path} 的回答。请确认这是 ComfyUI 的地址。",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeouts:
+    """In seconds. A job itself has no limit: it may take as long as the server still lists it."""
+
+    connect: float = 5
+    answer: float = 120
+    """A whole request. With many node packs the catalog takes a minute."""
+    transfer: float = 600
+    """An upload or a download."""
+    poll: float = 0.25
+    """Between looks at the queue while there is no socket."""
+    quiet: float = 3
+    """Between looks at the queue while the socket says nothing of our job."""
+    outage: float = 20
+    """How long the server may be away during a job."""
+    cancel: float = 10
+
+
+def parse_address(written: str) -> httpx.URL:
+    """An address as people write or paste it: the scheme is optional and a path prefix is kept."""
+    written = written.strip().strip("\"'")
+    try:
+        url = httpx.URL(written if "://" in written else f"http://{written}")
+        usable = url.scheme in ("http", "https") and url.host and "%" not in url.host
+    except (httpx.InvalidURL, ValueError) as error:
+        raise ComfyUIError(_BAD_ADDRESS) from error
+    if not usable or not 0 <= (url.port or 0) <= HIGHEST_PORT:
+        raise ComfyUIError(_BAD_ADDRESS)
+    # ComfyUI started with --listen prints 0.0.0.0, which Windows cannot connect to.
+    host = "127.0.0.1" if url.host == "0.0.0.0" else url.host
+    return url.copy_with(host=host, path=url.path.rstrip("/"), query=None, fragment=None)
+
+
+def is_nearby(host: str) -> bool:
+    """This computer or its own network, which a system proxy must not catch."""
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".lan"))
+
+
+class Connection:
+    def __init__(self, url: str, transport: httpx.AsyncBaseTransport | None, timeouts: Timeouts) -> None:
+        self._address = parse_address(url)
+        self._nearby = is_nearby(self._address.host)
+        self._has_socket = transport is None
+        self.url = str(self._address.copy_with(userinfo=b""))
+        self.timeouts = timeouts
+        try:
+            self._http = httpx.AsyncClient(
+                base_url=self._address,
+                transport=transport,
+                trust_env=not self._nearby,
+                # Loading the certificates is slow, and plain HTTP needs none.
+                verify=self._address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                timeout=httpx.Timeout(None, connect=timeouts.connect),
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise ComfyUIError(_BAD_PROXY.format(url=self.url)) from error
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def request(
+        self, method: str, path: str, *, allow: Container[int] = (), limit: float | None = None, **parts: Any
+    ) -> httpx.Response:
+        """Any status but success and those in `allow` is an error."""
+        seconds = limit or self.timeouts.answer
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._http.request(method, path, **parts)
+        except TimeoutError as error:
+            raise Unreachable(_SLOW.format(url=self.url, seconds=seconds)) from error
+        except httpx.TransportError as error:
+            raise Unreachable(_DOWN.format(url=self.url)) from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise BadAnswer(_NONSENSE.format(url=self.url, path=path)) from error
+        if not response.is_success and response.status_code not in allow:
+            raise self._status_error(path, response.status_code)
+        return response
+
+    async def get(self, path: str, reader: Callable[[Any], T], *, absent: T | None = None, **query: str) -> T:
+        """The JSON at `path`, through `reader`. Where `absent` is given, it stands for a 404."""
+        response = await self.request("GET", path, params=query, allow=() if absent is None else (404,))
+        if absent is not None and response.status_code == 404:
+            return absent
+        return self.read(response, reader)
+
+    async def post(self, path: str, body: object, *, allow: Container[int] = ()) -> httpx.Response:
+        # Encoded here because httpx refuses NaN and lone surrogates, which ComfyUI takes.
+        headers = {"Content-Type": "application/json"}
+        return await self.request("POST", path, content=json.dumps(body), headers=headers, allow=allow)
+
+    def read(self, response: httpx.Response, reader: Callable[[Any], T]) -> T:
+        try:
+            return reader(json.loads(response.content))
+        except WRONG_SHAPE as error:
+            raise BadAnswer(_NONSENSE.format(url=self.url, path=response.url.path)) from error
+
+    async def open_socket(self, client_id: str) -> ClientConnection | None:
+        """None where there is no socket to be had; the caller then polls."""
+        if not self._has_socket:
+            return None
+        address = self._address.copy_with(
+            scheme="wss" if self._address.scheme == "https" else "ws",
+            path=self._address.path.rstrip("/") + "/ws",
+            params={"clientId": client_id},
+        )
+        try:
+            return await connect(
+                str(address),
+                proxy=None if self._nearby else True,
+                compression=None,
+                max_size=LARGEST_SOCKET_MESSAGE,
+                open_timeout=self.timeouts.connect,
+                ping_timeout=self.timeouts.answer,
+                close_timeout=self.timeouts.poll,
+            )
+        except (OSError, EOFError, ImportError, WebSocketException):  # ImportError: a SOCKS proxy
+            return None
+
+    def _status_error(self, path: str, status: int) -> ComfyUIError:
+        if status in GATEWAY_STATUSES:
+            return Unreachable(_DOWN.format(url=self.url))
+        text = {401: _FORBIDDEN, 403: _FORBIDDEN, 413: _TOO_LARGE}.get(status, _STATUS)
+        return BadAnswer(text.format(url=self.url, path=path, status=status))
+
+
+def expect(kind: type[T], value: object) -> T:
+    """For readers: the value, if it is of that kind."""
+    if not isinstance(value, kind):
+        raise TypeError(f"expected {kind.__name__}")
+    return value

@@ -1,0 +1,45 @@
+"""Find the user's ComfyUI."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+
+from nodewright.comfyui.client import DEFAULT_TIMEOUTS, ComfyUI
+from nodewright.comfyui.connection import Timeouts
+from nodewright.comfyui.errors import BadAnswer, Unreachable
+
+USUAL_URLS = ("http://127.0.0.1:8188", "http://127.0.0.1:8000")
+"""Where a plain install and ComfyUI Desktop listen."""
+
+# Windows takes two seconds to report a closed port, so a guess is not waited for that long.
+GUESS_TIMEOUTS = Timeouts(connect=0.5, answer=5)
+NAMED_TIMEOUTS = Timeouts(answer=15)
+
+
+async def find_server(
+    url: str | None = None, *, candidates: Sequence[str] = USUAL_URLS, timeouts: Timeouts = DEFAULT_TIMEOUTS
+) -> ComfyUI | None:
+    """A client for `url`, else `COMFYUI_URL`, else the first candidate that is a ComfyUI.
+
+    A named server that is down gives None, never another server. A malformed address is an error."""
+    if named := (url or "").strip() or os.environ.get("COMFYUI_URL", "").strip():
+        return ComfyUI(named, timeouts=timeouts) if await _is_comfyui(named, NAMED_TIMEOUTS) else None
+    probes = [asyncio.create_task(_is_comfyui(candidate, GUESS_TIMEOUTS)) for candidate in candidates]
+    try:
+        for candidate, probe in zip(candidates, probes, strict=True):
+            if await probe:
+                return ComfyUI(candidate, timeouts=timeouts)
+        return None
+    finally:
+        for probe in probes:
+            probe.cancel()
+        await asyncio.gather(*probes, return_exceptions=True)
+
+
+async def _is_comfyui(url: str, timeouts: Timeouts) -> bool:
+    async with ComfyUI(url, timeouts=timeouts) as server:
+        try:
+            await server.system_stats()
+        except (Unreachable, BadAnswer):
+            return False
+    return True
