@@ -1,5 +1,7 @@
 """Built-in texts, written in English and Chinese side by side where they are used."""
 
+import locale
+import os
 import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -53,3 +55,12 @@ def detect_language(words: str, default: Language = "en") -> Language:
     if han and han >= latin:
         return "zh"
     return "en" if latin >= 2 else default
+
+
+def system_language() -> Language:
+    """`NODEWRIGHT_LANGUAGE`, else the system's. Windows calls its locales "Chinese (Simplified)_China"."""
+    try:
+        name = os.environ.get("NODEWRIGHT_LANGUAGE") or locale.getlocale()[0] or os.environ.get("LANG", "")
+    except ValueError:
+        return "en"
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"

@@ -1,0 +1,148 @@
+"""The API format: reading it as a graph, writing a graph as it, and changing such a document."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.specs import NodeSpec, types_overlap
+from nodewright.graph.view import Control, Graph, Link, Mode, Node, Socket
+
+Document = dict[str, Any]
+
+
+def decode(value: Any) -> Any:
+    """A list is a link, so a value that is itself a list travels in a wrapper."""
+    if isinstance(value, list) and len(value) == 2 and type(value[0]) is str and type(value[1]) is int:
+        return Link(*value)
+    if isinstance(value, dict) and "__value__" in value:
+        return value["__value__"]
+    return MalformedLink(value) if isinstance(value, list) else value
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, Link | MalformedLink):
+        return list(value)
+    return {"__value__": value} if isinstance(value, list) else value
+
+
+class MalformedLink(list[Any]):
+    """A bare list that is not ["node id", slot], which ComfyUI takes for a link all the same."""
+
+
+def read_node(node_id: str, entry: Mapping[str, Any]) -> Node:
+    inputs, meta, node_type = entry.get("inputs"), entry.get("_meta"), entry.get("class_type")
+    title = meta.get("title") if isinstance(meta, dict) else None
+    return Node(
+        node_id,
+        node_type if isinstance(node_type, str) else "",
+        {name: decode(value) for name, value in inputs.items()} if isinstance(inputs, dict) else {},
+        title if isinstance(title, str) else None,
+    )
+
+
+def read_graph(document: Document, catalog: Catalog) -> Graph:
+    entries = ((node_id, entry) for node_id, entry in document.items() if _is_node(entry))
+    return Graph({node_id: read_node(node_id, entry) for node_id, entry in entries}, catalog)
+
+
+def _is_node(entry: Any) -> bool:
+    return isinstance(entry, dict) and ("class_type" in entry or "inputs" in entry)
+
+
+def write_graph(graph: Graph) -> Document:
+    return {node.id: _entry(node.type, node.inputs, graph.title(node.id)) for node in graph}
+
+
+def _entry(node_type: str, inputs: Mapping[str, Any], title: str) -> Document:
+    encoded = {name: encode(value) for name, value in inputs.items()}
+    return {"inputs": encoded, "class_type": node_type, "_meta": {"title": title}}
+
+
+class ApiWriter:
+    """Changes an API-format document in place."""
+
+    def __init__(self, document: Document, catalog: Catalog) -> None:
+        self._document = document
+        self._catalog = catalog
+        numbers = [part for key in document for part in key.split(":")]
+        # A new node must not take the id that a dangling link points at.
+        numbers += [link.node for link in read_graph(document, catalog).consumers]
+        self._last_id = max((int(number) for number in numbers if number.isdecimal()), default=0)
+
+    def node(self, node_id: str) -> Node | None:
+        entry = self._document.get(node_id)
+        return read_node(node_id, entry) if isinstance(entry, dict) and _is_node(entry) else None
+
+    def graph(self) -> Graph:
+        return read_graph(self._document, self._catalog)
+
+    def set_values(self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]) -> None:
+        self._inputs(node_id).update({name: encode(value) for name, value in values.items()})
+
+    def connect(self, socket: Socket, link: Link, together: Collection[Socket]) -> None:
+        self._inputs(socket.node)[socket.input] = list(link)
+
+    def disconnect(self, socket: Socket) -> None:
+        self._inputs(socket.node).pop(socket.input, None)
+
+    def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str:
+        self._last_id += 1
+        self._document[str(self._last_id)] = _entry(spec.name, values, title or spec.display_name)
+        return str(self._last_id)
+
+    def remove(self, node_id: str) -> None:
+        self._redirect(node_id, {})
+        del self._document[node_id]
+
+    def replace(
+        self,
+        node_id: str,
+        spec: NodeSpec,
+        values: Mapping[str, Any],
+        inputs: Mapping[str, str],
+        outputs: Mapping[int, int],
+    ) -> None:
+        old = read_node(node_id, self._document[node_id])
+        links = {inputs[name]: link for name, link in old.links() if name in inputs}
+        stock_titles = (old.type, self._catalog[old.type].display_name if old.type in self._catalog else None)
+        title = old.title if old.title and old.title not in stock_titles else spec.display_name
+        self._document[node_id].update(_entry(spec.name, {**values, **links}, title))
+        self._redirect(node_id, {slot: Link(node_id, new_slot) for slot, new_slot in outputs.items()})
+
+    def set_mode(self, node_id: str, mode: Mode) -> None:
+        if mode == "bypass":
+            self._redirect(node_id, _passed_through(self.graph(), node_id))
+        if mode != "active":
+            self.remove(node_id)
+
+    def finish(self) -> None:
+        """Nothing is left to tidy in this format."""
+
+    def _inputs(self, node_id: str) -> dict[str, Any]:
+        entry = self._document[node_id]
+        if not isinstance(entry.get("inputs"), dict):
+            entry["inputs"] = {}
+        inputs: dict[str, Any] = entry["inputs"]
+        return inputs
+
+    def _redirect(self, node_id: str, replacements: Mapping[int, Link]) -> None:
+        for link, sockets in self.graph().consumers.items():
+            for socket in sockets if link.node == node_id else ():
+                if link.slot in replacements:
+                    self.connect(socket, replacements[link.slot], ())
+                else:
+                    self.disconnect(socket)
+
+
+def _passed_through(graph: Graph, node_id: str) -> dict[int, Link]:
+    """For each output in use, the node's own input that can stand in for it."""
+    feeders = [link for _, link in graph.nodes[node_id].links()]
+    passed: dict[int, Link] = {}
+    for link, (consumer, *_) in graph.consumers.items():
+        if link.node == node_id:
+            wanted = graph.input_specs(graph.nodes[consumer.node]).get(consumer.input)
+            kind = wanted.type if wanted else graph.output_type(link) or ""
+            opposite_first = [*feeders[link.slot : link.slot + 1], *feeders]
+            fitting = [f for f in opposite_first if types_overlap(graph.output_type(f) or "", kind)]
+            passed.update({link.slot: fitting[0]} if fitting else {})
+    return passed

@@ -1,0 +1,229 @@
+"""Checks each edit against the workflow as the edits before it left it, and hands it to the format's writer."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
+from typing import Any, Protocol
+
+from nodewright.errors import EditError
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.edits import AddNode, Connect, Disconnect, Edit, RemoveNode, ReplaceNode, SetMode, SetValue
+from nodewright.graph.specs import ANY, InputSpec, NodeSpec, branch_of, types_overlap
+from nodewright.graph.view import Control, Graph, Link, Mode, Node, Socket
+from nodewright.text import Text
+
+_NO_NODE = Text("There is no node #{node}.", "没有 #{node} 号节点。")
+_NO_TYPE = Text("This ComfyUI has no node type {type}.", "此 ComfyUI 没有 {type} 这种节点。")
+_ALIAS_TAKEN = Text("The name {alias} is already taken by a node.", "名称 {alias} 已被其他节点占用。")
+_NO_INPUT = Text(
+    "{type} has no input {input}. Its inputs are: {inputs}.", "{type} 没有输入 {input}。它的输入有：{inputs}。"
+)
+_NO_OUTPUT = Text(
+    "Node #{node} has no output {slot}. Its outputs are: {outputs}.",
+    "#{node} 号节点没有第 {slot} 个输出。它的输出有：{outputs}。",
+)
+_NEEDS_LINK = Text("{input} takes a {kind} link, not a value.", "{input} 需要 {kind} 连线，不能填数值。")
+_WRONG_KIND = Text("{input} takes {kind}, not {value}.", "{input} 需要 {kind}，不能是 {value}。")
+_MISMATCH = Text(
+    "Output {slot} of node #{source} is {given}, but {input} takes {wanted}.",
+    "#{source} 号节点的第 {slot} 个输出是 {given}，而 {input} 需要 {wanted}。",
+)
+_FEEDS_ITSELF = Text("Node #{node} cannot feed itself.", "#{node} 号节点不能连到自身。")
+_NOT_LINKED = Text("{input} of node #{node} has no link.", "#{node} 号节点的 {input} 没有连线。")
+
+
+class Writer(Protocol):
+    """Changes a document of one format in place. It is given only edits that were checked."""
+
+    def node(self, node_id: str) -> Node | None: ...
+    def graph(self) -> Graph: ...
+    def set_values(self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]) -> None: ...
+    def connect(self, socket: Socket, link: Link, together: Collection[Socket]) -> None: ...
+    def disconnect(self, socket: Socket) -> None: ...
+    def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str: ...
+    def remove(self, node_id: str) -> None: ...
+    def replace(
+        self,
+        node_id: str,
+        spec: NodeSpec,
+        values: Mapping[str, Any],
+        inputs: Mapping[str, str],
+        outputs: Mapping[int, int],
+    ) -> None: ...
+    def set_mode(self, node_id: str, mode: Mode) -> None: ...
+    def finish(self) -> None: ...
+
+
+def apply_edits(writer: Writer, catalog: Catalog, edits: Sequence[Edit]) -> dict[str, str]:
+    """Returns the id that each added node's alias got."""
+    applier = _Applier(writer, catalog)
+    for _, run in groupby(edits, key=lambda e: (e.source, e.slot) if isinstance(e, Connect) else id(e)):
+        applier.apply(list(run))
+    writer.finish()
+    return applier.added
+
+
+class _Applier:
+    def __init__(self, writer: Writer, catalog: Catalog) -> None:
+        self.writer = writer
+        self.catalog = catalog
+        self.added: dict[str, str] = {}
+
+    def apply(self, run: Sequence[Edit]) -> None:
+        """One edit, or adjacent links from one output: those may move as one, keeping their reroutes."""
+        together = {Socket(self.node(e.node).id, e.input) for e in run if isinstance(e, Connect)}
+        for edit in run:
+            match edit:
+                case SetValue():
+                    self.set_value(edit)
+                case Connect():
+                    self.connect(edit, together)
+                case Disconnect():
+                    self.disconnect(edit)
+                case AddNode():
+                    self.add(edit)
+                case RemoveNode():
+                    self.writer.remove(self.node(edit.node).id)
+                case ReplaceNode():
+                    self.replace(edit)
+                case SetMode():
+                    self.writer.set_mode(self.node(edit.node).id, edit.mode)
+
+    def node(self, name: str) -> Node:
+        node = self.writer.node(self.added.get(name, name))
+        if node is None:
+            raise EditError(_NO_NODE.format(node=name))
+        return node
+
+    def spec(self, node_type: str) -> NodeSpec:
+        if node_type not in self.catalog:
+            raise EditError(_NO_TYPE.format(type=node_type))
+        return self.catalog[node_type]
+
+    def input_spec(self, node: Node, name: str) -> InputSpec | None:
+        """None for an input that the node has and the catalog does not describe."""
+        specs = self.catalog[node.type].inputs_for(node.inputs) if node.type in self.catalog else {}
+        if name in specs or name in node.inputs or name in node.saved_inputs:
+            return specs.get(name)
+        raise EditError(_NO_INPUT.format(type=node.type, input=name, inputs=", ".join(specs or node.inputs)))
+
+    def set_value(self, edit: SetValue) -> None:
+        node = self.node(edit.node)
+        spec = self.input_spec(node, edit.input)
+        values = {edit.input: _checked(spec, edit.value) if spec else edit.value}
+        if spec and spec.branches:
+            values = self.switch_branch(node, edit)
+        self.writer.set_values(node.id, values, {edit.input: edit.control} if edit.control else {})
+
+    def switch_branch(self, node: Node, edit: SetValue) -> dict[str, Any]:
+        """A dynamic combo's option brings its own inputs, and takes the old option's away."""
+        spec, prefix = self.catalog[node.type], f"{edit.input}."
+        values = _with_defaults(spec, {**dict(node.values()), edit.input: edit.value})
+        kept = spec.inputs_for(values)
+        for name in [name for name in node.inputs if name.startswith(prefix) and name not in kept]:
+            self.writer.disconnect(Socket(node.id, name))
+        fresh = {name: v for name, v in values.items() if name.startswith(prefix) and name not in node.inputs}
+        return {edit.input: edit.value, **fresh}
+
+    def connect(self, edit: Connect, together: Collection[Socket]) -> None:
+        node, source = self.node(edit.node), self.node(edit.source)
+        if node.id == source.id:
+            raise EditError(_FEEDS_ITSELF.format(node=edit.node))
+        given = self.output_type(source, edit.slot)
+        spec = self.input_spec(node, edit.input)
+        wanted = spec.type if spec else node.saved_inputs.get(edit.input, ANY)
+        if not types_overlap(given, wanted):
+            facts = {"slot": edit.slot, "source": edit.source, "input": edit.input}
+            raise EditError(_MISMATCH.format(given=given, wanted=wanted, **facts))
+        self.writer.connect(Socket(node.id, edit.input), Link(source.id, edit.slot), together)
+
+    def output_types(self, node: Node) -> Sequence[str]:
+        return [o.type for o in self.catalog[node.type].outputs] if node.type in self.catalog else node.saved_outputs
+
+    def output_type(self, source: Node, slot: int) -> str:
+        types = self.output_types(source)
+        if 0 <= slot < len(types):
+            return types[slot]
+        if slot >= 0 and not types and source.type not in self.catalog:
+            return ANY
+        outputs = ", ".join(f"{number} ({kind})" for number, kind in enumerate(types))
+        raise EditError(_NO_OUTPUT.format(node=source.id, slot=slot, outputs=outputs or "-"))
+
+    def disconnect(self, edit: Disconnect) -> None:
+        node = self.node(edit.node)
+        spec = self.input_spec(node, edit.input)
+        is_plain_widget = spec and spec.is_widget and not isinstance(node.inputs.get(edit.input), Link | list)
+        if is_plain_widget and edit.input not in node.gaps:
+            raise EditError(_NOT_LINKED.format(node=edit.node, input=edit.input))
+        self.writer.disconnect(Socket(node.id, edit.input))
+        if spec and spec.is_widget and edit.input not in self.node(node.id).inputs:
+            self.writer.set_values(node.id, {edit.input: spec.default}, {})
+
+    def add(self, edit: AddNode) -> None:
+        if edit.alias in self.added or self.writer.node(edit.alias):
+            raise EditError(_ALIAS_TAKEN.format(alias=edit.alias))
+        spec = self.spec(edit.type)
+        near = self.node(edit.near).id if edit.near else None
+        values = _with_defaults(spec, edit.values)
+        values |= _all_checked(spec, edit.values, values)
+        self.added[edit.alias] = self.writer.add(spec, values, near, edit.title)
+
+    def replace(self, edit: ReplaceNode) -> None:
+        node, spec = self.node(edit.node), self.spec(edit.type)
+        carried = {edit.inputs.get(name, name): value for name, value in node.values()}
+        values = _with_defaults(spec, carried | edit.values)
+        values |= _all_checked(spec, edit.values, values)
+        accepted = spec.inputs_for(values).keys() - edit.values.keys()
+        renamed = {name: edit.inputs.get(name, name) for name in {*node.inputs, *node.saved_inputs}}
+        inputs = {old: new for old, new in renamed.items() if new in accepted}
+        outputs = _matching_outputs(self.output_types(node), spec) | edit.outputs
+        for slot in outputs.values():
+            self.output_type(Node(node.id, spec.name, {}), slot)
+        self.writer.replace(node.id, spec, values, inputs, outputs)
+
+
+def _matching_outputs(old_types: Sequence[str], spec: NodeSpec) -> dict[int, int]:
+    if not old_types:
+        return {slot: slot for slot in range(len(spec.outputs))}
+    matched: dict[int, int] = {}
+    for old_slot, kind in enumerate(old_types):
+        fitting = [slot for slot, output in enumerate(spec.outputs) if types_overlap(output.type, kind)]
+        if fitting:
+            matched[old_slot] = old_slot if old_slot in fitting else fitting[0]
+    return matched
+
+
+def _with_defaults(spec: NodeSpec, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A value for each of the node's widgets, and for nothing else."""
+    values: dict[str, Any] = {}
+    pending = list(reversed(spec.inputs.values()))
+    while pending:
+        widget = pending.pop()
+        if widget.is_widget:
+            values[widget.name] = given.get(widget.name, widget.default)
+            pending.extend(reversed(branch_of(widget, values[widget.name])))
+    return values
+
+
+def _all_checked(spec: NodeSpec, given: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    specs = spec.inputs_for(values)
+    for name in given.keys() - specs.keys():
+        raise EditError(_NO_INPUT.format(type=spec.name, input=name, inputs=", ".join(specs)))
+    return {name: _checked(specs[name], value) for name, value in given.items()}
+
+
+def _checked(spec: InputSpec, value: Any) -> Any:
+    """The value, if it is of the input's kind. Whether it is in range or installed is for the rules."""
+    if not spec.is_widget:
+        raise EditError(_NEEDS_LINK.format(input=spec.name, kind=spec.type))
+    is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+    fits = {
+        "INT": is_number and value == int(value),
+        "FLOAT": is_number,
+        "BOOLEAN": isinstance(value, bool),
+        "STRING": isinstance(value, str),
+        "COMBO": isinstance(value, list if spec.config.get("multiselect") else str | int | float),
+    }
+    if not fits.get(spec.widget_type, True):
+        raise EditError(_WRONG_KIND.format(input=spec.name, kind=spec.widget_type, value=repr(value)[:80]))
+    return int(value) if spec.widget_type == "INT" else value

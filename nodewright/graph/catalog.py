@@ -1,0 +1,108 @@
+"""The nodes and files that one ComfyUI has: a reply of /object_info, parsed node by node on demand."""
+
+import gzip
+import json
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from nodewright.errors import InputError
+from nodewright.graph.files import folder_of
+from nodewright.graph.specs import NodeSpec, parse_node
+from nodewright.home import home, write_atomically
+from nodewright.text import Text
+
+BUNDLED = Path(__file__).parent.parent / "data" / "core_nodes.json.gz"
+
+#: `live`: a server's reply, or a file that stands for one. `remembered`: the last such reply, maybe stale.
+Source = Literal["live", "remembered", "bundled"]
+
+_UNREADABLE = Text("Cannot read the catalog {path}: {cause}", "无法读取节点目录 {path}：{cause}")
+_NOT_A_CATALOG = Text(
+    "This is not a node catalog. It should be ComfyUI's reply to /object_info.",
+    "这不是节点目录。它应当是 ComfyUI 对 /object_info 的回复。",
+)
+_BAD_ENTRY = Text("The catalog's entry for {name} is malformed.", "节点目录中 {name} 的条目格式有误。")
+
+
+class Catalog(Mapping[str, NodeSpec]):
+    def __init__(self, object_info: Mapping[str, Any], *, source: Source = "live") -> None:
+        if not isinstance(object_info, Mapping) or not any(map(_is_entry, object_info.values())):
+            raise InputError(_NOT_A_CATALOG)
+        self.object_info = {name: entry for name, entry in object_info.items() if _is_entry(entry)}
+        self.source = source
+        self._specs: dict[str, NodeSpec] = {}
+
+    @classmethod
+    def load(cls, path: str | Path, *, source: Source = "live") -> "Catalog":
+        try:
+            content = Path(path).read_bytes()
+            is_packed = content.startswith(b"\x1f\x8b")
+            return cls(json.loads(gzip.decompress(content) if is_packed else content), source=source)
+        except (OSError, EOFError, ValueError, RecursionError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(_UNREADABLE.format(path=path, cause=cause)) from error
+
+    @classmethod
+    def bundled(cls) -> "Catalog":
+        """ComfyUI's core nodes, with no files."""
+        return cls.load(BUNDLED, source="bundled")
+
+    @classmethod
+    def offline(cls) -> "Catalog":
+        """The last catalog seen, else the bundled one."""
+        try:
+            return cls.load(_remembered_path(), source="remembered")
+        except InputError:
+            return cls.bundled()
+
+    def remember(self) -> None:
+        """Keep it for when the server is off."""
+        write_atomically(_remembered_path(), json.dumps(self.object_info).encode())
+
+    @property
+    def knows_install(self) -> bool:
+        """Whether a node or file that it lacks can be called missing."""
+        return self.source != "bundled"
+
+    @cached_property
+    def files(self) -> Mapping[str, tuple[str, ...]]:
+        """The installed files by ComfyUI's folder name (`checkpoints`, `loras`, `input`, ...)."""
+        found: dict[str, dict[str, None]] = {}
+        for node in self.values():
+            for spec in node.inputs.values():
+                if spec.options and (folder := folder_of(node.name, spec)):
+                    names = (name for name in spec.options if isinstance(name, str) and "." in name)
+                    found.setdefault(folder, {}).update(dict.fromkeys(names))
+        return {folder: tuple(names) for folder, names in found.items()}
+
+    def __getitem__(self, name: str) -> NodeSpec:
+        if name not in self._specs:
+            entry = self.object_info[name]
+            try:
+                self._specs[name] = parse_node(name, entry)
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise InputError(_BAD_ENTRY.format(name=name)) from error
+        return self._specs[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.object_info
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.object_info)
+
+    def __len__(self) -> int:
+        return len(self.object_info)
+
+    # Identity, not Mapping's comparison of contents: a catalog is a key for what is derived from it.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+
+def _is_entry(entry: Any) -> bool:
+    return isinstance(entry, dict) and isinstance(entry.get("input"), dict)
+
+
+def _remembered_path() -> Path:
+    return home() / "last_catalog.json"

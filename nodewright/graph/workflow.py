@@ -1,0 +1,66 @@
+"""A user's workflow: their document, untouched, and the graph that it means."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Literal
+
+from nodewright.errors import EditError, InputError
+from nodewright.graph import api_format
+from nodewright.graph.api_format import ApiWriter, Document
+from nodewright.graph.applying import Writer, apply_edits
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.flatten import flatten
+from nodewright.graph.editor.writer import EditorWriter
+from nodewright.graph.edits import Edit
+from nodewright.graph.view import Graph
+from nodewright.text import Text
+
+_MALFORMED = Text(
+    "The workflow's structure is damaged ({cause}). Save it again from ComfyUI.",
+    "工作流的结构已损坏（{cause}）。请在 ComfyUI 中重新保存。",
+)
+
+
+class Workflow:
+    """Immutable: `apply` gives a new one, and nobody may change `document`."""
+
+    def __init__(self, document: Document, catalog: Catalog, *, added: Mapping[str, str] | None = None) -> None:
+        self.document = document
+        self.catalog = catalog
+        #: The ids of the nodes that the last `apply` added, by alias.
+        self.added = added or {}
+
+    @property
+    def format(self) -> Literal["editor", "api"]:
+        return "editor" if isinstance(self.document.get("nodes"), list) else "api"
+
+    @cached_property
+    def graph(self) -> Graph:
+        if self.format == "api":
+            return api_format.read_graph(self.document, self.catalog)
+        with _structure_errors_as(InputError):
+            return flatten(self.document, self.catalog)
+
+    def to_api(self) -> Document:
+        """The API format, with wildcards as they were written."""
+        return self.document if self.format == "api" else api_format.write_graph(self.graph)
+
+    def apply(self, edits: Sequence[Edit]) -> "Workflow":
+        """All the edits or, with an EditError, none."""
+        if not edits:
+            return self
+        document = copy.deepcopy(self.document)
+        with _structure_errors_as(EditError):
+            writer: Writer = (ApiWriter if self.format == "api" else EditorWriter)(document, self.catalog)
+            return Workflow(document, self.catalog, added=apply_edits(writer, self.catalog, edits))
+
+
+@contextmanager
+def _structure_errors_as(kind: type[InputError | EditError]) -> Iterator[None]:
+    """An editor file is free-form JSON: any field may be absent, or of a type that no editor writes."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise kind(_MALFORMED.format(cause=f"{type(error).__name__}: {error}"[:120])) from error
