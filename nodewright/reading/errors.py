@@ -1,0 +1,22 @@
+"""The input errors that callers tell apart."""
+
+from nodewright.errors import InputError
+from nodewright.limits import MIB
+from nodewright.text import Text
+
+_TOO_LARGE = Text(
+    "This is larger than the limit of {limit} MB. Send only the workflow, as ComfyUI's Export saves it.",
+    "内容超过了 {limit} MB 的上限。请只发送用 ComfyUI 的“导出”保存的工作流。",
+)
+
+
+class NoWorkflowInMedia(InputError):
+    """A picture, video or sound that carries no workflow. It can still be an input of one."""
+
+
+class BeyondLimit(InputError):
+    """Reading stops at once: nothing else in the same file or message is tried."""
+
+
+def too_large(limit_bytes: int) -> BeyondLimit:
+    return BeyondLimit(_TOO_LARGE.format(limit=limit_bytes // MIB))

@@ -1,0 +1,97 @@
+"""Reads a file by what it holds, whatever its extension says."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from nodewright import limits
+from nodewright.errors import InputError
+from nodewright.reading.encodings import decode
+from nodewright.reading.errors import too_large
+from nodewright.reading.json_text import DamagedJson, parse_at
+from nodewright.reading.shapes import Document, workflow_in
+from nodewright.text import Text
+
+_NAMED = Text("{name}: {cause}", "{name}：{cause}")
+_MISSING = Text("There is no such file. Check its name and folder.", "找不到这个文件。请检查文件名和文件夹。")
+_FOLDER = Text(
+    "This is a folder. Name a workflow file inside it.", "这是一个文件夹。请指定其中的工作流文件。"
+)
+_UNREADABLE = Text(
+    "The file cannot be opened ({cause}). Check its name, and that no other program has locked it.",
+    "无法打开文件（{cause}）。请检查文件名，并确认它没有被其他程序占用。",
+)
+_PLAIN_JSON = re.compile(rb'\s*\{\s*"[^\0]{7}')
+_HEAD_BYTES = 512
+
+
+def read_file(path: str | os.PathLike[str]) -> Document:
+    """The workflow in a file. Of a video, only the metadata is read."""
+    path = Path(path)
+    with _naming(path.name or str(path)):
+        try:
+            with path.open("rb") as file:
+                return _read(file if file.seekable() else io.BytesIO(_whole(file)))
+        except FileNotFoundError:
+            raise InputError(_MISSING) from None
+        except (OSError, ValueError) as error:
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+                raise InputError(_FOLDER) from None
+            raise InputError(_UNREADABLE.format(cause=getattr(error, "strerror", None) or error)) from error
+
+
+def read_bytes(content: bytes, *, name: str = "") -> Document:
+    """The workflow in a file's content. `name` only appears in messages."""
+    with _naming(name):
+        return _read(io.BytesIO(content))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not name:
+            raise
+        raise type(error)(_NAMED.format(name=name, cause=error.text)) from error
+
+
+def _read(file: BinaryIO) -> Document:
+    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    # The rarer readers are imported on demand, which keeps the commands quick to start.
+    if not _PLAIN_JSON.match(head):
+        from nodewright.reading import media, other_files
+
+        if read_tags := media.reader_for(head):
+            return media.read_media(file, read_tags)
+        other_files.refuse_binary(head)
+    text = decode(_whole(file))
+    if (workflow := _plain_workflow(text)) is not None:
+        return workflow
+    from nodewright.reading.other_files import read_other_text
+
+    return read_other_text(text)
+
+
+def _whole(file: BinaryIO) -> bytes:
+    content = bytearray()
+    while len(content) <= limits.MAX_WORKFLOW_BYTES and (block := file.read(limits.MIB // 8)):
+        content += block
+    if len(content) > limits.MAX_WORKFLOW_BYTES:
+        raise too_large(limits.MAX_WORKFLOW_BYTES)
+    return bytes(content)
+
+
+def _plain_workflow(text: str) -> Document | None:
+    if not text.startswith("{"):
+        return None
+    try:
+        value, end = parse_at(text, 0)
+    except DamagedJson:
+        return None
+    return None if text[end:].strip() else workflow_in(value)
