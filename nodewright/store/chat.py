@@ -1,0 +1,207 @@
+"""Everything that one chat of one user keeps. Nothing here deletes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, select
+
+from nodewright.errors import StoreError
+from nodewright.store import files, schema
+from nodewright.store.owner import Owner
+from nodewright.store.records import Message, Run, Snapshot, StoredFile
+from nodewright.text import Text
+
+_NOT_FOUND = Text("This chat has no {kind} number {id}.", "本对话中没有编号为 {id} 的{kind}。")
+_KINDS = {
+    "snapshots": Text("snapshot", "快照"),
+    "runs": Text("run", "运行记录"),
+    "files": Text("file", "文件"),
+}
+_FILE_GONE = Text(
+    "{name} is no longer at {path}. Upload it again, or run the workflow again.",
+    "{name} 已不在 {path}。请重新上传，或重新运行工作流。",
+)
+_MAX_ID = 2**31 - 1
+_TITLE_LENGTH = 80
+
+
+class NotFound(StoreError):
+    """This chat has nothing under that id."""
+
+
+class ChatStore:
+    def __init__(self, owner: Owner, files_folder: Path) -> None:
+        self._owner = owner
+        self._files_folder = files_folder
+
+    def add_snapshot(
+        self, document: dict[str, Any], *, label: str, file_name: str, original: bool = False
+    ) -> Snapshot:
+        """Becomes the current one. Its parent is the one before, unless it is a newly brought workflow."""
+        with self._owner.writing() as connection:
+            row = self._owner.append(
+                connection,
+                schema.snapshots,
+                parent_id=None if original else connection.scalar(self._current_id()),
+                label=label,
+                name=None,
+                file_name=file_name,
+                document=document,
+            )
+            self._make_current(connection, row["id"])
+            self._offer_title(connection, file_name)
+            return Snapshot(**self._row(connection, schema.snapshots, row["id"]))
+
+    def current(self) -> Snapshot | None:
+        rows = self._rows(schema.snapshots, schema.snapshots.c.id == self._current_id().scalar_subquery())
+        return Snapshot(**rows[0]) if rows else None
+
+    def snapshot(self, id: int) -> Snapshot:
+        return Snapshot(**self._read(schema.snapshots, id))
+
+    def snapshots(self) -> list[Snapshot]:
+        """Oldest first."""
+        return [Snapshot(**row) for row in self._rows(schema.snapshots)]
+
+    def checkout(self, id: int) -> Snapshot:
+        """Make a snapshot the current one. Later ones stay, so an undo can be undone."""
+        with self._owner.writing() as connection:
+            snapshot = Snapshot(**self._row(connection, schema.snapshots, id))
+            self._make_current(connection, id)
+            return snapshot
+
+    def original_of(self, id: int) -> Snapshot:
+        """The workflow, as the user brought it, that a snapshot descends from."""
+        table = schema.snapshots
+        with self._owner.database.reading() as connection:
+            rows = connection.execute(select(table.c.id, table.c.parent_id).where(self._owner.owns(table)))
+            parents = {row.id: row.parent_id for row in rows}
+        while (parent := parents.pop(id, None)) is not None:
+            id = parent
+        return self.snapshot(id)
+
+    def rename(self, id: int, name: str | None) -> Snapshot:
+        table = schema.snapshots
+        with self._owner.writing() as connection:
+            row = self._row(connection, table, id)
+            connection.execute(
+                table.update().where(self._owner.owns(table), table.c.id == id).values(name=name)
+            )
+            return Snapshot(**{**row, "name": name})
+
+    def add_message(self, role: str, content: str) -> Message:
+        with self._owner.writing() as connection:
+            if role == "user":
+                self._offer_title(connection, content)
+            return Message(**self._owner.append(connection, schema.messages, role=role, content=content))
+
+    def messages(self, limit: int | None = None) -> list[Message]:
+        """The latest `limit` messages, oldest first."""
+        return [Message(**row) for row in self._rows(schema.messages, last=limit)]
+
+    def get_state(self, key: str, default: Any = None) -> Any:
+        table = schema.states
+        with self._owner.database.reading() as connection:
+            query = select(table.c.value).where(self._owner.owns(table), table.c.key == key)
+            row = connection.execute(query).first()
+        return default if row is None else row.value
+
+    def set_state(self, key: str, value: Any) -> None:
+        """Keep a small JSON value, such as the chat's language."""
+        table = schema.states
+        with self._owner.writing() as connection:
+            where = self._owner.owns(table) & (table.c.key == key)
+            self._owner.put(connection, table, where, {"value": value}, if_new={"key": key})
+
+    def add_run(
+        self,
+        *,
+        snapshot_id: int | None,
+        prompt: dict[str, Any],
+        seeds: Any,
+        server: str,
+        job_id: str | None,
+        status: str,
+        outputs: Any,
+        error: Any,
+        seconds: float | None,
+        environment: Any,
+    ) -> Run:
+        with self._owner.writing() as connection:
+            if snapshot_id is not None:
+                self._row(connection, schema.snapshots, snapshot_id)
+            row = self._owner.append(
+                connection,
+                schema.runs,
+                snapshot_id=snapshot_id,
+                prompt=prompt,
+                seeds=seeds,
+                server=server,
+                job_id=job_id,
+                status=status,
+                outputs=outputs,
+                error=error,
+                seconds=seconds,
+                environment=environment,
+            )
+            return Run(**self._row(connection, schema.runs, row["id"]))
+
+    def run(self, id: int) -> Run:
+        return Run(**self._read(schema.runs, id))
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return [Run(**row) for row in self._rows(schema.runs)]
+
+    def save_file(self, name: str, content: bytes) -> StoredFile:
+        name = files.safe_name(name)
+        # The content goes first, so that no row ever names a file that was not written.
+        sha256 = files.keep(self._files_folder, name, content)
+        with self._owner.writing() as connection:
+            row = self._owner.append(connection, schema.files, name=name, size=len(content), sha256=sha256)
+        return self._stored_file(row)
+
+    def file(self, id: int) -> StoredFile:
+        stored = self._stored_file(self._read(schema.files, id))
+        if not stored.path.is_file():
+            raise NotFound(_FILE_GONE.format(name=stored.name, path=stored.path))
+        return stored
+
+    def _stored_file(self, row: Mapping[str, Any]) -> StoredFile:
+        return StoredFile(**row, path=files.path_of(self._files_folder, row["sha256"], row["name"]))
+
+    def _current_id(self) -> Select[Any]:
+        return select(schema.chats.c.current_snapshot_id).where(self._owner.owns(schema.chats))
+
+    def _make_current(self, connection: Connection, id: int) -> None:
+        chats = schema.chats
+        connection.execute(chats.update().where(self._owner.owns(chats)).values(current_snapshot_id=id))
+
+    def _offer_title(self, connection: Connection, words: str) -> None:
+        """A chat is named after the first thing that its user brought."""
+        chats, title = schema.chats, " ".join(words.split(maxsplit=_TITLE_LENGTH))[:_TITLE_LENGTH]
+        connection.execute(
+            chats.update().where(self._owner.owns(chats), chats.c.title == "").values(title=title)
+        )
+
+    def _select(self, table: Table) -> Select[Any]:
+        columns = [column for column in table.c if column.name not in ("user_id", "chat_id")]
+        return select(*columns).where(self._owner.owns(table))
+
+    def _rows(
+        self, table: Table, *where: ColumnElement[bool], last: int | None = None
+    ) -> list[dict[str, Any]]:
+        query = self._select(table).where(*where).order_by(table.c.id.desc()).limit(last)
+        with self._owner.database.reading() as connection:
+            return [dict(row) for row in connection.execute(query).mappings()][::-1]
+
+    def _read(self, table: Table, id: int) -> dict[str, Any]:
+        with self._owner.database.reading() as connection:
+            return self._row(connection, table, id)
+
+    def _row(self, connection: Connection, table: Table, id: int) -> dict[str, Any]:
+        query = self._select(table).where(table.c.id == id)
+        if not 0 < id <= _MAX_ID or (row := connection.execute(query).mappings().first()) is None:
+            raise NotFound(_NOT_FOUND.format(kind=_KINDS[table.name], id=id))
+        return dict(row)

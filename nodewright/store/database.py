@@ -1,0 +1,141 @@
+"""Connections and transactions, with every failure translated into a `StoreError`."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from nodewright.errors import StoreError
+from nodewright.text import Text
+
+WAIT_SECONDS = 15.0
+_RETRY_SECONDS = 0.05
+
+_BAD_URL = Text(
+    "The database URL is not valid. Write it as postgresql://user:password@host/name or sqlite:///file.db.",
+    "数据库 URL 无效。请写成 postgresql://user:password@host/name 或 sqlite:///file.db。",
+)
+_NO_DRIVER = Text(
+    "The driver for {place} is not installed ({cause}). For PostgreSQL, install psycopg[binary].",
+    "没有安装 {place} 所需的驱动（{cause}）。PostgreSQL 需要安装 psycopg[binary]。",
+)
+_FULL = Text(
+    "The disk that holds {place} is full, so this was not saved. Free some space and try again.",
+    "{place} 所在的磁盘已满，本次内容没有保存。请清理出空间后重试。",
+)
+_LOCKED = Text(
+    "Another program is keeping {place} locked. Close it and try again.",
+    "{place} 被另一个程序锁定。请关闭该程序后重试。",
+)
+_CORRUPT = Text(
+    "The history in {place} is damaged. Restore it from a backup, or move it aside to start a new one.",
+    "{place} 中的历史记录已损坏。请从备份恢复，或把它移走以重新开始。",
+)
+_FAILED = Text(
+    "The history in {place} cannot be used: {cause}. Check that it can be reached and written to.",
+    "无法使用 {place} 中的历史记录：{cause}。请确认可以访问并写入它。",
+)
+# By SQLite's primary result code, or by SQLSTATE.
+_CAUSES: dict[object, Text] = {
+    **dict.fromkeys((sqlite3.SQLITE_FULL, "53100"), _FULL),
+    **dict.fromkeys((sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, "55P03"), _LOCKED),
+    **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, "XX001"), _CORRUPT),
+}
+
+
+class Database:
+    def __init__(self, url: str | URL, *, wait_seconds: float = WAIT_SECONDS) -> None:
+        address = _address(url)
+        self._is_sqlite = address.get_backend_name() == "sqlite"
+        # The query is left out of messages, as it may hold a password too.
+        self.place = (self._is_sqlite and address.database) or address.set(query={}).render_as_string()
+        try:
+            with self._translating():
+                self.engine = (_sqlite_engine if self._is_sqlite else _server_engine)(address, wait_seconds)
+        except ImportError as error:
+            raise StoreError(_NO_DRIVER.format(place=self.place, cause=error)) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._translating(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction: all of it is saved, or none."""
+        with self._translating(), self.engine.begin() as connection:
+            if self._is_sqlite:
+                # Taking the write lock later would fail at once, rather than wait for its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except json.JSONDecodeError as error:
+            raise StoreError(_CORRUPT.format(place=self.place)) from error
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            summary = str(cause).partition("\n")[0]
+            raise StoreError(_CAUSES.get(code, _FAILED).format(place=self.place, cause=summary)) from error
+
+
+def _address(url: str | URL) -> URL:
+    try:
+        address = make_url(url)
+    except (ArgumentError, ValueError):
+        raise StoreError(_BAD_URL) from None
+    return address.set(drivername="postgresql") if address.drivername == "postgres" else address
+
+
+def _server_engine(address: URL, wait_seconds: float) -> Engine:
+    options: dict[str, Any] = {}
+    if address.get_backend_name() == "postgresql":
+        waits = {
+            "connect_timeout": max(round(wait_seconds), 2),
+            "options": f"-c lock_timeout={round(wait_seconds * 1000)}",
+        }
+        options = {name: value for name, value in waits.items() if name not in address.query}
+    return create_engine(address, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+
+
+def _sqlite_engine(address: URL, wait_seconds: float) -> Engine:
+    in_memory = address.database in (None, "", ":memory:")
+    if address.database and not in_memory:
+        Path(address.database).parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(
+        address,
+        # With no isolation level the driver begins nothing by itself, and `writing` decides.
+        connect_args={"timeout": wait_seconds, "isolation_level": None, "check_same_thread": False},
+        poolclass=QueuePool,
+        hide_parameters=True,
+        # Each connection to memory would be a database of its own.
+        **({"pool_size": 1, "max_overflow": 0} if in_memory else {}),
+    )
+    event.listen(engine, "connect", lambda connection, _: _prepare_sqlite(connection, wait_seconds))
+    return engine
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, wait_seconds: float) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    deadline = time.monotonic() + wait_seconds
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # When two programs open a new file together, this one statement does not wait by itself.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(_RETRY_SECONDS)

@@ -1,0 +1,61 @@
+"""Uploads and outputs on disk, named by their content, so that each is kept once."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from nodewright.errors import StoreError
+from nodewright.home import write_atomically
+from nodewright.text import Text
+
+_NOT_SAVED = Text(
+    "{name} could not be saved in {folder}: {cause}. Check that the disk has space and can be written to.",
+    "无法把 {name} 保存到 {folder}：{cause}。请确认磁盘有剩余空间并且可以写入。",
+)
+_UNSAFE = re.compile(r'[<>:"|?*]')
+_WINDOWS_DEVICE = re.compile(
+    r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)", re.IGNORECASE
+)
+_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,12}$")
+_MAX_STEM_BYTES = 180
+
+
+def safe_name(name: str) -> str:
+    """A file name with no folder in it, which Windows, macOS and Linux all accept."""
+    last = name.replace("\\", "/").rpartition("/")[2]
+    clean = _UNSAFE.sub("_", "".join(c if c.isprintable() else "_" for c in last)).rstrip(" .")
+    suffix = _suffix(clean)
+    stem = clean.removesuffix(suffix).lstrip(" .").encode()[:_MAX_STEM_BYTES].decode(errors="ignore")
+    stem = stem.rstrip(" .") or "file"
+    return ("_" if _WINDOWS_DEVICE.match(stem) else "") + stem + suffix
+
+
+def path_of(folder: Path, sha256: str, name: str) -> Path:
+    """The extension stays, since viewers go by it."""
+    return folder / sha256[:2] / (sha256 + _suffix(name).lower())
+
+
+def keep(folder: Path, name: str, content: bytes) -> str:
+    """Returns the content's SHA-256."""
+    sha256 = hashlib.sha256(content).hexdigest()
+    path = path_of(folder, sha256, name)
+    try:
+        if not _holds(path, content):
+            write_atomically(path, content)
+    except OSError as error:
+        # Windows refuses to replace a file that another writer has just saved and opened.
+        if not _holds(path, content):
+            cause = error.strerror or error
+            raise StoreError(_NOT_SAVED.format(name=name, folder=folder, cause=cause)) from error
+    return sha256
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    try:
+        return path.read_bytes() == content
+    except OSError:
+        return False
+
+
+def _suffix(name: str) -> str:
+    return match[0] if (match := _SUFFIX.search(name)) else ""

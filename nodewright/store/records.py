@@ -1,0 +1,65 @@
+"""What the store returns. Ids count from 1 within a chat; times are in UTC."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: str
+    title: str
+    created: datetime
+    updated: datetime
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`document` is the caller's own copy: changing it changes nothing in the store."""
+
+    id: int
+    parent_id: int | None
+    label: str
+    name: str | None
+    file_name: str
+    created: datetime
+    document: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int
+    role: str
+    content: str
+    created: datetime
+
+
+@dataclass(frozen=True)
+class Run:
+    """One job: `prompt` is the exact graph that was queued. Fields typed Any hold any JSON value."""
+
+    id: int
+    snapshot_id: int | None
+    prompt: dict[str, Any] = field(repr=False)
+    seeds: Any
+    server: str
+    job_id: str | None
+    status: str
+    outputs: Any
+    error: Any
+    seconds: float | None
+    environment: Any
+    created: datetime
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """`name` is safe to use as a file name anywhere. `path` may be shared, so it is never written to."""
+
+    id: int
+    name: str
+    size: int
+    sha256: str
+    path: Path
+    created: datetime
