@@ -90,6 +90,7 @@ class ComfyUI:
         """Empty for a folder that the server does not know."""
         route = f"/models/{quote(folder, safe='')}"
         # Only the experimental route gives sizes, and it may go away.
+        sized: list[ModelFile]
         sized = await self._connection.get(f"/experiment{route}", system.read_model_files, absent=[])
         return sized or await self._connection.get(
             route, lambda reply: [ModelFile(expect(str, n), None) for n in expect(list, reply)], absent=[]

@@ -109,7 +109,7 @@ class Connection:
         self._address = parse_address(url)
         self._nearby = is_nearby(self._address.host)
         self._has_socket = transport is None
-        self.url = str(self._address.copy_with(userinfo=b""))
+        self.url = str(self._address.copy_with(userinfo=b"")).rstrip("/")
         self.timeouts = timeouts
         try:
             self._http = httpx.AsyncClient(
@@ -177,6 +177,7 @@ class Connection:
                 proxy=None if self._nearby else True,
                 compression=None,
                 max_size=LARGEST_SOCKET_MESSAGE,
+                max_queue=None,  # The server feeds all sockets in turn: a slow reader would stall the editor.
                 open_timeout=self.timeouts.connect,
                 ping_timeout=self.timeouts.answer,
                 close_timeout=self.timeouts.poll,

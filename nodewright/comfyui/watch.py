@@ -52,6 +52,7 @@ class Watch:
         self._client_id = client_id_for(job_id)
         self._socket: ClientConnection | None = None
         self._unbroken = True
+        self._started = False
         self._recorded = False
         self._next_attempt = 0.0
         self._failing_since: float | None = None
@@ -97,8 +98,7 @@ class Watch:
             return None
         try:
             async with asyncio.timeout(self._timeouts.quiet):
-                while (news := read_message(await self._socket.recv(), self.job_id)) is None:
-                    pass
+                news = await self._receive(self._socket)
         except TimeoutError:
             return None
         except ConnectionClosed:
@@ -108,6 +108,14 @@ class Watch:
             self._recorded = True
             return None
         return news
+
+    async def _receive(self, socket: ClientConnection) -> Executing | Progress | Preview | Recorded:
+        while True:
+            news = read_message(await socket.recv(), self.job_id)
+            self._started |= isinstance(news, Executing | Progress)
+            # A preview names no job, and those of a job queued without a client id go to everybody.
+            if news and (self._started or isinstance(news, Recorded)):
+                return news
 
     async def _look_patiently(self) -> Job | None:
         try:
