@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from urllib.parse import quote
 
 LONGEST_STEM_BYTES = 150
 MOST_COPIES = 1000
 
 _SEPARATOR = re.compile(r"[/\\]")
+_ENDING = re.compile(r"\.\w{1,12}$", re.ASCII)
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f\ud800-\udfff]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -20,8 +20,9 @@ def safe_parts(name: str) -> list[str]:
 
 
 def _storable(part: str) -> str:
-    path = PurePosixPath(f"_{part}" if _WINDOWS_DEVICE.match(part) else part)
-    return path.stem.encode()[:LONGEST_STEM_BYTES].decode(errors="ignore") + path.suffix
+    ending = match[0] if (match := _ENDING.search(part)) else ""
+    stem = part.removesuffix(ending).encode()[:LONGEST_STEM_BYTES].decode(errors="ignore")
+    return f"_{stem}{ending}" if _WINDOWS_DEVICE.match(part) else stem + ending
 
 
 def workflow_names(wanted: str) -> Iterator[str]:
