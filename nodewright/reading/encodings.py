@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+import unicodedata
 
 from nodewright.errors import InputError
 from nodewright.text import Text
@@ -12,14 +13,20 @@ _UNKNOWN = Text(
     "这不是 UTF-8、UTF-16 或 GBK 编码的文本。如果它是工作流，请另存为 UTF-8 或重新导出。",
 )
 # Western text has accents here and there; longer runs belong to an alphabet that we would garble.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2-\xdf][\x80-\x90\xa1-\xbf]")
+_LONG_RUN = re.compile(rb"[\x80-\xff]{4}")
+_COMMON_IN_GBK = re.compile(rb"[\xa1-\xd7][\xa1-\xfe]")
+_TWO_BYTE_RUN = re.compile("[\x80-\u07ff]{2,}")
+_ALPHABETS = {"LATIN", "GREEK", "CYRILLIC", "ARMENIAN", "HEBREW"}
+_EVERYDAY_SHARE = 0.75
 
 
 def decode(content: bytes) -> str:
     encoding = json.detect_encoding(content)
     text = _decoded(content, encoding)
-    if text is None and encoding == "utf-8":
-        text = _chinese(content) or _western(content)
+    if encoding == "utf-8" and text is None:
+        text = _legacy(content)
+    elif encoding == "utf-8" and text and not text.isascii():
+        text = _gbk_in_disguise(content, text) or text
     if text is None:
         raise InputError(_UNKNOWN)
     return text
@@ -33,15 +40,30 @@ def _decoded(content: bytes, encoding: str) -> str | None:
         return None
 
 
+def _legacy(content: bytes) -> str | None:
+    # Valid sequences among the invalid ones suggest damaged UTF-8.
+    may_be_western = not _LONG_RUN.search(content) and content.decode("utf-8", "ignore").isascii()
+    western = _decoded(content, "cp1252") if may_be_western else None
+    if western and not _COMMON_IN_GBK.search(content):
+        return western
+    return _chinese(content) or western
+
+
 def _chinese(content: bytes) -> str | None:
-    """Nearly any bytes are valid GBK, so at least half of the characters must be everyday ones."""
+    """Nearly any bytes are valid GBK, so most of the characters must be everyday ones."""
     text = _decoded(content, "gb18030")
-    if text is None:
+    characters = [c for c in set(text or "") if not c.isascii()]
+    everyday = sum(bool(c.encode("gb2312", "ignore") or c.encode("big5", "ignore")) for c in characters)
+    return text if everyday >= _EVERYDAY_SHARE * len(characters) else None
+
+
+def _gbk_in_disguise(content: bytes, as_utf8: str) -> str | None:
+    """A few words of GBK can be valid UTF-8, as 一只猫 is. They then jumble alphabets within a word."""
+    as_gbk = _decoded(content, "gb2312")
+    if as_gbk is None or len(as_gbk) != len(as_utf8):
         return None
-    plain = len(text.encode("ascii", "ignore"))
-    everyday = (len(text.encode("gb2312", "ignore")) - plain) // 2
-    return text if 2 * everyday >= len(text) - plain else None
-
-
-def _western(content: bytes) -> str | None:
-    return None if _NOT_WESTERN.search(content) else _decoded(content, "cp1252")
+    for run in _TWO_BYTE_RUN.findall(as_utf8):
+        alphabets = {unicodedata.name(c).split()[0] for c in run if c.isalpha()}
+        if len(alphabets & _ALPHABETS) > 1:
+            return as_gbk
+    return None

@@ -16,9 +16,10 @@ CUT_OFF = Text(
     "JSON 不完整：工作流还没结束，内容就中断了。请重新导出或下载，并发送完整的文件。",
 )
 _DAMAGED = Text(
-    "The JSON is damaged or cut off at line {line}, column {column}, near: {near}  "
+    "The JSON is damaged or cut off at line {line}, column {column}, near “{near}”. "
     "Mend it there, or export the workflow again and send the file.",
-    "JSON 在第 {line} 行第 {column} 列损坏或中断，附近的内容：{near}  请修正该处，或重新导出工作流并发送文件。",
+    "JSON 在第 {line} 行第 {column} 列损坏或中断，附近的内容是“{near}”。"
+    "请修正该处，或重新导出工作流并发送文件。",
 )
 _LONG_NUMBER = Text(
     "The JSON holds a number with thousands of digits. Export the workflow again.",
