@@ -4,8 +4,9 @@ import asyncio
 import logging
 import os
 import uuid
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from nodewright.comfyui.connection import Connection, expect
@@ -65,7 +66,7 @@ class Runner:
     async def aclose(self) -> None:
         await asyncio.gather(*(self._leave(watch) for watch in list(self._claims)))
 
-    async def run(
+    def run(
         self,
         prompt: Mapping[str, Any],
         workflow: Mapping[str, Any] | None,
@@ -73,47 +74,50 @@ class Runner:
         previews: bool,
     ) -> AsyncGenerator[RunEvent]:
         job_id = job_id or str(uuid.uuid4())
-        watch = Watch(self._connection, job_id)
-        watch.entry = QueueEntry(job_id, False, None, dict(prompt), dict(workflow) if workflow else None)
-        try:
-            await watch.listen()  # Before posting, or a quick job's news is missed.
-            posting = asyncio.create_task(self._post(job_id, prompt, _extra_data(workflow, previews)))
-            self._claims[watch] = Claim(self._connection, job_id, posting)
-            try:
-                queued = await asyncio.shield(posting)
-            except Refused:
-                self._claims.pop(watch, None)
-                raise
-            watch.job_id = queued.job_id
-            yield queued
-            async with aclosing(self._events(watch)) as events:
-                async for event in events:
-                    yield event
-        finally:
-            await self._leave(watch)
+        entry = QueueEntry(job_id, False, None, dict(prompt), dict(workflow) if workflow else None)
+        return self._events(job_id, partial(self._queue, entry, previews))
 
-    async def follow(self, job_id: str) -> AsyncGenerator[RunEvent]:
+    def follow(self, job_id: str) -> AsyncGenerator[RunEvent]:
+        return self._events(job_id, self._attach)
+
+    async def _events(
+        self, job_id: str, begin: Callable[[Watch], Awaitable[RunEvent]]
+    ) -> AsyncGenerator[RunEvent]:
         watch = Watch(self._connection, job_id)
         try:
-            await watch.listen()
-            if job := await watch.look():
-                yield Finished(job)
-                return
-            if watch.entry and watch.entry.client_id == client_id_for(job_id):
-                self._claims[watch] = Claim(self._connection, job_id, None)
-            yield Queued(job_id)
-            async with aclosing(self._events(watch)) as events:
-                async for event in events:
-                    yield event
-        finally:
-            await self._leave(watch)
-
-    async def _events(self, watch: Watch) -> AsyncGenerator[RunEvent]:
-        try:
-            async for event in watch.events():
-                if isinstance(event, Finished):
-                    self._claims.pop(watch, None)
+            await watch.listen()  # First, or a quick job's news is missed.
+            event = await begin(watch)
+            while not isinstance(event, Finished):
                 yield event
+                event = await self._next_event(watch)
+            self._claims.pop(watch, None)
+        finally:
+            await self._leave(watch)
+        yield event
+
+    async def _queue(self, entry: QueueEntry, previews: bool, watch: Watch) -> Queued:
+        posting = asyncio.create_task(
+            self._post(entry.id, entry.prompt, _extra_data(entry.workflow, previews))
+        )
+        self._claims[watch] = Claim(self._connection, entry.id, posting)
+        try:
+            queued = await asyncio.shield(posting)
+        except Refused:
+            self._claims.pop(watch, None)
+            raise
+        watch.job_id, watch.entry = queued.job_id, entry
+        return queued
+
+    async def _attach(self, watch: Watch) -> Queued | Finished:
+        if job := await watch.look():
+            return Finished(job)
+        if watch.entry and watch.entry.client_id == client_id_for(watch.job_id):
+            self._claims[watch] = Claim(self._connection, watch.job_id, None)
+        return Queued(watch.job_id)
+
+    async def _next_event(self, watch: Watch) -> RunEvent:
+        try:
+            return await watch.next_event()
         except ComfyUIError:
             self._claims.pop(watch, None)  # Lost contact is no reason to throw away an hour's work.
             raise

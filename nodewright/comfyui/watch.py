@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
 from urllib.parse import quote
 
 from websockets.asyncio.client import ClientConnection
@@ -66,13 +65,12 @@ class Watch:
         if self._socket:
             await self._socket.close()
 
-    async def events(self) -> AsyncGenerator[Executing | Progress | Preview | Finished]:
+    async def next_event(self) -> Executing | Progress | Preview | Finished:
         while True:
             if news := await self._next_news():
-                yield news
-            elif job := await self._look_patiently():
-                yield Finished(job)
-                return
+                return news
+            if job := await self._look_patiently():
+                return Finished(job)
 
     async def look(self) -> Job | None:
         """The job if it has ended, None while it waits or runs."""

@@ -19,7 +19,7 @@ from nodewright.comfyui import (
     Timeouts,
     Unreachable,
 )
-from tests.support.comfyui_standin import plain_prompt, sampling_prompt
+from tests.support.comfyui_standin import StandIn, plain_prompt, sampling_prompt
 from tests.support.comfyui_standin.pictures import preview_message
 
 IMPATIENT = Timeouts(poll=0.02, quiet=0.05, outage=0.1)
@@ -100,18 +100,15 @@ async def test_a_transport_carries_all_traffic(standin):
     assert ("GET", "/ws") not in standin.requests
 
 
-async def test_a_restart_loses_the_job(standin, client):
-    events = await held_run(standin, client)
-    standin.restart()
-    with pytest.raises(JobLost, match="restarted"):
-        await collect(events)
-
-
-async def test_a_crash_is_reported(standin):
-    async with ComfyUI(standin.url, timeouts=IMPATIENT) as client:
+@pytest.mark.parametrize(
+    ("mishap", "outage", "error", "words"),
+    [(StandIn.restart, 60, JobLost, "restarted"), (StandIn.stop, 0.1, Unreachable, "stopped answering")],
+)
+async def test_a_restart_and_a_crash_are_told_apart(standin, mishap, outage, error, words):
+    async with ComfyUI(standin.url, timeouts=Timeouts(poll=0.02, outage=outage)) as client:
         events = await held_run(standin, client)
-        standin.stop()
-        with pytest.raises(Unreachable, match="stopped answering during the job"):
+        mishap(standin)
+        with pytest.raises(error, match=words):
             await collect(events)
 
 
