@@ -47,7 +47,7 @@ class Parameters:
 def parse_parameters(text: str) -> Parameters | None:
     if len(text) > _MAX_CHARACTERS:
         return None
-    text = text.replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", text)
     if not (lines := list(_SETTINGS_LINE.finditer(text))):
         return None
     start = lines[-1].start()

@@ -48,7 +48,6 @@ _SLIP = re.compile(
 )
 _MAX_SLIPS = 500_000
 _UNFINISHED_END = re.compile(r"[\w.+\\-]{0,8}[\s\0`]*+\Z")
-_ESCAPE = re.compile(rb'\\[\\"]')
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -113,7 +112,7 @@ def _depth(valid_json: str) -> int:
     """Counted on the text, which takes a fraction of the time of walking the values."""
     content = valid_json.encode("utf-8", "surrogatepass")
     if b"\\" in content:
-        content = _ESCAPE.sub(b"", content)
+        content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = content.translate(_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
     steps = b"".join(marks.split(b'"')[::2])
     return max(accumulate(memoryview(steps).cast("b")), default=0)

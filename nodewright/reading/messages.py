@@ -24,7 +24,7 @@ _JSON_START = re.compile(
 _OPENING_FENCE = re.compile(r"(?:`{3,9}|~{3,9})[\w-]{0,12}\Z|`\Z")
 # A failed attempt may cost a pass over the text, so the longer the text, the fewer are made.
 _CHARACTERS_TO_TRY = 32 * limits.MIB
-_MAX_ATTEMPTS = 10_000
+_MAX_ATTEMPTS = 1_000
 
 
 class _Found(NamedTuple):

@@ -76,7 +76,9 @@ def resembles_workflow(text: str) -> bool:
     """Whether text that could not be read is, or is a large part of, a workflow."""
     if _ONLY_IN_WORKFLOWS.search(text) or _API_OPENING.search(text):
         return True
-    return next(islice(_NODE.finditer(text), _MAX_QUOTED_NODES, None), None) is not None
+    nodes = len(list(islice(_NODE.finditer(text), _MAX_QUOTED_NODES + 1)))
+    lacks_beginning = text.count("}") > text.count("{")
+    return nodes > (0 if lacks_beginning else _MAX_QUOTED_NODES)
 
 
 def _is_api_format(value: Document) -> bool:

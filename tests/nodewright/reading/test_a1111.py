@@ -106,3 +106,8 @@ def test_schedules(settings, expected):
 )
 def test_sampler_names(name, expected):
     assert translate_sampler(name) == expected
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_endings(ending):
+    assert read_bytes(FULL.replace("\n", ending).encode()) == read_bytes(FULL.encode())

@@ -83,6 +83,7 @@ def test_a_paste_cut_anywhere_never_vanishes(workflow, message):
     "message",
     [
         json.dumps(EDITOR)[60:],
+        json.dumps(API)[30:],
         json.dumps({str(n): API["3"] for n in range(5)})[30:],
         json.dumps({**EDITOR, "definitions": {"subgraphs": [{**EDITOR, "inputNode": {}}]}})[60:],
         json.dumps(API).replace('"', "”"),
@@ -90,7 +91,7 @@ def test_a_paste_cut_anywhere_never_vanishes(workflow, message):
         json.dumps(API) + " or " + json.dumps(EDITOR),
         "x" * (limits.MAX_PASTE_CHARACTERS + 1),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_damaged_and_ambiguous_pastes_are_refused(message):
     with pytest.raises(InputError):
