@@ -111,7 +111,7 @@ def _check_count(text: str, start: int) -> None:
 def _depth(valid_json: str) -> int:
     """Counted on the text, which takes a fraction of the time of walking the values."""
     content = valid_json.encode("utf-8", "surrogatepass")
-    if b"\\" in content:
+    if b"\\" in content and b'\\"' in content:  # the first test is far quicker
         content = content.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = content.translate(_STEPS, _NOT_STRUCTURE).replace(b'""', b"")
     steps = b"".join(marks.split(b'"')[::2])

@@ -52,6 +52,7 @@ _API_OPENING = re.compile(
     rf"\{{{_GAP}{_QUOTE}\d[\w:.-]*+{_KEY_END}\{{{_GAP}{_QUOTE}(?:inputs|class_type|_meta){_KEY_END}"
 )
 _NODE = re.compile(rf"{_QUOTE}(?:inputs{_KEY_END}\{{|widgets_values{_KEY_END})")
+_NODE_END = re.compile(rf"{_QUOTE}(?:class_type|_meta|widgets_values){_KEY_END}")
 # People quote a node or two to ask about them.
 _MAX_QUOTED_NODES = 2
 
@@ -76,9 +77,9 @@ def resembles_workflow(text: str) -> bool:
     """Whether text that could not be read is, or is a large part of, a workflow."""
     if _ONLY_IN_WORKFLOWS.search(text) or _API_OPENING.search(text):
         return True
-    nodes = len(list(islice(_NODE.finditer(text), _MAX_QUOTED_NODES + 1)))
-    lacks_beginning = text.count("}") > text.count("{")
-    return nodes > (0 if lacks_beginning else _MAX_QUOTED_NODES)
+    if text.count("}") > text.count("{") and _NODE_END.search(text):
+        return True  # the beginning is missing
+    return len(list(islice(_NODE.finditer(text), _MAX_QUOTED_NODES + 1))) > _MAX_QUOTED_NODES
 
 
 def _is_api_format(value: Document) -> bool:

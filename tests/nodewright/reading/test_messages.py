@@ -83,7 +83,7 @@ def test_a_paste_cut_anywhere_never_vanishes(workflow, message):
     "message",
     [
         json.dumps(EDITOR)[60:],
-        json.dumps(API)[30:],
+        json.dumps(API)[-60:],
         json.dumps({str(n): API["3"] for n in range(5)})[30:],
         json.dumps({**EDITOR, "definitions": {"subgraphs": [{**EDITOR, "inputNode": {}}]}})[60:],
         json.dumps(API).replace('"', "”"),
