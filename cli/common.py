@@ -8,28 +8,36 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from nodewright.errors import NodewrightError
+from nodewright.api import current_catalog
+from nodewright.errors import NodewrightError, StoreError
 from nodewright.graph.catalog import Catalog
+from nodewright.home import write_atomically
 from nodewright.text import Text, system_language
 
 FINE, PROBLEMS, UNUSABLE = 0, 1, 2
 
+_UNWRITABLE = Text("Cannot write {path}: {cause}", "无法写入 {path}：{cause}")
 # A title or a file name must not be able to drive the terminal.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def add_common_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--catalog", type=Path, metavar="FILE", help="an /object_info reply, in place of a server")
+    parser.add_argument(
+        "--catalog", type=Path, metavar="FILE", help="an /object_info reply, in place of a server"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object per line")
 
 
 def load_catalog(args: argparse.Namespace) -> Catalog:
     """`--catalog`, else the running ComfyUI's, else the last one seen, else the bundled one."""
-    if args.catalog:
-        return Catalog.load(args.catalog)
-    from nodewright.discovery import current_catalog
+    return Catalog.load(args.catalog) if args.catalog else current_catalog()
 
-    return current_catalog()
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise StoreError(_UNWRITABLE.format(path=path, cause=error.strerror or error)) from error
 
 
 def print_json(record: Mapping[str, Any]) -> None:

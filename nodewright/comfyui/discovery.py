@@ -21,8 +21,11 @@ async def find_server(
 ) -> ComfyUI | None:
     """A client for `url`, else `COMFYUI_URL`, else the first candidate that is a ComfyUI.
 
-    A named server that is down gives None, never another server. A malformed address is an error."""
+    A named server that is down gives None, never another server, and so does the name `off`. A malformed
+    address is an error."""
     if named := (url or "").strip() or os.environ.get("COMFYUI_URL", "").strip():
+        if named.lower() == "off":
+            return None
         return ComfyUI(named, timeouts=timeouts) if await _is_comfyui(named, NAMED_TIMEOUTS) else None
     probes = [asyncio.create_task(_is_comfyui(candidate, GUESS_TIMEOUTS)) for candidate in candidates]
     try:

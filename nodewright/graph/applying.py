@@ -7,16 +7,26 @@ from typing import Any, Protocol
 
 from nodewright.errors import EditError
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.edits import AddNode, Connect, Disconnect, Edit, RemoveNode, ReplaceNode, SetMode, SetValue
+from nodewright.graph.edits import (
+    AddNode,
+    Connect,
+    Disconnect,
+    Edit,
+    RemoveNode,
+    ReplaceNode,
+    SetMode,
+    SetValue,
+)
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec, branch_of, types_overlap
-from nodewright.graph.view import Control, Graph, Link, Mode, Node, Socket
+from nodewright.graph.view import Control, Link, Mode, Node, Socket
 from nodewright.text import Text
 
 _NO_NODE = Text("There is no node #{node}.", "没有 #{node} 号节点。")
 _NO_TYPE = Text("This ComfyUI has no node type {type}.", "此 ComfyUI 没有 {type} 这种节点。")
 _ALIAS_TAKEN = Text("The name {alias} is already taken by a node.", "名称 {alias} 已被其他节点占用。")
 _NO_INPUT = Text(
-    "{type} has no input {input}. Its inputs are: {inputs}.", "{type} 没有输入 {input}。它的输入有：{inputs}。"
+    "{type} has no input {input}. Its inputs are: {inputs}.",
+    "{type} 没有输入 {input}。它的输入有：{inputs}。",
 )
 _NO_OUTPUT = Text(
     "Node #{node} has no output {slot}. Its outputs are: {outputs}.",
@@ -36,8 +46,9 @@ class Writer(Protocol):
     """Changes a document of one format in place. It is given only edits that were checked."""
 
     def node(self, node_id: str) -> Node | None: ...
-    def graph(self) -> Graph: ...
-    def set_values(self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]) -> None: ...
+    def set_values(
+        self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]
+    ) -> None: ...
     def connect(self, socket: Socket, link: Link, together: Collection[Socket]) -> None: ...
     def disconnect(self, socket: Socket) -> None: ...
     def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str: ...
@@ -138,7 +149,11 @@ class _Applier:
         self.writer.connect(Socket(node.id, edit.input), Link(source.id, edit.slot), together)
 
     def output_types(self, node: Node) -> Sequence[str]:
-        return [o.type for o in self.catalog[node.type].outputs] if node.type in self.catalog else node.saved_outputs
+        return (
+            [o.type for o in self.catalog[node.type].outputs]
+            if node.type in self.catalog
+            else node.saved_outputs
+        )
 
     def output_type(self, source: Node, slot: int) -> str:
         types = self.output_types(source)
@@ -196,7 +211,7 @@ def _matching_outputs(old_types: Sequence[str], spec: NodeSpec) -> dict[int, int
 def _with_defaults(spec: NodeSpec, given: Mapping[str, Any]) -> dict[str, Any]:
     """A value for each of the node's widgets, and for nothing else."""
     values: dict[str, Any] = {}
-    pending = list(reversed(spec.inputs.values()))
+    pending = list(spec.inputs.values())[::-1]
     while pending:
         widget = pending.pop()
         if widget.is_widget:

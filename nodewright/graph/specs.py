@@ -207,7 +207,9 @@ def _parse_growing(group: str, template: Mapping[str, Any]) -> Iterator[InputSpe
         return
     for index, name in enumerate(names):
         required = member.required and index < template.get("min", 0)
-        yield InputSpec(f"{group}.{name}", member.type, required, member.config, match=member.match, group=group)
+        yield InputSpec(
+            f"{group}.{name}", member.type, required, member.config, match=member.match, group=group
+        )
 
 
 def _number(value: Any) -> float | None:

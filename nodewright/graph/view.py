@@ -136,7 +136,9 @@ class Graph:
 
     def _matched_feeder(self, node: Node, match: str) -> Link | None:
         specs = self.input_specs(node)
-        return next((link for name, link in node.links() if name in specs and specs[name].match == match), None)
+        return next(
+            (link for name, link in node.links() if name in specs and specs[name].match == match), None
+        )
 
     @cached_property
     def consumers(self) -> Mapping[Link, list[Socket]]:

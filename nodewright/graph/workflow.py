@@ -26,7 +26,9 @@ _MALFORMED = Text(
 class Workflow:
     """Immutable: `apply` gives a new one, and nobody may change `document`."""
 
-    def __init__(self, document: Document, catalog: Catalog, *, added: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, document: Document, catalog: Catalog, *, added: Mapping[str, str] | None = None
+    ) -> None:
         self.document = document
         self.catalog = catalog
         #: The ids of the nodes that the last `apply` added, by alias.
@@ -46,6 +48,14 @@ class Workflow:
     def to_api(self) -> Document:
         """The API format, with wildcards as they were written."""
         return self.document if self.format == "api" else api_format.write_graph(self.graph)
+
+    def to_editor(self) -> Document:
+        """The editor's format: the document itself, or the graph with a tidy layout."""
+        if self.format == "editor":
+            return self.document
+        from nodewright.graph.editor.export import export
+
+        return export(self.graph)
 
     def apply(self, edits: Sequence[Edit]) -> "Workflow":
         """All the edits or, with an EditError, none."""

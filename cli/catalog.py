@@ -1,0 +1,20 @@
+import argparse
+from pathlib import Path
+
+from cli.common import FINE, add_common_options, load_catalog, say, write_file
+from nodewright.graph.core_catalog import core_facts, packed
+from nodewright.text import Text
+
+_WRITTEN = Text("Wrote {count} core nodes to {path}.", "已将 {count} 个核心节点写入 {path}。")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", type=Path, metavar="FILE.json.gz")
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    facts = core_facts(load_catalog(args))
+    write_file(args.out, packed(facts))
+    say(_WRITTEN.format(count=len(facts), path=args.out), aside=True)
+    return FINE

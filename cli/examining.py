@@ -1,0 +1,39 @@
+"""Loads workflows together with what is known of the install that they are meant for."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from cli.common import load_catalog
+from nodewright.api import load
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.substitutes import LocalSubstitutes
+
+
+class Examiner:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.catalog = load_catalog(args)
+        self._has_server = not args.catalog and self.catalog.source == "live"
+        self._substitutes = LocalSubstitutes()
+
+    def load(self, path: Path) -> tuple[Workflow, InstallFacts]:
+        workflow = load(path, catalog=self.catalog)
+        facts = _survey(workflow) if self._has_server else InstallFacts()
+        return workflow, replace(facts, substitutes=self._substitutes)
+
+
+def _survey(workflow: Workflow) -> InstallFacts:
+    import asyncio
+
+    from nodewright.comfyui import find_server
+    from nodewright.survey import survey
+
+    async def ask() -> InstallFacts:
+        server = await find_server()
+        if server is None:
+            return InstallFacts()
+        async with server:
+            return await survey(server, [workflow.graph])
+
+    return asyncio.run(ask())

@@ -1,0 +1,59 @@
+import argparse
+from functools import partial
+from pathlib import Path
+
+from cli.batch import OutFolder, add_files, for_each_file, is_media, problem_record, say_caveat, say_problems
+from cli.common import FINE, PROBLEMS, print_json, say, write_file
+from cli.examining import Examiner
+from nodewright.reading import dump
+from nodewright.rules.engine import Repair, repair
+from nodewright.text import Text
+
+_SUMMARY = Text(
+    "{file}: {fixed} repaired, {left} left -> {target}",
+    "{file}：已修复 {fixed} 处，剩余 {left} 处 -> {target}",
+)
+_REPAIRED = Text("  repaired: {problem} {fix}", "  已修复：{problem}{fix}")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_files(parser)
+    parser.add_argument(
+        "--out-dir", type=Path, required=True, metavar="DIR", help="where to write the results"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    examiner = Examiner(args)
+    status = for_each_file(args, partial(_fix, examiner, OutFolder(args), as_json=args.json))
+    say_caveat(examiner.catalog)
+    return status
+
+
+def _fix(examiner: Examiner, folder: OutFolder, path: Path, *, as_json: bool) -> int:
+    result = repair(*examiner.load(path))
+    target = folder.path_for(path, is_media=is_media(path))
+    write_file(target, dump(result.workflow.document))
+    (_print_record if as_json else _print_summary)(path, target, result)
+    return PROBLEMS if result.remaining else FINE
+
+
+def _print_record(path: Path, target: Path, result: Repair) -> None:
+    repaired = [{**problem_record(problem), "fix": fix.summary.en} for problem, fix in result.applied]
+    problems = [problem_record(problem) for problem in result.remaining]
+    print_json(
+        {
+            "file": str(path),
+            "out": str(target),
+            "ok": not problems,
+            "repaired": repaired,
+            "problems": problems,
+        }
+    )
+
+
+def _print_summary(path: Path, target: Path, result: Repair) -> None:
+    say(_SUMMARY.format(file=path, fixed=len(result.applied), left=len(result.remaining), target=target))
+    for problem, fix in result.applied:
+        say(_REPAIRED.format(problem=problem.message, fix=fix.summary))
+    say_problems(result.remaining)

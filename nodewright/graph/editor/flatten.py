@@ -1,0 +1,103 @@
+"""An editor file as the flat graph that the editor would send to ComfyUI."""
+
+from collections.abc import Iterator
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, Raw, pair
+from nodewright.graph.editor.loading import as_loaded
+from nodewright.graph.editor.promotion import Held, spec_of
+from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.tracing import OPEN, Outcome, Port, Tracer, slot_types, type_name
+from nodewright.graph.editor.virtual import BROWSER_ONLY
+from nodewright.graph.editor.widgets import read_widgets
+from nodewright.graph.specs import ANY
+from nodewright.graph.view import Gap, Graph, Link, Mode, Node, Socket
+
+_MODES: dict[object, Mode] = {MUTED: "mute", BYPASSED: "bypass"}
+
+
+def flatten(document: Raw, catalog: Catalog) -> Graph:
+    top = Scope.top(as_loaded(document, catalog))
+    tracer = Tracer(catalog)
+    nodes: dict[str, Node] = {}
+    inactive: dict[str, Node] = {}
+    loose_ends: dict[Link, frozenset[str]] = {}
+    for scope in top.walk():
+        for node_id, raw in scope.canvas.nodes.items():
+            if raw.get("mode") in _MODES:
+                inactive[scope.prefix + node_id] = read_node(tracer, scope, node_id)
+            elif raw.get("type") not in BROWSER_ONLY and not scope.child(node_id):
+                nodes[scope.prefix + node_id] = read_node(tracer, scope, node_id)
+        for link, _, _ in loose_outputs(tracer, scope):
+            loose_ends[link] = loose_ends.get(link, frozenset()) | {scope.prefix.removesuffix(":")}
+    return Graph(nodes, catalog, inactive, loose_ends)
+
+
+def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
+    raw, child = scope.canvas.nodes[node_id], scope.child(node_id)
+    saved, title = raw.get("widgets_values"), raw.get("title") or (child and child.canvas.raw.get("name"))
+    node = Node(
+        id=scope.prefix + node_id,
+        type=str(raw.get("type") or ""),
+        inputs={},
+        title=str(title) if title else None,
+        position=pair(raw.get("pos")),
+        properties=raw["properties"] if isinstance(raw.get("properties"), dict) else {},
+        saved_values=tuple(saved) if isinstance(saved, list) else None,
+        saved_inputs=slot_types(raw.get("inputs") or []),
+        saved_outputs=tuple(map(type_name, raw.get("outputs") or ())),
+        mode=_MODES.get(raw.get("mode"), "active"),
+    )
+    proxies = tracer.promotions.proxies(scope)
+    for name, widget in read_widgets(raw, spec_of(raw, tracer.catalog)).items():
+        if widget.value is not None or (widget.spec and widget.spec.options is None):
+            node.inputs[name] = widget.value
+        if widget.control:
+            node.controls[name] = widget.control
+        if proxies and (held := proxies.get((node_id, name))):
+            _feed(node, name, held._replace(control=widget.control))
+    for port in wired_ports(tracer.catalog, scope, node_id):
+        _feed(node, port.name, tracer.feed(port))
+    return node
+
+
+def _feed(node: Node, name: str, outcome: Outcome) -> None:
+    if isinstance(outcome, Gap):
+        if outcome != OPEN or name not in node.inputs:
+            node.gaps[name] = outcome
+        return
+    node.controls.pop(name, None)
+    node.inputs[name] = outcome.value if isinstance(outcome, Held) else outcome
+    if isinstance(outcome, Held):
+        node.origins[name] = Socket(outcome.scope.prefix + outcome.node, str(outcome.key))
+        if outcome.control:
+            node.controls[name] = outcome.control
+
+
+def wired_ports(catalog: Catalog, scope: Scope, node_id: str) -> Iterator[Port]:
+    raw = scope.canvas.nodes[node_id]
+    wired = (slot for slot in raw.get("inputs") or () if slot.get("link") is not None)
+    return (port_of(catalog, scope, node_id, slot["name"], type_name(slot)) for slot in wired)
+
+
+def port_of(catalog: Catalog, scope: Scope, node_id: str, name: str, saved_type: str = ANY) -> Port:
+    spec = spec_of(scope.canvas.nodes[node_id], catalog)
+    declared = spec.inputs.get(name) if spec else None
+    return Port(scope, node_id, name, declared.type if declared and not declared.match else saved_type)
+
+
+def loose_outputs(tracer: Tracer, scope: Scope) -> Iterator[tuple[Link, str, int]]:
+    """The outputs in a scope that hand on some node's result, and that no wire leaves."""
+    canvas = scope.canvas
+    carriers = {INPUT_EDGE: canvas.inputs} if scope.parent else {}
+    for node_id, raw in canvas.nodes.items():
+        is_carrier = raw.get("type") in BROWSER_ONLY or raw.get("mode") == BYPASSED or scope.child(node_id)
+        if is_carrier and raw.get("type") != "SetNode":
+            carriers[node_id] = raw.get("outputs") or []
+    used = {(wire.origin, wire.slot) for wire in canvas.wires.values()} if any(carriers.values()) else set()
+    for node_id, slots in carriers.items():
+        for slot, entry in enumerate(slots):
+            if (node_id, slot) not in used:
+                link = tracer.resolve(tracer.output(scope, node_id, slot, type_name(entry)))
+                if isinstance(link, Link):
+                    yield link, node_id, slot

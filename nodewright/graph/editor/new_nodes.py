@@ -1,0 +1,121 @@
+"""The pieces of an editor file that we write ourselves: nodes, their sockets, and a subgraph's edges."""
+
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Any, Literal
+
+from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at, pair
+from nodewright.graph.editor.sharing import derived_id
+from nodewright.graph.editor.widgets import saved_values
+from nodewright.graph.specs import ANY, InputSpec, NodeSpec
+
+Point = tuple[float, float]
+
+TITLE_HEIGHT = 30
+_WIDTH, _TEXT_WIDTH, _SLOT_HEIGHT, _WIDGET_HEIGHT, _TEXT_HEIGHT, _PICTURE_HEIGHT = 300, 400, 20, 26, 140, 260
+_MARGIN = 30
+_SEARCH_RINGS = 12
+
+
+def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], title: str | None = None) -> Raw:
+    node: Raw = {"id": node_id, "type": spec.name, "pos": [0, 0], "flags": {}, "order": 0, "mode": 0}
+    inputs = list(spec.inputs_for(values).values())
+    node["inputs"] = [
+        _input(s.name, s) for s in inputs if not s.is_widget and (s.group is None or s.required)
+    ]
+    node["outputs"] = [{"name": output.name, "type": output.type, "links": []} for output in spec.outputs]
+    node["size"] = _size(node, inputs, shows_picture=spec.is_output or any(s.is_upload for s in inputs))
+    if title and title != spec.display_name:
+        node["title"] = title
+    node["properties"] = {"Node name for S&R": spec.name}
+    node["widgets_values"] = saved_values(spec.inputs.values(), values)
+    return node
+
+
+def _size(node: Raw, inputs: list[InputSpec], *, shows_picture: bool) -> list[int]:
+    widgets = [spec for spec in inputs if spec.is_widget]
+    texts = sum(bool(spec.config.get("multiline")) for spec in widgets)
+    rows = len(widgets) - texts + sum(spec.has_control or spec.is_upload for spec in widgets)
+    height = _SLOT_HEIGHT * max(len(node["inputs"]), len(node["outputs"]), 1) + 10
+    height += _WIDGET_HEIGHT * rows + _TEXT_HEIGHT * texts + _PICTURE_HEIGHT * shows_picture
+    return [_TEXT_WIDTH if texts else _WIDTH, height]
+
+
+def _input(name: str, spec: InputSpec | None) -> Raw:
+    widget = {"widget": {"name": name}} if spec and spec.is_widget else {}
+    return {"name": name, "type": spec.type if spec else ANY, **widget, "link": None}
+
+
+def ensure_input(node: Raw, name: str, spec: InputSpec | None) -> None:
+    """Files leave out the sockets of unwired widgets, and know nothing of inputs that a node gained."""
+    if input_slot(node, name) is None:
+        list_at(node, "inputs").append(_input(name, spec))
+
+
+def ensure_output(node: Raw, slot: int, declared: list[tuple[str, str]]) -> None:
+    outputs = list_at(node, "outputs")
+    for index in range(len(outputs), slot + 1):
+        name, kind = declared[index] if index < len(declared) else (ANY, ANY)
+        outputs.append({"name": name, "type": kind, "links": []})
+
+
+def empty_subgraph(subgraph_id: str, name: str) -> Raw:
+    return {
+        "id": subgraph_id,
+        "version": 1,
+        "state": {"lastGroupId": 0, "lastNodeId": 0, "lastLinkId": 0, "lastRerouteId": 0},
+        "revision": 0,
+        "config": {},
+        "name": name,
+        "inputNode": {"id": int(INPUT_EDGE), "bounding": [-300, 0, 120, 60]},
+        "outputNode": {"id": int(OUTPUT_EDGE), "bounding": [2000, 0, 120, 60]},
+        **{key: [] for key in ("inputs", "outputs", "widgets", "nodes", "groups", "links")},
+    }
+
+
+def extend_edge(canvas: Canvas, side: Literal["inputs", "outputs"], name: str, kind: str) -> int:
+    """Give a subgraph one more input or output, under a name that it does not have yet."""
+    slots = list_at(canvas.raw, side)
+    taken = {slot.get("name") for slot in slots}
+    name = next(n for n in (f"{name}_{i}" if i else name for i in count()) if n not in taken)
+    slots.append({"id": derived_id(side, name, len(slots)), "name": name, "type": kind, "linkIds": []})
+    return len(slots) - 1
+
+
+def place(node: Raw, canvas: Canvas, near: Raw | None) -> None:
+    """Put a node on the free spot nearest its neighbour: left of it if nothing feeds the node, else right."""
+    boxes = [box for other in canvas.nodes.values() if (box := _box(other))]
+    width, height = node["size"]
+    anchor = _box(near or {}) or max(boxes, key=lambda box: box[2], default=(0, 0, 0, 0))
+    x = anchor[2] + _MARGIN if node["inputs"] or not near else anchor[0] - width - _MARGIN
+    y = anchor[1] + TITLE_HEIGHT
+    free = (
+        spot for spot in _spots((x, y)) if not _collides((*spot, spot[0] + width, spot[1] + height), boxes)
+    )
+    below_all = x, max((box[3] for box in boxes), default=0) + _MARGIN + TITLE_HEIGHT
+    node["pos"] = [round(coordinate) for coordinate in next(free, below_all)]
+
+
+def _spots(centre: Point) -> list[Point]:
+    steps = range(-_SEARCH_RINGS, _SEARCH_RINGS + 1)
+    offsets = sorted(
+        ((i * 80, j * 60) for i in steps for j in steps), key=lambda o: 2 * o[0] ** 2 + o[1] ** 2
+    )
+    return [(centre[0] + dx, centre[1] + dy) for dx, dy in offsets]
+
+
+Box = tuple[float, float, float, float]
+
+
+def _box(node: Raw) -> Box | None:
+    position, size = pair(node.get("pos")), pair(node.get("size")) or (_WIDTH, 100)
+    return (
+        (position[0], position[1] - TITLE_HEIGHT, position[0] + size[0], position[1] + size[1])
+        if position
+        else None
+    )
+
+
+def _collides(box: Box, others: Iterable[Box]) -> bool:
+    left, top, right, bottom = box[0] - 10, box[1] - TITLE_HEIGHT - 10, box[2] + 10, box[3] + 10
+    return any(left < o[2] and o[0] < right and top < o[3] and o[1] < bottom for o in others)

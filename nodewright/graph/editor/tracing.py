@@ -1,0 +1,161 @@
+"""Follows a wire backwards, through everything that only the editor knows of, to what really feeds it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_EDGE, Raw, first_value
+from nodewright.graph.editor.promotion import Held, Promotions, spec_of
+from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.virtual import BROWSER_ONLY, GETTER, PASSING, PRIMITIVE
+from nodewright.graph.editor.widgets import as_control
+from nodewright.graph.specs import ANY, types_overlap
+from nodewright.graph.view import Gap, Link
+
+
+class Port(NamedTuple):
+    """A place where a wire can end, and the type that is wanted there."""
+
+    scope: Scope
+    node: str
+    name: str
+    kind: str
+
+
+Outcome = Link | Held | Gap
+OPEN, DANGLING = Gap("open"), Gap("dangling")
+
+
+class Tracer:
+    """Remembers what it has followed, so make a new one after a change."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.promotions = Promotions(catalog)
+        self._outcomes: dict[Port, Outcome] = {}
+
+    def feed(self, port: Port) -> Outcome:
+        """What a node's input gets. A primitive sets only widgets on its own canvas: no value crosses an edge."""
+        outcome = self.resolve(port)
+        if isinstance(outcome, Held) and outcome.scope is not port.scope:
+            return OPEN if outcome.scope.canvas.nodes[outcome.node].get("type") == PRIMITIVE else outcome
+        return outcome
+
+    def resolve(self, step: Port | Outcome) -> Outcome:
+        passed = []
+        while isinstance(step, Port):
+            if step in self._outcomes:
+                step = self._outcomes[step]
+                break
+            # Stands until the end is known, so that a loop of reroutes ends too.
+            self._outcomes[step] = DANGLING
+            passed.append(step)
+            step = self._behind(step)
+        self._outcomes.update(dict.fromkeys(passed, step))
+        return step
+
+    def hops(self, start: Port) -> Iterator[Port]:
+        """Every port on the way from an input back to its source, or to where the wiring ends."""
+        seen: set[Port] = set()
+        step: Port | Outcome = start
+        while isinstance(step, Port) and step not in seen:
+            seen.add(step)
+            yield step
+            step = self._behind(step)
+
+    def _behind(self, port: Port) -> Port | Outcome:
+        canvas = port.scope.canvas
+        wire_id = canvas.link_id(port.node, port.name)
+        if wire := canvas.wires.get(wire_id):
+            return self.output(port.scope, wire.origin, wire.slot, port.kind)
+        child = port.scope.child(port.node) if port.node != OUTPUT_EDGE else None
+        if child and (held := self.promotions.inputs(child).get(port.name)):
+            return self.promotions.proxies(port.scope).get((port.node, port.name), held)
+        if wire_id is not None:
+            return DANGLING
+        is_bypassed = canvas.nodes.get(port.node, {}).get("mode") == BYPASSED
+        return Gap("bypassed", port.scope.prefix + port.node) if is_bypassed else OPEN
+
+    def output(self, scope: Scope, node_id: str, slot: int, kind: str) -> Port | Outcome:
+        """One step back from an output."""
+        if node_id == INPUT_EDGE and scope.parent and 0 <= slot < len(scope.canvas.inputs):
+            edge = scope.canvas.inputs[slot]
+            return Port(scope.parent, scope.host_id, edge["name"], str(edge.get("type") or ANY))
+        node = scope.canvas.nodes.get(node_id)
+        if node is None:
+            return DANGLING
+        if node.get("type") == PRIMITIVE:
+            return self._primitive(scope, node_id)
+        if node.get("mode") == MUTED:
+            return Gap("muted", scope.prefix + node_id)
+        if node.get("mode") == BYPASSED:
+            return self._around(scope, node_id, slot, kind)
+        if child := scope.child(node_id):
+            return (
+                Port(child, OUTPUT_EDGE, str(slot), kind)
+                if 0 <= slot < len(child.canvas.outputs)
+                else DANGLING
+            )
+        if node.get("type") in BROWSER_ONLY:
+            return _through(scope, node_id, kind)
+        return Link(scope.prefix + node_id, slot)
+
+    def _primitive(self, scope: Scope, node_id: str) -> Outcome:
+        values = scope.canvas.nodes[node_id].get("widgets_values")
+        if not isinstance(values, list) or not values:
+            return OPEN
+        control = as_control(values[1]) if len(values) > 1 else None
+        proxy = self.promotions.proxies(scope).get((node_id, "value"))
+        return (proxy or Held(values[0], scope, node_id, 0))._replace(control=control)
+
+    def _around(self, scope: Scope, node_id: str, slot: int, kind: str) -> Port | Outcome:
+        """A bypassed node hands on the input opposite the output if it fits, else the first that does."""
+        inputs = self._sockets(scope, node_id)
+        outputs = scope.canvas.nodes[node_id].get("outputs") or ()
+        given = str(outputs[slot].get("type") or ANY) if 0 <= slot < len(outputs) else ANY
+        opposite = inputs[slot : slot + 1]
+        if kind in (ANY, ""):
+            choices = [*opposite, *inputs]
+        else:
+            fitting = [i for i in inputs if types_overlap(i.kind, given) and types_overlap(i.kind, kind)]
+            choices = [
+                *(i for i in opposite if i in fitting),
+                *(i for i in inputs if i.kind == kind),
+                *fitting,
+            ]
+        if not choices:
+            return Gap("bypassed", scope.prefix + node_id)
+        # Only a wire passes through: a bypassed subgraph's own widget values go nowhere.
+        is_idle = scope.child(node_id) and scope.canvas.link_id(node_id, choices[0].name) is None
+        return Gap("bypassed", scope.prefix + node_id) if is_idle else choices[0]
+
+    def _sockets(self, scope: Scope, node_id: str) -> list[Port]:
+        """A node's inputs in the order that the editor gives them on loading."""
+        node, child = scope.canvas.nodes[node_id], scope.child(node_id)
+        saved = slot_types(child.canvas.inputs if child else node.get("inputs") or [])
+        kinds: dict[str, str] = {}
+        if spec := spec_of(node, self.catalog):
+            shown = [s for s in spec.inputs.values() if s.group is None or s.name in saved]
+            for entry in sorted(shown, key=lambda entry: entry.is_widget):
+                kinds[entry.name] = saved.get(entry.name, entry.type) if entry.match else entry.type
+        return [Port(scope, node_id, name, kind) for name, kind in (kinds | saved | kinds).items()]
+
+
+def _through(scope: Scope, node_id: str, kind: str) -> Port | Outcome:
+    node = scope.canvas.nodes[node_id]
+    if node["type"] == GETTER:
+        name = str(first_value(node))
+        home = next((around for around in scope.lineage() if name in around.canvas.setters), None)
+        return _through(home, home.canvas.setters[name], kind) if home else Gap("unset", name)
+    if node["type"] in PASSING and node.get("inputs"):
+        return Port(scope, node_id, node["inputs"][0].get("name"), kind)
+    return OPEN
+
+
+def slot_types(slots: list[Raw]) -> dict[str, str]:
+    return {slot.get("name", ""): type_name(slot) for slot in slots}
+
+
+def type_name(slot: Raw) -> str:
+    kind = slot.get("type")
+    return "COMBO" if isinstance(kind, list) else kind if kind and isinstance(kind, str) else ANY

@@ -1,0 +1,163 @@
+"""Draws and cuts the wires that a link of the flat graph stands for, across subgraph edges if need be."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw
+from nodewright.graph.editor.flatten import loose_outputs, wired_ports
+from nodewright.graph.editor.loading import counter
+from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, extend_edge
+from nodewright.graph.editor.promotion import Promotions, host_values, proxy_list, spec_of
+from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.sharing import make_private
+from nodewright.graph.editor.tracing import Port, Tracer, type_name
+from nodewright.graph.editor.virtual import BROWSER_ONLY
+from nodewright.graph.editor.widgets import read_widgets
+from nodewright.graph.specs import ANY, InputSpec
+from nodewright.graph.view import Gap, Link, Socket
+
+#: An output as one canvas knows it: a local node id, or the input edge, and a slot.
+Outlet = tuple[str, int]
+
+
+class Wiring:
+    def __init__(self, top: Scope, catalog: Catalog) -> None:
+        self._top = top
+        self._catalog = catalog
+        canvases = [top.canvas, *top.definitions.values()]
+        self._first_id = (
+            max(counter(top.canvas.raw, "Link"), *(n for c in canvases for n in _wire_ids(c)), 0) + 1
+        )
+        self.last_id = self._first_id - 1
+        #: Each canvas that was changed, and the id for its next wire. They count separately, so that the
+        #: same change to two uses of a subgraph comes out the same.
+        self.touched: dict[Canvas, int] = {}
+        self._loose: dict[Scope, dict[Link, Outlet]] = {}
+
+    @contextmanager
+    def changing(self, scope: Scope) -> Iterator[Canvas]:
+        """A subgraph node's values go by position, so they must follow when its widgets come and go."""
+        make_private(scope)
+        valued = [each for each in scope.lineage() if host_values(each.host) and not proxy_list(each.host)]
+        before = [Promotions(self._catalog).inputs(each) for each in valued]
+        if scope.canvas not in self.touched:
+            self.touched[scope.canvas] = max(self._first_id - 1, *_wire_ids(scope.canvas), 0) + 1
+        yield scope.canvas
+        for each, old in zip(valued, before, strict=True):
+            saved, each.host["widgets_values"] = each.host["widgets_values"], []
+            new = Promotions(self._catalog).inputs(each)
+            changed = list(new) != list(old)
+            each.host["widgets_values"] = (
+                [old.get(n, held).value for n, held in new.items()] if changed else saved
+            )
+
+    def connect(self, port: Port, link: Link, together: Collection[Socket], *, is_repair: bool) -> None:
+        tracer = Tracer(self._catalog)
+        if tracer.resolve(port) == link:
+            return
+        source, _ = self._top.require(link.node)
+        # Of the places equally near the source, the one furthest back keeps the user's reroutes in use.
+        entry = min(
+            reversed(self._cuttable(tracer, port, together)), key=lambda hop: _distance(hop.scope, source)
+        )
+        outlet = self._take_loose(entry, link) if is_repair else None
+        self.draw(entry.scope, outlet or self._bring(link, entry.scope), entry.node, entry.name)
+
+    def draw(self, scope: Scope, outlet: Outlet, target: str, name: str) -> None:
+        with self.changing(scope) as canvas:
+            if target != OUTPUT_EDGE:
+                ensure_input(canvas.nodes[target], name, self._input_spec(scope, target, name))
+            kind = self._prepare_outlet(scope, outlet)
+            wire_id = self.touched[canvas]
+            self.touched[canvas] += 1
+            self.last_id = max(self.last_id, wire_id)
+            canvas.connect(wire_id, *outlet, target, name, kind)
+
+    def _cuttable(self, tracer: Tracer, port: Port, together: Collection[Socket]) -> list[Port]:
+        """The ports on the way to an input where a new wire would disturb no other working input."""
+        hops = list(tracer.hops(port))
+        if len(hops) == 1 or isinstance(tracer.resolve(port), Gap):
+            return hops
+        busy = {
+            hop[:3]
+            for scope in self._top.walk()
+            for node_id, node in scope.canvas.nodes.items()
+            if node.get("type") not in BROWSER_ONLY and not scope.child(node_id)
+            for other in wired_ports(self._catalog, scope, node_id)
+            if Socket(scope.prefix + node_id, other.name) not in together
+            for hop in list(tracer.hops(other))[1:]
+        }
+        return [hop for hop in hops if hop[:3] not in busy]
+
+    def _take_loose(self, entry: Port, link: Link) -> Outlet | None:
+        """A reroute, Get node or bypassed node left hanging with this very result is where the lost wire began."""
+        scope, tracer = entry.scope, Tracer(self._catalog)
+        if scope not in self._loose:
+            self._loose[scope] = {link: (node, slot) for link, node, slot in loose_outputs(tracer, scope)}
+        outlet = self._loose[scope].pop(link, None)
+        still_carries = outlet and tracer.resolve(tracer.output(scope, *outlet, entry.kind)) == link
+        return outlet if still_carries and outlet and outlet[0] != entry.node else None
+
+    def _bring(self, link: Link, scope: Scope) -> Outlet:
+        """An outlet in this scope that carries the link, adding to subgraph edges on the way where none does."""
+        source, node_id = self._top.require(link.node)
+        if source is scope:
+            return node_id, link.slot
+        child = next((each for each in source.lineage() if each.parent is scope), None)
+        owner, edge = (child.host_id, child.canvas.outputs) if child else (INPUT_EDGE, scope.canvas.inputs)
+        tracer = Tracer(self._catalog)
+        for slot, entry in enumerate(edge):
+            if tracer.resolve(tracer.output(scope, owner, slot, type_name(entry))) == link:
+                return owner, slot
+        return owner, self._export(link, child) if child else self._import(link, scope)
+
+    def _export(self, link: Link, scope: Scope) -> int:
+        outlet = self._bring(link, scope)
+        with self.changing(scope) as canvas:
+            kind = self._prepare_outlet(scope, outlet)
+            slot = extend_edge(canvas, "outputs", kind, kind)
+        self.draw(scope, outlet, OUTPUT_EDGE, str(slot))
+        return slot
+
+    def _import(self, link: Link, scope: Scope) -> int:
+        parent = scope.parent or scope
+        outlet = self._bring(link, parent)
+        with self.changing(scope) as canvas:
+            kind = self._prepare_outlet(parent, outlet)
+            slot = extend_edge(canvas, "inputs", kind.lower(), kind)
+        self.draw(parent, outlet, scope.host_id, scope.canvas.inputs[slot]["name"])
+        return slot
+
+    def _prepare_outlet(self, scope: Scope, outlet: Outlet) -> str:
+        """See that the file has the output, and give its type."""
+        node_id, slot = outlet
+        if node_id == INPUT_EDGE:
+            return type_name(scope.canvas.inputs[slot])
+        node, child = scope.canvas.nodes[node_id], scope.child(node_id)
+        spec = spec_of(node, self._catalog)
+        declared = [(output.name, output.type) for output in spec.outputs] if spec else []
+        ensure_output(
+            node, slot, [(o["name"], type_name(o)) for o in child.canvas.outputs] if child else declared
+        )
+        return type_name(node["outputs"][slot])
+
+    def _input_spec(self, scope: Scope, node_id: str, name: str) -> InputSpec | None:
+        if child := scope.child(node_id):
+            kind = next((type_name(slot) for slot in child.canvas.inputs if slot["name"] == name), ANY)
+            is_widget = name in Promotions(self._catalog).inputs(child)
+            return InputSpec(name, kind, False, {"forceInput": not is_widget})
+        node: Raw = scope.canvas.nodes[node_id]
+        spec = spec_of(node, self._catalog)
+        values = {key: widget.value for key, widget in read_widgets(node, spec).items()}
+        return spec.inputs_for(values).get(name) if spec else None
+
+
+def _wire_ids(canvas: Canvas) -> list[int]:
+    """Those that dangling inputs claim count too: a new wire with such an id would join them."""
+    claimed = (slot.get("link") for node in canvas.nodes.values() for slot in node.get("inputs") or ())
+    return [wire_id for wire_id in (*canvas.wires, *claimed) if isinstance(wire_id, int)]
+
+
+def _distance(one: Scope, other: Scope) -> int:
+    return len(set(one.lineage()) ^ set(other.lineage()))

@@ -1,0 +1,158 @@
+"""Writes edits of the flat graph into the editor file that it came from."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.canvas import BYPASSED, MUTED, Raw, input_slot, pair
+from nodewright.graph.editor.flatten import port_of, read_node
+from nodewright.graph.editor.loading import Loaded, counter
+from nodewright.graph.editor.new_nodes import new_node, place
+from nodewright.graph.editor.promotion import Held, spec_of
+from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.sharing import make_private, merge_equal_copies
+from nodewright.graph.editor.tracing import Port, Tracer, type_name
+from nodewright.graph.editor.virtual import PRIMITIVE
+from nodewright.graph.editor.widgets import write_control, write_widget
+from nodewright.graph.editor.wiring import Wiring
+from nodewright.graph.specs import NodeSpec
+from nodewright.graph.view import Control, Gap, Link, Mode, Node, Socket
+
+_MODE_NUMBERS = {"active": 0, "mute": MUTED, "bypass": BYPASSED}
+_KEPT_ON_REPLACING = ("pos", "flags", "order", "mode", "title", "color", "bgcolor")
+
+
+class EditorWriter:
+    """Changes an editor-format document in place."""
+
+    def __init__(self, document: Raw, catalog: Catalog) -> None:
+        self._document = document
+        self._catalog = catalog
+        self._loaded = Loaded(document, catalog)
+        self._top = Scope.top(document)
+        self._wiring = Wiring(self._top, catalog)
+        canvases = [self._top.canvas, *self._top.definitions.values()]
+        # Wires count too: a new node must not take the id that a dangling one points at.
+        ids = [i for c in canvases for i in (*c.nodes, *(wire.origin for wire in c.wires.values()))]
+        self._last_id = max(counter(document, "Node"), *(int(i) for i in ids if i.isdecimal()), 0)
+        self._added: set[str] = set()
+
+    def node(self, node_id: str) -> Node | None:
+        found = self._top.locate(node_id)
+        return read_node(Tracer(self._catalog), *found) if found else None
+
+    def set_values(self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]) -> None:
+        for name, value in values.items():
+            port = self._port(Socket(node_id, name))
+            held = self._holder(port)
+            make_private(held.scope)
+            holder = held.scope.canvas.nodes[held.node]
+            if isinstance(held.key, int):
+                holder["widgets_values"][held.key] = value
+            else:
+                write_widget(holder, spec_of(holder, self._catalog), held.key, value)
+            if name in controls:
+                self._set_control(port, held, controls[name])
+
+    def _holder(self, port: Port) -> Held:
+        """The widget that keeps an input's value. A link from a real node gives way."""
+        tracer = Tracer(self._catalog)
+        outcome = tracer.feed(port)
+        if isinstance(outcome, Held):
+            return outcome
+        if isinstance(outcome, Link):
+            self.disconnect(Socket(port.scope.prefix + port.node, port.name))
+        own = Held(None, port.scope, port.node, port.name)
+        return tracer.promotions.proxies(port.scope).get((port.node, port.name), own)
+
+    def _set_control(self, port: Port, held: Held, control: Control) -> None:
+        holder = held.scope.canvas.nodes[held.node]
+        if holder.get("type") == PRIMITIVE:
+            holder["widgets_values"][1:2] = [control]
+            return
+        make_private(port.scope)
+        node = port.scope.canvas.nodes[port.node]
+        write_control(node, spec_of(node, self._catalog), port.name, control)
+
+    def connect(self, socket: Socket, link: Link, together: Collection[Socket]) -> None:
+        port = self._port(socket)
+        is_repair = socket.node not in self._added and isinstance(Tracer(self._catalog).resolve(port), Gap)
+        self._wiring.connect(port, link, together, is_repair=is_repair)
+
+    def disconnect(self, socket: Socket) -> None:
+        scope, node_id = self._top.require(socket.node)
+        if scope.canvas.link_id(node_id, socket.input) is not None:
+            with self._wiring.changing(scope) as canvas:
+                canvas.disconnect(node_id, socket.input)
+
+    def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str:
+        scope, neighbour = self._top.require(near) if near else (self._top, "")
+        self._last_id += 1
+        node = new_node(self._last_id, spec, values, title)
+        with self._wiring.changing(scope) as canvas:
+            place(node, canvas, canvas.nodes.get(neighbour))
+            canvas.add(node)
+        self._added.add(flat_id := f"{scope.prefix}{self._last_id}")
+        return flat_id
+
+    def remove(self, node_id: str) -> None:
+        scope, local_id = self._top.require(node_id)
+        with self._wiring.changing(scope) as canvas:
+            canvas.remove(local_id)
+
+    def replace(
+        self,
+        node_id: str,
+        spec: NodeSpec,
+        values: Mapping[str, Any],
+        inputs: Mapping[str, str],
+        outputs: Mapping[int, int],
+    ) -> None:
+        scope, local_id = self._top.require(node_id)
+        # One change from start to end: wires that are cut and drawn again must keep their promoted values.
+        with self._wiring.changing(scope) as canvas:
+            node = canvas.nodes[local_id]
+            incoming = {new: canvas.wires.get(canvas.link_id(local_id, old)) for old, new in inputs.items()}
+            outgoing = canvas.wires_from(local_id)
+            canvas.unplug(local_id)
+            _become(node, new_node(node["id"], spec, values))
+            for name, wire in incoming.items():
+                if wire and (wire.origin in canvas.nodes or wire.origin.startswith("-")):
+                    self._wiring.draw(scope, (wire.origin, wire.slot), local_id, name)
+            for wire, name in outgoing:
+                if wire.slot in outputs:
+                    self._wiring.draw(scope, (local_id, outputs[wire.slot]), wire.target, name)
+
+    def set_mode(self, node_id: str, mode: Mode) -> None:
+        scope, local_id = self._top.require(node_id)
+        make_private(scope)
+        scope.canvas.nodes[local_id]["mode"] = _MODE_NUMBERS[mode]
+
+    def finish(self) -> None:
+        for canvas in self._wiring.touched:
+            canvas.save_wires()
+        if self._added:
+            _set_counter(self._document, "Node", self._last_id)
+        if self._wiring.touched:
+            _set_counter(self._document, "Link", self._wiring.last_id)
+        merge_equal_copies(self._document)
+        self._loaded.undo(nodes_were_added=bool(self._added))
+
+    def _port(self, socket: Socket) -> Port:
+        scope, node_id = self._top.require(socket.node)
+        saved = input_slot(scope.canvas.nodes[node_id], socket.input) or {}
+        return port_of(self._catalog, scope, node_id, socket.input, type_name(saved))
+
+
+def _become(node: Raw, fresh: Raw) -> None:
+    kept = {key: node[key] for key in _KEPT_ON_REPLACING if key in node}
+    size = pair(node.get("size")) or fresh["size"]
+    node.clear()
+    node.update({**fresh, **kept, "size": [size[0], max(size[1], fresh["size"][1])]})
+
+
+def _set_counter(document: Raw, kind: str, last_id: int) -> None:
+    if isinstance(document.get("state"), dict):
+        document["state"][f"last{kind}Id"] = last_id
+    else:
+        document[f"last_{kind.lower()}_id"] = last_id

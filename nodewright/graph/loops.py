@@ -1,0 +1,39 @@
+"""The loops in a graph."""
+
+from nodewright.graph.view import Graph
+
+
+def loops(graph: Graph) -> list[list[str]]:
+    """Each largest set of nodes that all feed one another (Kosaraju's method, without recursion)."""
+    position = {node_id: index for index, node_id in enumerate(graph.order)}
+    if all(
+        position[parent] < position[child] for child, parents in graph.parents.items() for parent in parents
+    ):
+        return []
+    found, assigned = [], set()
+    for start in reversed(_finishing_order(graph)):
+        if start not in assigned:
+            assigned.add(start)
+            members = [start]
+            for member in members:
+                fresh = [parent for parent in dict.fromkeys(graph.parents[member]) if parent not in assigned]
+                assigned.update(fresh)
+                members += fresh
+            if len(members) > 1 or start in graph.parents[start]:
+                found.append(members)
+    return found
+
+
+def _finishing_order(graph: Graph) -> list[str]:
+    finished: list[str] = []
+    seen: set[str] = set()
+    stack = [("", iter(graph.nodes))]
+    while stack:
+        _, children = stack[-1]
+        child = next((child for child in children if child not in seen), None)
+        if child is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(child)
+            stack.append((child, iter(graph.children[child])))
+    return finished[:-1]

@@ -1,0 +1,36 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.view import Link, Socket
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.linking import link_fixes
+from nodewright.rules.sockets import breaks
+from nodewright.rules.values import shown
+from nodewright.text import Text
+
+_NO_NODE = Text(
+    "{input} of {node} is linked to node #{source}, which does not exist.",
+    "{node} 的 {input} 连到了不存在的 #{source} 号节点。",
+)
+_NO_OUTPUT = Text(
+    "{input} of {node} is linked to an output that {source} does not have.",
+    "{node} 的 {input} 连到了 {source} 并不存在的输出。",
+)
+_MALFORMED = Text(
+    '{input} of {node} is {value}, but a link must be written ["node id", output number].',
+    '{node} 的 {input} 是 {value}，但连线必须写成 ["节点编号", 输出序号]。',
+)
+
+
+@rule("dangling-link", severity="error", area="link")
+def dangling_link(case: Case) -> Iterator[Finding]:
+    """A link points at a node or an output that does not exist."""
+    for node, spec, _ in breaks(case, "dangling"):
+        link, facts = node.inputs[spec.name], {"node": case.graph.label(node.id), "input": spec.name}
+        if not isinstance(link, Link):
+            message = _MALFORMED.format(value=shown(link), **facts)
+        elif link.node in case.graph.nodes:
+            message = _NO_OUTPUT.format(source=case.graph.label(link.node), **facts)
+        else:
+            message = _NO_NODE.format(source=link.node, **facts)
+        yield Finding(node.id, spec.name, message, partial(link_fixes, case, Socket(node.id, spec.name)))

@@ -1,0 +1,55 @@
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.edits import SetValue
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.spelling import same_files, similar
+from nodewright.rules.values import Refusal, refusals, shown
+from nodewright.text import Text
+
+_ABSENT = Text(
+    "{node} needs {file}, which is not in ComfyUI's input folder. Attach the file in the chat, or upload it in ComfyUI.",
+    "{node} 需要 {file}，但 ComfyUI 的 input 文件夹里没有它。请在对话中附上该文件，或在 ComfyUI 中上传。",
+)
+_UNLISTED = Text(
+    "{node} uses {file}. ComfyUI does not list that folder, so the file was not checked.",
+    "{node} 使用了 {file}。ComfyUI 不会列出该文件夹，因此未检查此文件。",
+)
+_SAME = Text("The same file is in the input folder as {file}", "input 文件夹里有同一个文件：{file}")
+_OTHER = Text("Use {file} instead", "改用 {file}")
+# Relative paths below the input folder, and names marked with another folder.
+_OUT_OF_SIGHT = re.compile(r"(?![A-Za-z]:|[/\\~]).+[/\\].+|.+ \[(input|output|temp)\]")
+
+
+@rule("missing-input-file", severity="error", area="parameter")
+def missing_input_file(case: Case) -> Iterator[Finding]:
+    """A picture, video or sound that the workflow loads is not on the server.
+
+    Shared workflows name their author's files. Attach your own in the chat and it is uploaded and put in. The
+    same file under another path or case is put right by itself.
+
+    ComfyUI lists only the top of its input folder, so a file in a subfolder gets a note and no more.
+    """
+    for refusal in refusals(case, "upload") if case.catalog.knows_install else ():
+        node, spec, value, _ = refusal
+        facts = {"node": case.graph.label(node.id), "file": shown(value)}
+        if _OUT_OF_SIGHT.fullmatch(str(value)):
+            yield Finding(node.id, spec.name, _UNLISTED.format(**facts), severity="note")
+        else:
+            yield Finding(node.id, spec.name, _ABSENT.format(**facts), partial(_fixes, refusal))
+
+
+def _fixes(refusal: Refusal) -> Iterator[Fix]:
+    node, spec, value, _ = refusal
+    same = same_files(str(value), spec.options or ())
+    for file in same:
+        yield Fix(
+            _SAME.format(file=shown(file)),
+            [SetValue(node.id, spec.name, file)],
+            "ask" if same[1:] else "likely",
+        )
+    for file in () if same else similar(str(value), spec.options or ()):
+        yield Fix(
+            _OTHER.format(file=shown(file)), [SetValue(node.id, spec.name, file)], "ask", (str(value), file)
+        )

@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.view import Gap, Graph, Socket
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.linking import link_fixes
+from nodewright.rules.sockets import breaks
+from nodewright.text import SPACE, Text
+
+_MESSAGE = Text(
+    "Nothing is connected to {input} of {node}, which needs {kind}.",
+    "{node} 的 {input} 没有连线，它需要 {kind}。",
+)
+_CAUSES = {
+    "muted": Text(
+        "Its wire comes from {subject}, which is muted.", "它的连线来自 {subject}，而该节点已被停用。"
+    ),
+    "bypassed": Text(
+        "Its wire comes from {subject}, which is bypassed and has nothing to pass on.",
+        "它的连线来自 {subject}，而该节点已被绕过，且没有可传递的输入。",
+    ),
+    "dangling": Text("The file lists a wire that leads nowhere.", "文件中记录的连线没有源头。"),
+    "unset": Text(
+        'Its Get node asks for "{subject}", which no Set node has.',
+        "它的 Get 节点需要“{subject}”，但没有同名的 Set 节点。",
+    ),
+}
+
+
+@rule("missing-link", severity="error", area="link")
+def missing_link(case: Case) -> Iterator[Finding]:
+    """An input that a node requires has no link."""
+    for node, spec, _ in breaks(case, "missing"):
+        parts = [_MESSAGE.format(node=case.graph.label(node.id), input=spec.name, kind=spec.type)]
+        parts += _cause(case.graph, node.gaps.get(spec.name))
+        yield Finding(
+            node.id, spec.name, Text.join(parts, SPACE), partial(link_fixes, case, Socket(node.id, spec.name))
+        )
+
+
+def _cause(graph: Graph, gap: Gap | None) -> list[Text]:
+    if gap is None or gap.cause not in _CAUSES:
+        return []
+    return [
+        _CAUSES[gap.cause].format(subject=gap.subject if gap.cause == "unset" else graph.label(gap.subject))
+    ]

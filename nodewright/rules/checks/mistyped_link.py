@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.view import Socket
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.linking import link_fixes
+from nodewright.rules.sockets import breaks
+from nodewright.text import Text
+
+_MESSAGE = Text(
+    "{input} of {node} needs {wanted}, but gets {given} from {source}.",
+    "{node} 的 {input} 需要 {wanted}，却从 {source} 得到了 {given}。",
+)
+_OTHER_LIST = Text(
+    "{input} of {node} is linked to {source}, whose list of options differs from its own.",
+    "{node} 的 {input} 连到了 {source}，但两者的选项列表不一致。",
+)
+
+
+@rule("mistyped-link", severity="error", area="link")
+def mistyped_link(case: Case) -> Iterator[Finding]:
+    """A link joins an output and an input of different types."""
+    for node, spec, _ in breaks(case, "mistyped"):
+        link = node.inputs[spec.name]
+        given = case.graph.output_type(link)
+        facts = {"node": case.graph.label(node.id), "input": spec.name, "source": case.graph.label(link.node)}
+        message = (_OTHER_LIST if given == spec.type else _MESSAGE).format(
+            wanted=spec.type, given=given, **facts
+        )
+        yield Finding(node.id, spec.name, message, partial(link_fixes, case, Socket(node.id, spec.name)))

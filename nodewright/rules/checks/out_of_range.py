@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.edits import SetValue
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.defaults import default_fixes
+from nodewright.rules.values import Refusal, as_server_number, refusals
+from nodewright.text import Text
+
+_TOO_LOW = Text(
+    "{input} of {node} is {value}, but must be at least {limit}.",
+    "{node} 的 {input} 是 {value}，但不能小于 {limit}。",
+)
+_TOO_HIGH = Text(
+    "{input} of {node} is {value}, but can be at most {limit}.",
+    "{node} 的 {input} 是 {value}，但不能大于 {limit}。",
+)
+_RANDOM = Text(
+    "Other programs write -1 for a random seed; ComfyUI needs a real one",
+    "其他软件用 -1 表示随机种子；ComfyUI 需要一个真实的种子",
+)
+_WRAP = Text("Use {value}: this node takes shorter seeds", "改用 {value}：该节点只接受较短的种子")
+_PERCENT = Text("Read {value} as a percentage", "把 {value} 理解为百分比")
+_NEAREST = Text("Use {value}, the nearest value allowed", "改用最接近的允许值 {value}")
+# A maximum this far above the default is a technical bound, not a setting that anyone wants.
+_FAR = 8
+
+
+@rule("out-of-range", severity="error", area="parameter")
+def out_of_range(case: Case) -> Iterator[Finding]:
+    """A number is outside what its node allows.
+
+    A seed of -1 becomes a real seed that changes after each run. A 75 where 0 to 1 is allowed is read as a
+    percentage. Otherwise the fix takes the nearest allowed value, unless that would be useless (1 step,
+    16,384 pixels): then it takes the default.
+    """
+    for refusal in refusals(case, "range"):
+        node, spec, value, _ = refusal
+        number = as_server_number(spec, value) or 0
+        is_low = spec.minimum is not None and number < spec.minimum
+        limit = (spec.minimum if is_low else spec.maximum) or 0
+        facts = {"node": case.graph.label(node.id), "input": spec.name, "value": value, "limit": limit}
+        message = (_TOO_LOW if is_low else _TOO_HIGH).format(**facts)
+        yield Finding(node.id, spec.name, message, partial(_fixes, case, refusal, number, limit))
+
+
+def _fixes(case: Case, refusal: Refusal, number: float, limit: float) -> Iterator[Fix]:
+    node, spec, _, _ = refusal
+    set_to = partial(SetValue, node.id, spec.name)
+    if "seed" in spec.name and spec.type == "INT":
+        if number < limit:
+            yield Fix(_RANDOM, [set_to(limit, "randomize")], "safe")
+        else:
+            wrapped = max(number % (limit + 1), spec.minimum or 0)
+            yield Fix(_WRAP.format(value=wrapped), [set_to(wrapped)], "likely")
+    elif spec.type == "FLOAT" and limit == 1 and number % 1 == 0 and 10 <= number <= 100:
+        yield Fix(_PERCENT.format(value=refusal.value), [set_to(number / 100)], "likely")
+    elif number <= 0 < limit or number < 0 == limit or number > limit > _FAR * max(abs(spec.default), 1):
+        yield from default_fixes(case, node, spec, "likely")
+        yield Fix(_NEAREST.format(value=limit), [set_to(limit)], "ask")
+    else:
+        yield Fix(_NEAREST.format(value=limit), [set_to(limit)], "likely")

@@ -1,0 +1,103 @@
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.view import Node
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.provenance import CORE, newer_core_version, saved_pack
+from nodewright.rules.stand_ins import stand_in_fixes
+from nodewright.text import SPACE, Text
+
+_MESSAGE = Text(
+    "{node} is of the type {type}, which this ComfyUI lacks.",
+    "{node} 的类型是 {type}，此 ComfyUI 没有这种节点。",
+)
+_NO_TYPE = Text(
+    "{node} has no type: the workflow was exported while its pack was missing. Use the editor's file instead.",
+    "{node} 没有类型：导出工作流时缺少它的节点包。请改用编辑器格式的文件。",
+)
+_UNCHECKED = Text(
+    "{node} is not a core node. With no ComfyUI connected, it was not checked.",
+    "{node} 不是核心节点。未连接 ComfyUI，因此没有检查它。",
+)
+_TOO_OLD = Text(
+    "It is part of ComfyUI {version}: update ComfyUI.", "它属于 ComfyUI {version}：请更新 ComfyUI。"
+)
+_CORE = Text(
+    "It is a core node of another ComfyUI version: update ComfyUI.",
+    "它是其他版本 ComfyUI 的核心节点：请更新 ComfyUI。",
+)
+_FAILED = Text(
+    "Its pack, {pack}, is installed but failed to load: {cause}. Install the pack's requirements with "
+    "ComfyUI's own Python, then restart ComfyUI.",
+    "它的节点包 {pack} 已安装，但加载失败：{cause}。请用 ComfyUI 自带的 Python 安装该节点包的依赖，然后重启 ComfyUI。",
+)
+_OTHER_VERSION = Text(
+    "Its pack, {pack}, is installed, but in a version without this node: update the pack, or use the node's successor.",
+    "它的节点包 {pack} 已安装，但该版本没有这个节点：请更新节点包，或改用它的替代节点。",
+)
+_ABSENT = Text("Install the node pack {pack}.", "请安装节点包 {pack}。")
+_OR = Text(" or ", " 或 ")
+_SEE_LOG = Text("see ComfyUI's start-up log", "详见 ComfyUI 的启动日志")
+
+_IMPORT_ERROR = re.compile(r"Cannot import (.+?) module for custom nodes: (.*)")
+_IMPORT_FAILED = re.compile(r"\(IMPORT FAILED\): (.+)")
+
+
+@rule("unknown-node", severity="error", area="structure")
+def unknown_node(case: Case) -> Iterator[Finding]:
+    """The workflow has a node that this ComfyUI does not have.
+
+    ComfyUI refuses the whole workflow, even if nothing uses the node. The message names its pack, and tells
+    apart a pack that is absent, one that failed to import (by the server's log), one in another version, and a
+    ComfyUI that is too old.
+
+    The node is always kept. What can stand in for it is offered: the successor that ComfyUI itself names, a
+    core node that does the same, bypassing a node that only adds speed, or muting one that nothing needs.
+    """
+    for node in case.graph:
+        if node.type in case.catalog:
+            continue
+        label = case.graph.label(node.id)
+        if not node.type:
+            yield Finding(node.id, None, _NO_TYPE.format(node=label))
+        elif not case.catalog.knows_install:
+            yield Finding(node.id, None, _UNCHECKED.format(node=label), severity="note")
+        else:
+            message = Text.join([_MESSAGE.format(node=label, type=node.type), *_cause(case, node)], SPACE)
+            yield Finding(node.id, None, message, partial(stand_in_fixes, case, node))
+
+
+def _cause(case: Case, node: Node) -> list[Text]:
+    if version := newer_core_version(node, case.install):
+        return [_TOO_OLD.format(version=version)]
+    saved = saved_pack(node)
+    if saved == CORE:
+        return [_CORE]
+    packs = [saved] if saved else list(case.install.packs.get(node.type, ()))
+    failed, loaded = case.derive(_failed_imports), case.derive(_loaded_packs)
+    for pack in packs:
+        if _key(pack) in failed:
+            return [_FAILED.format(pack=pack, cause=failed[_key(pack)] or _SEE_LOG)]
+        if _key(pack) in loaded:
+            return [_OTHER_VERSION.format(pack=pack)]
+    return [_ABSENT.format(pack=Text.join(packs[:3], _OR))] if packs else []
+
+
+def _key(pack: str) -> str:
+    """A pack's registry id, repository and folder differ in case, punctuation and a ComfyUI prefix."""
+    name = re.split(r"[/\\]", pack.strip().rstrip("/\\"))[-1].lower()
+    return re.sub(r"comfyui|[^a-z0-9]", "", re.sub(r"(@.*|-main|-master|\.git)$", "", name))
+
+
+def _failed_imports(case: Case) -> dict[str, str]:
+    log = re.sub(r"\x1b\[[\d;]*m", "", case.install.log)
+    failed = {_key(path): "" for path in _IMPORT_FAILED.findall(log)}
+    return failed | {_key(path): cause.strip() for path, cause in _IMPORT_ERROR.findall(log)}
+
+
+def _loaded_packs(case: Case) -> set[str]:
+    modules = {str(entry.get("python_module")) for entry in case.catalog.object_info.values()}
+    return {
+        _key(module.removeprefix("custom_nodes.")) for module in modules if module.startswith("custom_nodes.")
+    }

@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.edits import SetValue
+from nodewright.rules.base import Case, Finding, Fix, Severity, rule
+from nodewright.rules.provenance import newer_core_version
+from nodewright.rules.spelling import same_options, similar
+from nodewright.rules.values import Refusal, refusals, shown
+from nodewright.sampler_names import translate_sampler
+from nodewright.text import SPACE, Text
+
+_MESSAGE = Text("{node} has no {input} called {value}.", "{node} 的 {input} 没有 {value} 这个选项。")
+_FROM_PACK = Text("It comes with the node pack {pack}.", "它由节点包 {pack} 提供。")
+_TOO_OLD = Text(
+    "The node was saved by ComfyUI {version}, which is newer than yours: update ComfyUI.",
+    "该节点由更新的 ComfyUI {version} 保存：请更新 ComfyUI。",
+)
+_RESPELL = Text("ComfyUI calls {old} {new}", "{old} 在 ComfyUI 中叫作 {new}")
+_SPLIT = Text(
+    "{old} is the sampler {new} with the scheduler {scheduler}", "{old} 即采样器 {new} 加调度器 {scheduler}"
+)
+_INSTEAD = Text("Use {new} instead", "改用 {new}")
+
+# Options that a pack adds to the core nodes, so that a workflow needs it without holding any of its nodes.
+_PACK_OPTIONS = {
+    "RES4LYF": {
+        **dict.fromkeys(("res_2m", "res_3m", "res_2s", "res_3s", "res_5s", "res_6s"), "res_multistep"),
+        **dict.fromkeys(("res_2m_ode", "res_3m_ode", "res_2s_ode", "res_3s_ode"), "res_multistep"),
+        **dict.fromkeys(("deis_2m", "deis_3m", "deis_2m_ode", "deis_3m_ode"), "deis"),
+        **dict.fromkeys(("beta57", "bong_tangent"), "beta"),
+    }
+}
+_FEW = 6
+
+
+@rule("unknown-option", severity="error", area="parameter")
+def unknown_option(case: Case) -> Iterator[Finding]:
+    """A setting names an option that this ComfyUI does not offer.
+
+    Another case or punctuation, and the names that other programs use, are put right: `Euler a` becomes
+    `euler_ancestral`, and `DPM++ 2M Karras` sets both the sampler and the scheduler. An option that a node pack
+    or a newer ComfyUI supplies is named as such, and the nearest ones are offered.
+    """
+    for refusal in refusals(case, "option"):
+        node, spec, value, _ = refusal
+        parts = [_MESSAGE.format(node=case.graph.label(node.id), input=spec.name, value=shown(value))]
+        parts += [
+            _FROM_PACK.format(pack=pack) for pack, options in _PACK_OPTIONS.items() if str(value) in options
+        ]
+        is_respelled = bool(same_options(spec, value))
+        if not is_respelled and (version := newer_core_version(node, case.install)):
+            parts.append(_TOO_OLD.format(version=version))
+        severity: Severity | None = None if case.catalog.knows_install or is_respelled else "note"
+        yield Finding(node.id, spec.name, Text.join(parts, SPACE), partial(_fixes, case, refusal), severity)
+
+
+def _fixes(case: Case, refusal: Refusal) -> Iterator[Fix]:
+    node, spec, value, _ = refusal
+    same, options = same_options(spec, value), spec.options or ()
+    if len(same) == 1:
+        yield _respelling(case, refusal, same[0])
+        return
+    stand_ins = [o[str(value)] for o in _PACK_OPTIONS.values() if o.get(str(value)) in options]
+    offered = same or [*stand_ins, *similar(str(value), options), *(options if len(options) <= _FEW else ())]
+    for option in dict.fromkeys(offered or [spec.default]):
+        yield Fix(_INSTEAD.format(new=shown(option)), [SetValue(node.id, spec.name, option)], "ask")
+
+
+def _respelling(case: Case, refusal: Refusal, option: object) -> Fix:
+    node, spec, value, _ = refusal
+    facts = {"old": shown(value), "new": shown(option)}
+    edits = [SetValue(node.id, spec.name, option)]
+    sampler = translate_sampler(value) if isinstance(value, str) and "sampler" in spec.name else None
+    if sampler and sampler[1] and (owner := _scheduler_owner(case, refusal, sampler[1])):
+        edits.append(SetValue(owner, "scheduler", sampler[1]))
+        return Fix(_SPLIT.format(scheduler=shown(sampler[1]), **facts), edits, "safe")
+    return Fix(_RESPELL.format(**facts), edits, "safe")
+
+
+def _scheduler_owner(case: Case, refusal: Refusal, scheduler: str) -> str | None:
+    """The node itself or, for a bare sampler choice, the scheduler node of the sampler that it feeds."""
+    graph = case.graph
+    sigmas = (graph.source(graph.nodes[child], "sigmas") for child in graph.children[refusal.node.id])
+    for node in (refusal.node, *filter(None, sigmas)):
+        spec = graph.input_specs(node).get("scheduler")
+        if spec and scheduler in (spec.options or ()) and not graph.source(node, "scheduler"):
+            return node.id
+    return None

@@ -1,0 +1,64 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.graph.edits import SetValue
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.defaults import default_fixes
+from nodewright.rules.spelling import read_number
+from nodewright.rules.values import Refusal, in_range, refusals, shown
+from nodewright.text import Text
+
+_NOT_A_NUMBER = Text(
+    "{input} of {node} must be a number, but is {value}.", "{node} 的 {input} 必须是数字，现在却是 {value}。"
+)
+_ALWAYS_ON = Text(
+    "{input} of {node} is the text {value}, which ComfyUI takes as on.",
+    "{node} 的 {input} 是文本 {value}，ComfyUI 会把它当作“开”。",
+)
+_AS_NUMBER = Text("{value} is the number {number} typed as text", "{value} 是写成文本的数字 {number}")
+_SWITCH_OFF = Text("Switch it off, as the text says", "按文本的意思把它关掉")
+_OFF = ("false", "no", "off", "0", "disable", "disabled")
+
+
+@rule("wrong-value-type", severity="error", area="parameter")
+def wrong_value_type(case: Case) -> Iterator[Finding]:
+    """A number was typed in a way that ComfyUI cannot read.
+
+    A decimal comma (`2,5`), full-width digits or a unit (`30 steps`) make ComfyUI refuse the workflow.
+    The fix reads the number that was meant. An empty value gets the default; other text is a question.
+
+    A switch set to the text `false` is a warning: ComfyUI accepts it, and takes any text as on.
+    """
+    for refusal in refusals(case, "type"):
+        facts = {
+            "node": case.graph.label(refusal.node.id),
+            "input": refusal.spec.name,
+            "value": shown(refusal.value),
+        }
+        yield Finding(
+            refusal.node.id, refusal.spec.name, _NOT_A_NUMBER.format(**facts), partial(_fixes, case, refusal)
+        )
+    for node in case.nodes:
+        for name, value in node.values():
+            spec = (
+                case.graph.input_specs(node).get(name)
+                if isinstance(value, str) and value.lower() in _OFF
+                else None
+            )
+            if spec and spec.type == "BOOLEAN":
+                message = _ALWAYS_ON.format(node=case.graph.label(node.id), input=name, value=shown(value))
+                fixes = [Fix(_SWITCH_OFF, [SetValue(node.id, name, False)], "likely")]
+                yield Finding(node.id, name, message, fixes.copy, "warning")
+
+
+def _fixes(case: Case, refusal: Refusal) -> Iterator[Fix]:
+    node, spec, value, _ = refusal
+    number = read_number(spec, value)
+    if number is not None and in_range(spec, number):
+        yield Fix(
+            _AS_NUMBER.format(value=shown(value), number=number),
+            [SetValue(node.id, spec.name, number)],
+            "safe",
+        )
+    else:
+        yield from default_fixes(case, node, spec, "likely" if value in (None, "") else "ask")

@@ -1,0 +1,127 @@
+"""Runs the rules, and applies their fixes until nothing more can be put right."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nodewright.errors import EditError
+from nodewright.graph.edits import AddNode, Edit
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.rules.base import Case, Fix, Problem
+from nodewright.rules.checks import all_rules
+
+# A round may uncover more: a restored link brings the nodes behind it back under examination.
+MAX_ROUNDS = 30
+_SEVERITY_ORDER = {"error": 0, "warning": 1, "note": 2}
+
+
+class Applied(NamedTuple):
+    problem: Problem
+    fix: Fix
+
+
+@dataclass(frozen=True)
+class Repair:
+    workflow: Workflow
+    applied: Sequence[Applied]
+    #: The errors that are left.
+    remaining: Sequence[Problem]
+
+
+def find_problems(workflow: Workflow, install: InstallFacts | None = None) -> list[Problem]:
+    """Everything that is wrong, errors first."""
+    case = Case(workflow.graph, install)
+    problems = [problem for rule in all_rules() for problem in rule.problems(case)]
+    return sorted(problems, key=lambda problem: _SEVERITY_ORDER[problem.severity])
+
+
+def find_errors(workflow: Workflow, install: InstallFacts | None = None) -> list[Problem]:
+    return _errors(Case(workflow.graph, install))
+
+
+def _errors(case: Case) -> list[Problem]:
+    found = (problem for rule in all_rules() if rule.severity == "error" for problem in rule.problems(case))
+    return [problem for problem in found if problem.severity == "error"]
+
+
+def automatic_fix(problem: Problem) -> Fix | None:
+    """The fix that needs nobody's say."""
+    return problem.fixes[0] if problem.fixes and problem.fixes[0].safety != "ask" else None
+
+
+def repair(
+    workflow: Workflow, install: InstallFacts | None = None, *, only: Callable[[Problem], bool] = bool
+) -> Repair:
+    """Apply the `safe` and `likely` fixes of the errors that `only` accepts."""
+    state = _State(workflow, install)
+    applied: list[Applied] = []
+    for _ in range(MAX_ROUNDS):
+        wanted = [Applied(p, fix) for p in state.errors if only(p) and (fix := automatic_fix(p))]
+        state, kept = _apply_what_helps(state, _independent(wanted))
+        if not kept:
+            break
+        applied += kept
+    return Repair(state.workflow, applied, state.errors)
+
+
+def new_errors(before: Workflow, after: Workflow, install: InstallFacts | None = None) -> list[Problem]:
+    """The errors that a change brought about. It leaves the workflow no worse if there are none."""
+    return _State(after, install).caused_since(_State(before, install))
+
+
+class _State:
+    def __init__(self, workflow: Workflow, install: InstallFacts | None) -> None:
+        self.workflow = workflow
+        self.case = Case(workflow.graph, install)
+        self.errors = _errors(self.case)
+
+    def caused_since(self, before: "_State") -> list[Problem]:
+        """An error in a node that no output needed until now was there all along."""
+        known = {problem.key for problem in before.errors}
+        old, new = before.workflow.graph.nodes, self.workflow.graph.nodes
+        unexamined = old.keys() - {node.id for node in before.case.nodes}
+        dormant = {i for i in unexamined if i in new and new[i].inputs == old[i].inputs}
+        return [p for p in self.errors if p.key not in known and p.node not in dormant]
+
+
+def _apply_what_helps(state: _State, wanted: Sequence[Applied]) -> tuple[_State, list[Applied]]:
+    """All at once where that works, which keeps a round linear; else half by half."""
+    if not wanted:
+        return state, []
+    try:
+        after = _State(state.workflow.apply(_combined(a.fix for a in wanted)), state.case.install)
+    except EditError:
+        pass
+    else:
+        left = {problem.key for problem in after.errors}
+        if not after.caused_since(state) and not any(a.problem.key in left for a in wanted):
+            return after, list(wanted)
+    if len(wanted) == 1:
+        return state, []
+    state, first = _apply_what_helps(state, wanted[: len(wanted) // 2])
+    open_keys = {problem.key for problem in state.errors}
+    state, second = _apply_what_helps(
+        state, [a for a in wanted[len(wanted) // 2 :] if a.problem.key in open_keys]
+    )
+    return state, first + second
+
+
+def _independent(wanted: Iterable[Applied]) -> list[Applied]:
+    """Of fixes that touch one input, or add a node under one alias, the first. The rest wait a round."""
+    taken: set[tuple[str, str | None]] = set()
+    chosen = []
+    for item in wanted:
+        touched = {_target(edit) for edit in item.fix.edits}
+        if taken.isdisjoint(touched):
+            taken |= touched
+            chosen.append(item)
+    return chosen
+
+
+def _target(edit: Edit) -> tuple[str, str | None]:
+    return (edit.alias, None) if isinstance(edit, AddNode) else (edit.node, getattr(edit, "input", None))
+
+
+def _combined(fixes: Iterable[Fix]) -> list[Edit]:
+    return [edit for fix in fixes for edit in fix.edits]

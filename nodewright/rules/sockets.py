@@ -1,0 +1,54 @@
+"""How ComfyUI's validator sees the links of a graph. The rules about links share this one pass."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from nodewright.graph.api_format import MalformedLink
+from nodewright.graph.specs import ANY, COMBO, InputSpec, types_overlap
+from nodewright.graph.view import Graph, Link, Node
+from nodewright.rules.base import Case
+
+Kind = Literal["missing", "dangling", "mistyped"]
+
+
+class Break(NamedTuple):
+    node: Node
+    spec: InputSpec
+    kind: Kind
+
+
+def breaks(case: Case, kind: Kind) -> Iterator[Break]:
+    return (found for found in case.derive(all_breaks) if found.kind == kind)
+
+
+def all_breaks(case: Case) -> list[Break]:
+    graph = case.graph
+    return [
+        Break(node, spec, kind)
+        for node in case.nodes
+        for spec in graph.input_specs(node).values()
+        if (spec.required or spec.name in node.inputs) and (kind := judge(graph, node, spec))
+    ]
+
+
+def judge(graph: Graph, node: Node, spec: InputSpec) -> Kind | None:
+    if spec.name not in node.inputs:
+        return None if spec.is_widget or not spec.required else "missing"
+    link = node.inputs[spec.name]
+    if not isinstance(link, Link):
+        return "dangling" if isinstance(link, MalformedLink) else None
+    source = graph.nodes.get(link.node)
+    if source is None:
+        return "dangling"
+    declared = graph.spec(source)
+    if declared is None:
+        return None
+    if not -len(declared.outputs) <= link.slot < len(declared.outputs):
+        return "dangling"
+    output = declared.outputs[link.slot]
+    # The server lets anything through a match type, and leaves that check to the editor.
+    if spec.match or output.match or ANY in (spec.type, output.type):
+        return None
+    if spec.plain_list and output.type == COMBO:
+        return None if output.options == spec.options or not graph.catalog.knows_install else "mistyped"
+    return None if types_overlap(output.type, spec.type) else "mistyped"
