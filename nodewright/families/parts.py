@@ -64,7 +64,7 @@ TEXT_ENCODERS = {
         TextEncoder("t5-xxl", "T5-XXL", 4096, "t5xxl_fp16.safetensors", r"t5 ?(v1 1 )?xxl\w*"),
         TextEncoder("jina-clip", "Jina CLIP 2", 1024, "jina_clip_v2_bf16.safetensors", r"jina clip"),
         TextEncoder("clip-g", "CLIP-G", 1280, "clip_g.safetensors", r"clip ?g|big ?g"),
-        TextEncoder("clip-h", "CLIP-H", 1024, "clip_h.safetensors", r"clip h"),
+        TextEncoder("clip-h", "CLIP-H", 1024, "clip_h.safetensors", r"clip ?h"),
         TextEncoder("clip-l", "CLIP-L", 768, "clip_l.safetensors", r"clip ?l|vi ?t l 14"),
         TextEncoder("llama-3", "Llama 3 8B", 4096, "llava_llama3_fp8_scaled.safetensors", r"llama ?3"),
         TextEncoder(

@@ -1,0 +1,66 @@
+"""What is known about one model file, and how it is known."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.parts import LATENT_SPACES, TextEncoder
+from nodewright.families.table import Family
+from nodewright.text import Text
+
+Role = Literal["model", "lora", "controlnet", "vae", "text-encoder", "clip-vision", "ipadapter", "upscaler"]
+Basis = Literal["header", "metadata", "templates", "name"]
+Damage = Literal["empty", "web-page", "truncated", "corrupt"]
+
+ROLE_BY_FOLDER: dict[str, Role] = {
+    "checkpoints": "model",
+    "diffusion_models": "model",
+    "loras": "lora",
+    "controlnet": "controlnet",
+    "vae": "vae",
+    "text_encoders": "text-encoder",
+    "clip_vision": "clip-vision",
+    "ipadapter": "ipadapter",
+    "upscale_models": "upscaler",
+}
+
+_EVIDENCE: dict[Basis | None, Text] = {
+    "header": Text("going by its contents", "依据文件内容"),
+    "metadata": Text("going by its metadata", "依据文件的元数据"),
+    "templates": Text("going by the official templates", "依据官方模板"),
+    "name": Text("going by its name", "依据文件名"),
+    None: Text("going by the error", "依据报错"),
+}
+
+
+@dataclass(frozen=True)
+class Identity:
+    """None, or an empty set, means "not known", which never leads to a warning."""
+
+    #: What the file is, whichever folder it lies in. Checkpoints and bare diffusion models are both `model`.
+    role: Role | None = None
+    family: Family | None = None
+    #: Names of the family's variants: `t2v`, `turbo`, `klein-4b`, ...
+    variants: frozenset[str] = frozenset()
+    has_clip: bool | None = None
+    has_vae: bool | None = None
+    #: For a VAE, the latent spaces that it may belong to. Shapes alone cannot tell some apart.
+    latents: frozenset[str] = frozenset()
+    encoder: TextEncoder | None = None
+    #: For an image encoder, its width; for an IPAdapter, the width that it takes.
+    vision_width: int | None = None
+    is_fp8: bool = False
+    damage: Damage | None = None
+    size: int | None = None
+    basis: Basis | None = None
+
+    @property
+    def channels(self) -> frozenset[int]:
+        return frozenset(LATENT_SPACES[space].channels for space in self.latents)
+
+    @property
+    def evidence(self) -> Text:
+        return _EVIDENCE[self.basis]
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.family or self.latents or self.encoder or self.vision_width)

@@ -1,0 +1,133 @@
+"""Fixes that the warnings and the diagnosis of a crash share. They use installed files only."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from nodewright.families.identifying import identify
+from nodewright.families.identity import Identity
+from nodewright.families.names import words_of
+from nodewright.families.table import Family
+from nodewright.families.uses import FileUse
+from nodewright.graph.edits import Connect, Edit, SetMode, SetValue
+from nodewright.graph.view import Link, Node, Socket
+from nodewright.install_facts import ModelFile
+from nodewright.rules.base import Case, Finding, Fix
+from nodewright.text import Text
+
+MOST_CANDIDATES = 3
+#: Of a large folder, only the files whose names are nearest are opened.
+MOST_FILES_EXAMINED = 200
+
+_USE_INSTEAD = Text("Use {new} instead of {old}", "改用 {new}，替换 {old}")
+_SWITCH_OFF = Text("Switch off {file}", "停用 {file}")
+_BYPASS = Text("Bypass {node}", "绕过 {node}")
+_SET = Text("Set {input} to {value}", "将 {input} 设为 {value}")
+
+_PRECISION = re.compile(r"(b?f|fp|int|nvfp|mxfp|nf)\d+(mixed)?|e\dm\d\w*|scaled|mixed|convrot|q\d|[kms01]")
+
+
+def installed(case: Case, folder: str, fits: Callable[[Identity], object], *, like: str = "") -> list[str]:
+    """The sound files of a folder that fit, those named most like `like` first."""
+    wanted = set(words_of(like).split())
+
+    def distance(name: str) -> tuple[int, int, str]:
+        words = set(words_of(name).split())
+        return -len(words & wanted), len(words - wanted), name
+
+    names = sorted(case.catalog.files.get(folder, ()), key=distance)[:MOST_FILES_EXAMINED]
+    identities = ((name, identify(ModelFile(folder, name), case.install)) for name in names)
+    return [name for name, identity in identities if not identity.damage and fits(identity)]
+
+
+def same_model(first: str, second: str) -> bool:
+    """Whether two names differ only in precision."""
+    ours, theirs = ([w for w in words_of(n).split() if not _PRECISION.fullmatch(w)] for n in (first, second))
+    return bool(ours) and ours == theirs
+
+
+def offered_by(case: Case, use: FileUse, names: Iterable[str]) -> list[str]:
+    """The other files among these that this loader lists: a core loader reads no GGUF."""
+    spec = case.graph.input_specs(use.node).get(use.input)
+    options = set(spec.options) if spec and spec.options is not None else None
+    return [name for name in names if name != use.file.name and (options is None or name in options)]
+
+
+def swaps(case: Case, use: FileUse, names: Iterable[str]) -> Iterator[Fix]:
+    for name in offered_by(case, use, names)[:MOST_CANDIDATES]:
+        yield substitution(use.file.name, name, [use.set_to(name)])
+
+
+def substitution(old: str, new: str, edits: Sequence[Edit]) -> Fix:
+    return Fix(_USE_INSTEAD.format(old=old, new=new), edits, "ask", (old, new))
+
+
+def other_precisions(case: Case, use: FileUse, fits: Callable[[Identity], object]) -> Iterator[Fix]:
+    names = installed(case, use.file.folder, fits, like=use.file.name)
+    return swaps(case, use, (name for name in names if same_model(name, use.file.name)))
+
+
+def same_purpose(case: Case, use: FileUse, family: Family) -> Iterator[Fix]:
+    """Files of the right family that share a telling word with this one, such as "depth" or "lightning"."""
+    common = re.compile(r"lora|control(net)?|model|diffusion|pytorch|image|random|.{1,3}|.*\d.*")
+    telling = {word for word in words_of(use.name).split() if not common.fullmatch(word)}
+    if use.file.folder == "controlnet":
+        telling.add("union")
+    names = installed(case, use.file.folder, lambda other: other.family is family, like=use.name)
+    return swaps(case, use, (name for name in names if telling & set(words_of(name).split())))
+
+
+def switch_off_lora(case: Case, use: FileUse) -> Iterator[Fix]:
+    row, spec = use.node.inputs[use.input], case.graph.input_specs(use.node).get(use.input)
+    summary = _SWITCH_OFF.format(file=use.name)
+    if isinstance(row, dict):
+        yield Fix(summary, [SetValue(use.node.id, use.input, {**row, "on": False})], "ask")
+    elif spec and "None" in (spec.options or ()):
+        yield Fix(summary, [use.set_to("None")], "ask")
+    elif isinstance(use.node.inputs.get("model"), Link):
+        yield Fix(summary, [SetMode(use.node.id, "bypass")], "ask")
+
+
+def switch_off_controlnet(case: Case, use: FileUse) -> Iterator[Fix]:
+    """Bypasses the nodes that apply it, also behind nodes that only configure it."""
+    graph, links, edits = case.graph, [Link(use.node.id, 0)], []
+    seen = {use.node.id}
+    for link in links:
+        for socket in graph.consumers.get(link, ()):
+            if socket.node not in seen:
+                seen.add(socket.node)
+                output = Link(socket.node, 0)
+                if graph.output_type(output) == "CONDITIONING":
+                    edits.append(SetMode(socket.node, "bypass"))
+                elif graph.output_type(output) == "CONTROL_NET":
+                    links.append(output)
+    if edits:
+        yield Fix(_SWITCH_OFF.format(file=use.name), edits, "ask")
+
+
+def bypass(case: Case, node: Node, *, is_certain: bool = False) -> Fix:
+    summary = _BYPASS.format(node=case.graph.label(node.id))
+    return Fix(summary, [SetMode(node.id, "bypass")], "likely" if is_certain else "ask")
+
+
+def set_value(socket: Socket, value: object, *, is_certain: bool = False) -> Fix:
+    summary = _SET.format(input=socket.input, value=value)
+    return Fix(summary, [SetValue(socket.node, socket.input, value)], "likely" if is_certain else "ask")
+
+
+def rewire(sockets: Iterable[Socket], link: Link) -> list[Edit]:
+    return [Connect(socket.node, socket.input, link.node, link.slot) for socket in sockets]
+
+
+def own_output(case: Case, node: Node, kind: str) -> Link | None:
+    spec = case.graph.spec(node)
+    slots = [slot for slot, output in enumerate(spec.outputs if spec else ()) if output.type == kind]
+    return Link(node.id, slots[0]) if slots else None
+
+
+def once(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """One finding for each input, though several samplers may lead to it."""
+    seen = set()
+    for finding in findings:
+        if (finding.node, finding.input) not in seen:
+            seen.add((finding.node, finding.input))
+            yield finding

@@ -1,0 +1,73 @@
+"""The model files that a node names."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from nodewright.families.identity import Identity
+from nodewright.graph.edits import SetValue
+from nodewright.graph.files import INPUT_FOLDER, base_name, folder_of, is_model_name
+from nodewright.graph.specs import COMBO, InputSpec
+from nodewright.graph.view import Graph, Link, Node
+from nodewright.install_facts import ModelFile
+
+# Choices of the VAE loader that are built in, and so have no extension.
+_BUILT_IN_VAES = ("pixel_space", "taesd", "taesdxl", "taesd3", "taef1", "taef2")
+_MODEL_LOADERS = ("GGUFLoaderKJ",)
+
+
+@dataclass(frozen=True, eq=False)
+class FileUse:
+    """One input that names one file."""
+
+    node: Node = field(repr=False)
+    input: str
+    file: ModelFile
+    identity: Identity
+    #: A LoRA's strength, where it is a plain number.
+    strength: float | None = None
+
+    @property
+    def name(self) -> str:
+        return base_name(self.file.name)
+
+    def set_to(self, file_name: str) -> SetValue:
+        row = self.node.inputs[self.input]
+        return SetValue(
+            self.node.id, self.input, {**row, "lora": file_name} if isinstance(row, dict) else file_name
+        )
+
+
+def file_uses(graph: Graph, node: Node, identify: Callable[[ModelFile], Identity]) -> Iterator[FileUse]:
+    """LoRAs that are switched off, or at strength 0, are not loaded and so are left out."""
+    for name, value in node.inputs.items():
+        strength = None
+        if isinstance(value, dict) and value.get("on"):  # A row of rgthree's Power Lora Loader.
+            value, strength = value.get("lora"), value.get("strength")
+        if not (is_model_name(value) or (name == "vae_name" and value in _BUILT_IN_VAES)):
+            continue
+        folder = _folder(graph, node, name)
+        if folder == "loras" and strength is None:
+            strength = _strength(node, name)
+        if folder and folder != INPUT_FOLDER and strength != 0:
+            file = ModelFile(folder, value)
+            yield FileUse(node, name, file, identify(file), strength if is_number(strength) else None)
+
+
+def is_number(value: Any) -> bool:
+    """A number that is safe to calculate with: not a boolean, NaN or astronomically large."""
+    return type(value) in (int, float) and abs(value) < 2**64
+
+
+def _folder(graph: Graph, node: Node, name: str) -> str | None:
+    if node.type in _MODEL_LOADERS and name == "model_name":
+        return "diffusion_models"
+    spec = graph.input_specs(node).get(name) or InputSpec(name, COMBO, True, {}, options=())
+    return folder_of(node.type, spec)
+
+
+def _strength(node: Node, name: str) -> Any:
+    candidates = ("strength_model", "strength", name.replace("lora", "strength"))
+    value = next((node.inputs[key] for key in candidates if key != name and key in node.inputs), None)
+    is_text_only = value == 0 and node.inputs.get("strength_clip")
+    return None if isinstance(value, Link) or is_text_only else value
