@@ -1,0 +1,174 @@
+"""What differs between two graphs, row by row, in words that can be shown as they are."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Any, Literal
+
+from nodewright.graph.files import folder_of
+from nodewright.graph.view import Graph, Link, Node
+from nodewright.text import Text
+
+Kind = Literal["value", "link", "added", "removed", "replaced", "mode", "control"]
+
+LONGEST_VALUE = 80
+# How much of what is the same stays in front of a long text's difference.
+_LEAD_IN = 20
+_ABSENT = object()
+
+NOTHING = Text.same("—")
+_UNLINKED = Text("not connected", "未连接")
+_UNSET = Text("not set", "未设置")
+_EMPTY = Text("(empty)", "（空）")
+_NEW = Text("new {type} node", "新增 {type} 节点")
+_REMOVED = Text("removed", "已删除")
+_NO_SOURCE = Text("missing node #{node}", "不存在的节点 #{node}")
+_SWITCHED_OFF = Text("{node}, {mode}", "{node}，{mode}")
+_SWITCHES = {True: Text("on", "开"), False: Text("off", "关")}
+_MODES = {
+    "active": Text("active", "启用"),
+    "mute": Text("muted", "已禁用"),
+    "bypass": Text("bypassed", "已绕过"),
+}
+_CONTROLS = {
+    "fixed": Text("stays fixed", "保持固定"),
+    "increment": Text("goes up after each run", "每次运行后递增"),
+    "increment-wrap": Text("goes up after each run, then starts over", "每次运行后递增，到头后循环"),
+    "decrement": Text("goes down after each run", "每次运行后递减"),
+    "randomize": Text("random after each run", "每次运行后随机"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    kind: Kind
+    node: str
+    title: str
+    #: None where the change is to the whole node.
+    input: str | None
+    before: Text
+    after: Text
+
+
+def diff(before: Graph, after: Graph) -> list[Change]:
+    """The changes in the order that the nodes run, with the removed nodes last."""
+    old, new = _everything(before, after), _everything(after, before)
+    changes: list[Change] = []
+    for node_id in dict.fromkeys([*after.order, *new]):
+        node = new[node_id]
+        if node_id in old:
+            changes += _node_changes(before, old[node_id], after, node)
+        elif not _is_hidden(before, node_id):
+            changes += _added(after, node)
+    gone = (node for node in old.values() if node.id not in new and not _is_hidden(after, node.id))
+    changes += (Change("removed", n.id, before.title(n.id), None, Text.same(n.type), _REMOVED) for n in gone)
+    return changes
+
+
+def _hosts(node_id: str) -> Iterator[str]:
+    return (node_id[: colon.start()] for colon in re.finditer(":", node_id))
+
+
+def _everything(graph: Graph, other: Graph) -> dict[str, Node]:
+    """A subgraph node is listed only while it is switched off, so one that is on borrows the other's entry."""
+    nodes = {**graph.nodes, **graph.inactive}
+    live = {host for node_id in nodes for host in _hosts(node_id)}
+    return {i: replace(node, mode="active") for i, node in other.inactive.items() if i in live} | nodes
+
+
+def _is_hidden(graph: Graph, node_id: str) -> bool:
+    """The inside of a subgraph that is switched off is out of sight, not gone."""
+    return any(host in graph.inactive for host in _hosts(node_id))
+
+
+def _added(graph: Graph, node: Node) -> Iterator[Change]:
+    title, specs = graph.title(node.id), graph.input_specs(node)
+    yield Change("added", node.id, title, None, NOTHING, _NEW.format(type=node.type))
+    for name, value in node.inputs.items():
+        if isinstance(value, Link):
+            yield Change("link", node.id, title, name, NOTHING, _source(graph, value))
+        elif name not in specs or not _same(value, specs[name].default) or folder_of(node.type, specs[name]):
+            yield Change("value", node.id, title, name, NOTHING, describe(value))
+
+
+def _node_changes(before: Graph, old: Node, after: Graph, new: Node) -> Iterator[Change]:
+    title = new.title or after.title(new.id)
+    if old.type != new.type:
+        yield Change("replaced", new.id, title, None, Text.same(old.type), Text.same(new.type))
+    if old.mode != new.mode:
+        yield Change("mode", new.id, title, None, _MODES[old.mode], _MODES[new.mode])
+    for name in {**new.inputs, **old.inputs}:
+        was, now = old.inputs.get(name, _ABSENT), new.inputs.get(name, _ABSENT)
+        if not _same(was, now):
+            is_link = isinstance(was, Link) or isinstance(now, Link)
+            words = (_feed(before, old, name), _feed(after, new, name)) if is_link else _values(was, now)
+            yield Change("link" if is_link else "value", new.id, title, name, *words)
+        first, second = old.controls.get(name, "fixed"), new.controls.get(name, "fixed")
+        if first != second and now is not _ABSENT and not isinstance(now, Link):
+            yield Change("control", new.id, title, name, _CONTROLS[first], _CONTROLS[second])
+
+
+def _same(first: Any, second: Any) -> bool:
+    """7 and 7.0 are one value, and so are two NaNs; 1 and true are not, nor a link and a list."""
+    if any(isinstance(first, kind) != isinstance(second, kind) for kind in (bool, Link)):
+        return False
+    return bool(first == second or (first != first and second != second))
+
+
+def _feed(graph: Graph, node: Node, name: str) -> Text:
+    if name in node.inputs:
+        value = node.inputs[name]
+        return _source(graph, value) if isinstance(value, Link) else describe(value)
+    gap = node.gaps.get(name)
+    if gap and gap.subject != node.id and (off := graph.inactive.get(gap.subject)):
+        return _SWITCHED_OFF.format(node=graph.label(off.id), mode=_MODES[off.mode])
+    return _UNLINKED
+
+
+def _source(graph: Graph, link: Link) -> Text:
+    return (
+        Text.same(graph.link_label(link)) if link.node in graph.nodes else _NO_SOURCE.format(node=link.node)
+    )
+
+
+def _values(was: Any, now: Any) -> tuple[Text, Text]:
+    if (
+        was is _ABSENT
+        or now is _ABSENT
+        or not isinstance(was, str | list | dict)
+        or type(was) is not type(now)
+    ):
+        first, second = describe(was), describe(now)
+        # "20" that became 20 must not read as no change.
+        return (Text.same(_json(was)), Text.same(_json(now))) if first == second else (first, second)
+    words = _words(was), _words(now)
+    if words[0].split() == words[1].split():
+        words = _json(was), _json(now)
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(*words, strict=False)))
+    start = max(shared - _LEAD_IN, 0) if max(map(len, words)) > LONGEST_VALUE else 0
+    start = words[0].find(" ", start, shared) + 1 or start if start else 0
+    return _excerpt(words[0], start), _excerpt(words[1], start)
+
+
+def describe(value: Any) -> Text:
+    """A plain value on one short line."""
+    if value is _ABSENT or value is None:
+        return _UNSET
+    return _SWITCHES[value] if isinstance(value, bool) else _excerpt(_words(value), 0)
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return " ".join(value.split()) if isinstance(value, str) else _json(value)
+
+
+def _json(value: Any) -> str:
+    return _UNSET.en if value is _ABSENT else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _excerpt(words: str, start: int) -> Text:
+    end = start + LONGEST_VALUE
+    return Text.same("…" * (start > 0) + words[start:end] + "…" * (end < len(words))) if words else _EMPTY
