@@ -1,0 +1,260 @@
+"""All that Nodewright knows of nodes, packs, models, LoRAs, workflows and know-how, behind one object."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from indexes.hits import Filters, Hit
+from ingest.node_docs import Manual, NodeDoc
+from ingest.records import KINDS, Kind
+from ingest.settings import Settings
+from ingest.shelf import Shelf
+from nodewright.errors import InputError, ModelError, NodewrightError, StoreError
+from nodewright.graph.catalog import Catalog
+from nodewright.install_facts import Download
+from nodewright.text import Text
+
+if TYPE_CHECKING:
+    from indexes.embedders import Embedder
+    from indexes.library import Library
+    from indexes.lookups import Lookups
+    from indexes.ranking import Corpus, Mask
+    from indexes.request import Request
+    from indexes.vectors import Vectors
+    from ingest.collect import Collector, Trouble
+    from nodewright.comfyui import ComfyUI
+
+DEFAULT_LIMIT = 5
+# After the vectors have failed a search, the next ones do not wait for them to fail again.
+VECTOR_RETRY_SECONDS = 30
+
+Stage = Literal["idle", "reading", "embedding", "ready", "stopped"]
+
+_STAGES: dict[Stage, Text] = {
+    "idle": Text("The search indexes have not been updated yet.", "搜索索引尚未更新。"),
+    "reading": Text("Reading nodes, models and workflows…", "正在读取节点、模型和工作流…"),
+    "embedding": Text(
+        "Search works. Teaching it meanings: {done} of {total}.",
+        "搜索已可用。正在建立语义索引：{done}/{total}。",
+    ),
+    "ready": Text("Search is up to date.", "搜索索引已是最新。"),
+    "stopped": Text("The update was stopped. It will go on from here.", "更新已停止，下次会从这里继续。"),
+}
+_NO_WORKFLOW = Text(
+    'No workflow called "{id}" is known. Search again.', "没有名为“{id}”的工作流。请重新搜索。"
+)
+_NOT_A_KIND = Text("{kind} cannot be searched. Choose from: {kinds}.", "无法搜索 {kind}。可选：{kinds}。")
+_MATCHES_NODE = Text("It provides the node {name}.", "它提供节点 {name}。")
+
+
+@dataclass(frozen=True)
+class Status:
+    stage: Stage = "idle"
+    #: How many records this refresh has embedded, and how many it has to.
+    done: int = 0
+    total: int = 0
+    troubles: tuple["Trouble", ...] = ()
+
+    @property
+    def text(self) -> Text:
+        return _STAGES[self.stage].format(done=self.done, total=self.total)
+
+
+class Knowledge:
+    """Opens at once, and any thread may use it. All but `refresh` blocks, the first call for seconds: an
+    event loop calls through `asyncio.to_thread`. Before any refresh it knows what the last one left, or
+    else what is bundled."""
+
+    def __init__(self, settings: Settings | None = None, *, embedder: "Embedder | None" = None) -> None:
+        self.settings = settings or Settings.load()
+        self.shelf = Shelf(self.settings.folder / "records")
+        self.status = Status()
+        self._embedder = embedder
+        self._stop = threading.Event()
+        self._reading = threading.RLock()
+        self._opening = threading.Lock()
+        self._refreshing = asyncio.Lock()
+        self._vectors: Vectors | None = None
+        self._vectors_failed_at = float("-inf")
+        self._lookups: Lookups | None = None
+
+    def search(
+        self,
+        kind: Kind,
+        query: str,
+        *,
+        limit: int = DEFAULT_LIMIT,
+        family: str | None = None,
+        installed: bool | None = None,
+        local_only: bool = False,
+        max_bytes: int | None = None,
+        installed_first: bool = False,
+        vectors: bool = True,
+    ) -> list[Hit]:
+        """Best first; empty when nothing is relevant. `Filters` says what each filter lets through."""
+        from indexes.request import understand
+
+        if kind not in KINDS:
+            raise InputError(_NOT_A_KIND.format(kind=kind, kinds=Text.join(KINDS)))
+        self._ensure_records()
+        corpus, request = self.library.corpus(kind), understand(query, self.library.glossary)
+        allowed = corpus.allowed(request, Filters(family, installed, local_only, max_bytes))
+        if not request.words or not allowed.any():
+            return []
+        similarities = self._similarities(kind, request, corpus, allowed) if vectors else {}
+        return corpus.search(request, allowed, similarities, installed_first=installed_first)[: max(limit, 0)]
+
+    def node_doc(self, node_type: str, language: str = "en") -> NodeDoc | None:
+        """ComfyUI's manual covers only its own nodes."""
+        return self._manual.page(node_type, language)
+
+    def packs_for(self, node_type: str) -> list[Hit]:
+        """Installed packs first, then by stars. Empty for ComfyUI's own nodes."""
+        reason = _MATCHES_NODE.format(name=node_type)
+        return [Hit.of(pack, reason, 1.0) for pack in self._exact().packs_for(node_type)]
+
+    def download_for(self, file_name: str) -> Download | None:
+        return self._exact().download_for(file_name)
+
+    def workflow(self, workflow_id: str) -> dict[str, Any]:
+        """The document of a search result, read afresh."""
+        from nodewright.reading import read_file
+
+        if (record := self._exact().workflows.get(workflow_id)) is None:
+            raise InputError(_NO_WORKFLOW.format(id=workflow_id))
+        return read_file(record.location)
+
+    async def refresh(
+        self,
+        catalog: Catalog,
+        server: "ComfyUI | None" = None,
+        *,
+        progress: Callable[[Status], None] | None = None,
+        vectors: bool = True,
+    ) -> Status:
+        """Brings everything up to date, with the work in threads; searches go on meanwhile. Failures are in
+        the status, not raised. `progress` is called on the event loop. Cancelling it is like `stop`."""
+
+        def report(stage: Stage, done: int = 0, total: int = 0) -> None:
+            self.status = Status(stage, done, total, tuple(collector.troubles))
+            if progress:
+                progress(self.status)
+
+        async with self._refreshing:
+            self._stop.clear()
+            collector = await asyncio.to_thread(self.collector)
+            try:
+                report("reading")
+                await self._read(collector, catalog, server)
+                done, total = await self._embed(collector, report) if vectors else (0, 0)
+            except asyncio.CancelledError:
+                self.stop()
+                report("stopped")
+                raise
+            report("stopped" if self._stop.is_set() else "ready", done, total)
+            return self.status
+
+    def stop(self) -> None:
+        """Ends a running refresh after the step that it is in. What it has done is kept."""
+        self._stop.set()
+
+    def close(self) -> None:
+        self.stop()
+        if self._vectors:
+            self._vectors.close()
+
+    def collector(self) -> "Collector":
+        from ingest.collect import Collector
+
+        return Collector(self.settings, self.shelf, self._stop.is_set)
+
+    def open_vectors(self, *, download: bool = False) -> "Vectors":
+        """Raises ModelError where there is no embedder."""
+        with self._opening:
+            if self._vectors is None:
+                from indexes.embedders import make_embedder
+                from indexes.vectors import Vectors
+
+                embedder = self._embedder or make_embedder(self.settings, download=download)
+                self._vectors = Vectors(self.settings, embedder)
+            return self._vectors
+
+    @cached_property
+    def library(self) -> "Library":
+        from indexes.library import Library
+
+        return Library(self.shelf, self.settings.folder / "keywords")
+
+    @cached_property
+    def _manual(self) -> Manual:
+        return Manual()
+
+    async def _read(self, collector: "Collector", catalog: Catalog, server: "ComfyUI | None") -> None:
+        def read_local() -> None:
+            with self._reading:
+                collector.local(catalog)
+
+        await asyncio.to_thread(read_local)
+        await asyncio.to_thread(collector.manager)
+        if server:
+            await collector.server(server, catalog)
+        for kind in KINDS:
+            if not self._stop.is_set():
+                await asyncio.to_thread(lambda kind: self.library.corpus(kind), kind)
+
+    async def _embed(
+        self, collector: "Collector", report: Callable[[Stage, int, int], None]
+    ) -> tuple[int, int]:
+        done = total = 0
+        try:
+            if not self._stop.is_set():
+                vectors = await asyncio.to_thread(self.open_vectors, download=self.settings.downloads)
+                batches = await asyncio.to_thread(vectors.prune, self.shelf)
+                total = sum(len(batch.nodes) for batch in batches)
+                for batch in batches:
+                    if self._stop.is_set():
+                        break
+                    report("embedding", done, total)
+                    await asyncio.to_thread(vectors.add, batch)
+                    done += len(batch.nodes)
+        except (NodewrightError, OSError) as error:
+            collector.report("vectors", error)
+        return done, total
+
+    def _ensure_records(self) -> None:
+        """Waits for a first refresh that is under way, or else reads what is bundled."""
+        if not self.shelf.stamp("notes"):
+            from ingest.collect import Collector
+
+            with self._reading:
+                if not self.shelf.stamp("notes"):
+                    collector = Collector(self.settings, self.shelf)
+                    collector.local(Catalog.offline())
+                    if not self.shelf.stamp("notes"):
+                        raise StoreError(collector.troubles[-1].text)
+
+    def _exact(self) -> "Lookups":
+        from indexes.lookups import Lookups
+
+        self._ensure_records()
+        if self._lookups is None or self._lookups.version != self.shelf.version():
+            self._lookups = Lookups(self.shelf)
+        return self._lookups
+
+    def _similarities(
+        self, kind: Kind, request: "Request", corpus: "Corpus", allowed: "Mask"
+    ) -> dict[str, float]:
+        """Empty until this kind's vectors are built, and whenever they cannot be had at once."""
+        is_resting = time.monotonic() - self._vectors_failed_at < VECTOR_RETRY_SECONDS
+        is_loading = self._opening.locked() and self._vectors is None
+        if is_resting or is_loading or not self.settings.built_mark(kind).is_file():
+            return {}
+        with suppress(ModelError, StoreError):
+            return self.open_vectors().nearest(kind, request, corpus.keys(allowed))
+        self._vectors_failed_at = time.monotonic()
+        return {}

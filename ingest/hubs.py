@@ -1,0 +1,180 @@
+"""Models listed by Civitai and Hugging Face, read on request through their public APIs."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from ingest.cleaning import count, phrases, plain, web_address
+from ingest.model_files import described, is_stock_name
+from ingest.records import Record
+from nodewright.errors import NodewrightError
+from nodewright.graph.files import is_model_name
+from nodewright.text import Text
+
+PAGE_SIZE = 100
+MAX_PAGES = 100
+MAX_ATTEMPTS = 4
+MAX_WAIT_SECONDS = 300
+REQUEST_SECONDS = 30
+MAX_VERSIONS = 3
+MAX_FILES_PER_REPOSITORY = 8
+
+_CIVITAI_FOLDERS = {
+    "Checkpoint": "checkpoints",
+    "Controlnet": "controlnet",
+    "DoRA": "loras",
+    "LORA": "loras",
+    "LoCon": "loras",
+    "TextualInversion": "embeddings",
+    "Upscaler": "upscale_models",
+    "VAE": "vae",
+}
+_UNREACHABLE = Text("Cannot reach {hub}: {cause}", "无法连接 {hub}：{cause}")
+_REFUSED = Text(
+    "{hub} refused the request. Check the key in {variable}.",
+    "{hub} 拒绝了请求。请检查 {variable} 中的密钥。",
+)
+_BUSY = Text("{hub} is limiting requests. Try again later.", "{hub} 正在限制请求。请稍后再试。")
+_BAD_ANSWER = Text(
+    "{hub} gave an answer that cannot be used (HTTP {status}).", "{hub} 的回复无法使用（HTTP {status}）。"
+)
+
+
+class HubError(NodewrightError):
+    """A model hub cannot be reached, or its answer cannot be used."""
+
+
+@dataclass(frozen=True)
+class Hub:
+    name: str
+    url: str
+    key_variable: str
+    transport: httpx.AsyncBaseTransport | None = None
+    sleep: Callable[[float], Awaitable[None]] = field(default=asyncio.sleep, repr=False)
+
+    async def pages(self, path: str, query: Mapping[str, Any]) -> AsyncIterator[Any]:
+        """Only the cursor is taken from a reply, never an address: the key goes to this hub alone."""
+        key = os.environ.get(self.key_variable, "").strip()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        async with httpx.AsyncClient(
+            transport=self.transport, headers=headers, timeout=REQUEST_SECONDS
+        ) as http:
+            cursor: dict[str, str] = {}
+            for _ in range(MAX_PAGES):
+                response = await self._get(http, self.url.rstrip("/") + path, {**query, **cursor})
+                page = self._read(response)
+                yield page
+                if (following := _next_cursor(response, page)) in ("", cursor.get("cursor")):
+                    return
+                cursor = {"cursor": following}
+
+    async def _get(self, http: httpx.AsyncClient, url: str, query: Mapping[str, Any]) -> httpx.Response:
+        for attempt in range(1, MAX_ATTEMPTS + 1):
+            try:
+                response = await http.get(url, params=query)
+            except (httpx.HTTPError, httpx.InvalidURL) as error:
+                raise HubError(_UNREACHABLE.format(hub=self.name, cause=type(error).__name__)) from error
+            wait = _asked_wait(response) or 2**attempt
+            is_passing = response.status_code == 429 or response.is_server_error
+            if not is_passing or attempt == MAX_ATTEMPTS or wait > MAX_WAIT_SECONDS:
+                break
+            await self.sleep(wait)
+        return response
+
+    def _read(self, response: httpx.Response) -> Any:
+        if response.status_code in (401, 403):
+            raise HubError(_REFUSED.format(hub=self.name, variable=self.key_variable))
+        if response.status_code == 429:
+            raise HubError(_BUSY.format(hub=self.name))
+        try:
+            return response.raise_for_status().json()
+        except (httpx.HTTPStatusError, ValueError) as error:
+            raise HubError(_BAD_ANSWER.format(hub=self.name, status=response.status_code)) from error
+
+
+def civitai() -> Hub:
+    return Hub("Civitai", os.environ.get("CIVITAI_URL") or "https://civitai.com", "CIVITAI_API_KEY")
+
+
+def hugging_face() -> Hub:
+    from huggingface_hub.constants import ENDPOINT
+
+    return Hub("Hugging Face", os.environ.get("HF_ENDPOINT") or ENDPOINT, "HF_TOKEN")
+
+
+def _asked_wait(response: httpx.Response) -> int:
+    match = re.fullmatch(r"(\d{1,9})", response.headers.get("retry-after", ""))
+    match = match or re.search(r"\bt\s*=\s*(\d{1,9})", response.headers.get("ratelimit", ""))
+    return int(match[1]) if match else 0
+
+
+def _next_cursor(response: httpx.Response, page: Any) -> str:
+    """Civitai puts it in the body, Hugging Face in the Link header."""
+    if isinstance(page, dict):
+        return str((page.get("metadata") or {}).get("nextCursor") or "")
+    return str(httpx.URL(response.links.get("next", {}).get("url", "")).params.get("cursor", ""))
+
+
+async def civitai_records(hub: Hub, search: str, *, limit: int) -> list[Record]:
+    """The most downloaded models that match, without mature content."""
+    query = {"limit": min(limit, PAGE_SIZE), "sort": "Most Downloaded", "nsfw": "false"}
+    query |= {"types": list(_CIVITAI_FOLDERS), **({"query": search} if search else {})}
+    models: list[Any] = []
+    async for page in hub.pages("/api/v1/models", query):
+        models += page["items"]
+        if len(models) >= limit:
+            break
+    return [record for model in models[:limit] for record in _civitai_files(model)]
+
+
+def _civitai_files(model: Mapping[str, Any]) -> Iterator[Record]:
+    if model.get("nsfw") or (folder := _CIVITAI_FOLDERS.get(model.get("type", ""))) is None:
+        return
+    about = {"model_name": model.get("name"), "modelDescription": model.get("description")}
+    for version in (model.get("modelVersions") or ())[:MAX_VERSIONS]:
+        for file in version.get("files") or ():
+            if file.get("primary") and is_model_name(file.get("name")):
+                record = described(file["name"], folder, {**version, **about, "tags": model.get("tags")})
+                yield record._replace(
+                    variant=f"civitai/{version.get('id')}" if is_stock_name(record.id) else "",
+                    url=web_address(file.get("downloadUrl")) or record.url,
+                    size=count(count(file.get("sizeKB")) * 1024),
+                    stars=count((model.get("stats") or {}).get("thumbsUpCount")),
+                )
+
+
+async def hugging_face_records(hub: Hub, search: str, *, limit: int) -> list[Record]:
+    """The most downloaded LoRAs that match. Other repositories seldom hold a file that ComfyUI can load."""
+    query = {"limit": min(limit, PAGE_SIZE), "sort": "downloads", "filter": ["lora", "diffusers"]}
+    query |= {"full": "true", "cardData": "true", **({"search": search} if search else {})}
+    repositories: list[Any] = []
+    async for page in hub.pages("/api/models", query):
+        repositories += page
+        if len(repositories) >= limit:
+            break
+    return [record for entry in repositories[:limit] for record in _repository_files(hub, entry)]
+
+
+def _repository_files(hub: Hub, entry: Mapping[str, Any]) -> Iterator[Record]:
+    tags, card = phrases(entry.get("tags"), 50), entry.get("cardData") or {}
+    if "not-for-all-audiences" in tags:
+        return
+    notes = {
+        "model_name": plain(entry["id"]),
+        "base_model": next(iter(phrases(card.get("base_model"))), ""),
+        "trigger_words": card.get("instance_prompt"),
+        "tags": [tag for tag in tags if ":" not in tag],
+    }
+    names = [file["rfilename"] for file in entry.get("siblings") or ()]
+    for name in [name for name in names if name.endswith(".safetensors")][:MAX_FILES_PER_REPOSITORY]:
+        yield described(name, "loras", notes)._replace(
+            variant=entry["id"] if is_stock_name(name) else "",
+            url=f"{hub.url.rstrip('/')}/{quote(entry['id'])}/resolve/main/{quote(name)}",
+            stars=count(entry.get("likes")),
+        )

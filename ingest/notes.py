@@ -1,0 +1,58 @@
+"""Know-how: our own short notes, and the user's markdown and text files split by heading."""
+
+import textwrap
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from ingest.cleaning import plain, sections
+from ingest.records import Record
+from nodewright.limits import MIB
+from nodewright.text import Text
+
+OWN_NOTES = Path(__file__).parent / "data" / "know_how.toml"
+MAX_NOTE_BYTES = 2 * MIB
+PASSAGE_LENGTH = 1000
+
+_TOO_LARGE = Text("{path} is too large for a note, and was left out.", "{path} 作为笔记太大，已跳过。")
+_UNREADABLE = Text("Cannot read {path}: {cause}", "无法读取 {path}：{cause}")
+
+
+def built_in_notes() -> Iterator[Record]:
+    for name, note in tomllib.loads(OWN_NOTES.read_text(encoding="utf-8")).items():
+        yield Record("know-how", name, title=Text(*note["title"]), summary=Text(note["en"], note["zh"]))
+
+
+def user_notes(files: Mapping[str, Path], skipped: Callable[[Text], None]) -> Iterator[Record]:
+    for name, path in files.items():
+        try:
+            if path.stat().st_size > MAX_NOTE_BYTES:
+                skipped(_TOO_LARGE.format(path=path))
+            else:
+                yield from _passages(name, path)
+        except OSError as error:
+            skipped(_UNREADABLE.format(path=path, cause=error.strerror))
+
+
+def _passages(name: str, path: Path) -> Iterator[Record]:
+    number = 0
+    for _, heading, body in sections(_decoded(path.read_bytes())):
+        for passage in textwrap.wrap(body, PASSAGE_LENGTH):
+            number += 1
+            yield Record(
+                "know-how",
+                f"{name}#{number}",
+                title=Text.same(plain(heading or path.stem)),
+                summary=Text.same(plain(passage, PASSAGE_LENGTH)),
+                location=str(path),
+            )
+
+
+def _decoded(content: bytes) -> str:
+    """Notepad on Windows has saved text as UTF-16, and on Chinese systems as GBK."""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("gb18030", errors="replace")

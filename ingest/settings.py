@@ -1,0 +1,67 @@
+"""The `[knowledge]` table of the config file, and the variables that override it."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nodewright.errors import InputError
+from nodewright.home import config_table, home
+from nodewright.text import Text
+
+_WRONG_TYPE = Text(
+    "The setting {name} under [knowledge] must be {expected}.",
+    "[knowledge] 下的设置 {name} 必须是{expected}。",
+)
+_A_TEXT = Text("a text in quotes", "带引号的文本")
+_A_LIST = Text("a list of folders", "文件夹列表")
+
+
+@dataclass(frozen=True)
+class Settings:
+    #: Where the indexes and caches are kept.
+    folder: Path
+    workflow_folders: tuple[Path, ...] = ()
+    note_folders: tuple[Path, ...] = ()
+    #: Whether Manager's lists and the embedding model may be fetched.
+    downloads: bool = True
+    #: A folder with Manager's lists, used in place of fetching them.
+    manager_folder: str = ""
+    #: A model hub's repository or a folder; with `embedding_url`, the endpoint's name for the model.
+    embedding_model: str = ""
+    embedding_url: str = ""
+    embedding_key: str = field(default="", repr=False)
+    chroma_url: str = ""
+
+    def built_mark(self, kind: str) -> Path:
+        """A file that exists once a kind's vectors are whole. Half of them would favour that half."""
+        return self.folder / "built" / kind
+
+    @classmethod
+    def load(cls) -> "Settings":
+        table = config_table("knowledge")
+        return cls(
+            folder=home() / "knowledge",
+            workflow_folders=(home() / "workflows", *_folders(table, "workflow_folders")),
+            note_folders=(home() / "notes", *_folders(table, "note_folders")),
+            downloads=_text(table, "downloads").lower() not in ("off", "false", "no", "0"),
+            manager_folder=_text(table, "manager_folder"),
+            embedding_model=_text(table, "embedding_model"),
+            embedding_url=_text(table, "embedding_url"),
+            embedding_key=_text(table, "embedding_key"),
+            chroma_url=_text(table, "chroma_url"),
+        )
+
+
+def _text(table: dict[str, Any], name: str) -> str:
+    value = os.environ.get(f"NODEWRIGHT_{name.upper()}") or table.get(name, "")
+    if not isinstance(value, str | bool):
+        raise InputError(_WRONG_TYPE.format(name=name, expected=_A_TEXT))
+    return str(value).strip()
+
+
+def _folders(table: dict[str, Any], name: str) -> list[Path]:
+    value = table.get(name, [])
+    if not isinstance(value, list) or not all(isinstance(path, str) for path in value):
+        raise InputError(_WRONG_TYPE.format(name=name, expected=_A_LIST))
+    return [Path(path).expanduser().absolute() for path in value]

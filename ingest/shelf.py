@@ -1,0 +1,105 @@
+"""Each source's records on disk, a file each, so that a source that fails keeps what it gave before."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import nodewright
+from ingest.purposes import Purposes
+from ingest.records import KINDS, Kind, Record, merge
+from nodewright.home import write_atomically
+
+#: The better source first: it wins where two describe one thing.
+SOURCES = (
+    *("catalog", "server", "templates", "blueprints", "manager"),
+    *("workflows", "notes", "civitai", "huggingface", "descriptions"),
+)
+
+
+class Shelf:
+    """A file is a line with the stamp of what it was made from, then a line of JSON for each kind."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def stamp(self, source: str) -> str:
+        try:
+            with self._path(source).open(encoding="ascii") as file:
+                return file.readline().strip()
+        except (OSError, ValueError):
+            return ""
+
+    def put(self, source: str, records: Iterable[Record], stamp: str = "") -> int:
+        """Replaces what the source gave before, and returns how many records it has now."""
+        records = list(records)
+        parts = [json.dumps([r.to_json() for r in records if r.kind == kind]) for kind in KINDS]
+        write_atomically(self._path(source), "\n".join([stamp, *parts]).encode())
+        return len(records)
+
+    def get(self, source: str, kind: Kind) -> list[Record]:
+        try:
+            line = self._path(source).read_bytes().split(b"\n")[1 + KINDS.index(kind)]
+            return [Record.from_json(saved) for saved in json.loads(line)]
+        except OSError:
+            return []
+        except (ValueError, TypeError, LookupError, AttributeError):
+            # Damaged, or from another version. Without its stamp, the next refresh makes it again.
+            self._path(source).unlink(missing_ok=True)
+            return []
+
+    def version(self) -> str:
+        """Changes whenever a source does, in this process or another."""
+        return files_stamp(map(self._path, SOURCES))
+
+    def records(self, kind: Kind) -> list[Record]:
+        """All sources as one."""
+        found = [record for source in SOURCES for record in self.get(source, kind)]
+        if kind == "nodes":
+            # Packs also list the nodes that they override; a node that is really known keeps its own pack.
+            known = {record.key for record in self.get("catalog", kind)}
+            found = [r for r in found if r.title.en or r.supplement or r.key not in known]
+        records = list(map(Purposes(kind).added_to, merge(found).values()))
+        return self._with_readiness(records) if kind == "workflows" else records
+
+    def _with_readiness(self, workflows: list[Record]) -> list[Record]:
+        """A workflow counts as installed when all its nodes and models are."""
+        nodes = {record.id: record for record in self.get("catalog", "nodes") if record.installed}
+        models = (*self.get("catalog", "models"), *self.get("catalog", "loras"))
+        files = {record.key for record in models if record.installed}
+        return [
+            workflow._replace(
+                installed=all(name in nodes for name in workflow.nodes)
+                and files.issuperset(name.lower() for name in workflow.files),
+                paid=workflow.paid or any(nodes[name].paid for name in workflow.nodes if name in nodes),
+            )
+            for workflow in workflows
+        ]
+
+    def _path(self, source: str) -> Path:
+        return self._folder / f"{source}.jsonl"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+
+
+def files_stamp(paths: Iterable[Path]) -> str:
+    """Changes when one of the files is added, removed or written."""
+    facts = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        facts.append((str(path), status.st_size, status.st_mtime_ns))
+    return digest(facts)
+
+
+@cache
+def code_stamp() -> str:
+    """Changes with the code and data that records are made by, so that an upgrade makes them again."""
+    folders = (Path(__file__).parent, Path(nodewright.__file__).parent / "families")
+    files = (path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    return files_stamp(sorted(files))
