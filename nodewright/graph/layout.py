@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 Point = tuple[float, float]
 Size = tuple[float, float]
+#: A box, and where on it wires leave.
+Output = tuple[str, float]
 
 _ORDERING_SWEEPS, _PLACING_SWEEPS = 6, 7
 # A long wire takes a place in every layer that it passes. This many for each box keeps the work linear.
@@ -25,20 +27,35 @@ class Edge(NamedTuple):
     start: float = 0.5
     end: float = 0.5
 
+    @property
+    def output(self) -> Output:
+        return self.source, self.start
+
 
 class Run(NamedTuple):
-    """A level stretch of a wire. Curves between a route's runs cross no box."""
+    """A level stretch of a wire. A curve from one run to the next crosses no box."""
 
     left: float
     right: float
     y: float
+
+    def moved(self, x: float, y: float) -> "Run":
+        return Run(self.left + x, self.right + x, self.y + y)
+
+
+class Branch(NamedTuple):
+    """An edge follows its output's trunk for so many runs, then turns off to where it arrives."""
+
+    shared: int
+    arrival: Run
 
 
 @dataclass(slots=True)
 class Layout:
     #: Each box's top left corner.
     positions: dict[str, Point] = field(default_factory=dict)
-    routes: dict[Edge, list[Run]] = field(default_factory=dict)
+    trunks: dict[Output, list[Run]] = field(default_factory=dict)
+    branches: dict[Edge, Branch] = field(default_factory=dict)
     size: Size = (0, 0)
 
 
@@ -108,14 +125,14 @@ def _arrange_part(sizes: Mapping[str, Size], edges: list[Edge], gap: Size, lane:
         x = spans[-1][1] + gap[0]
     layout = Layout({key: (spans[depth[key]][0], cell.y) for key, cell in cells.items()})
     layout.size = spans[-1][1], height
+    for (key, start), chain in lanes.items():
+        (left, right), cell = spans[depth[key]], cells[key]
+        passing = (Run(*spans[index], c.y + lane / 2) for index, c in enumerate(chain, depth[key] + 1))
+        layout.trunks[key, start] = [Run(left + cell.width, right, cell.y + start * cell.height), *passing]
     for edge in edges:
-        source, target, first, last = cells[edge.source], cells[edge.target], *(depth[k] for k in edge[:2])
-        passed = lanes.get((edge.source, edge.start), [])[: max(last - first - 1, 0)]
-        layout.routes[edge] = [
-            Run(spans[first][0] + source.width, spans[first][1], source.y + edge.start * source.height),
-            *(Run(*spans[index], cell.y + lane / 2) for index, cell in enumerate(passed, first + 1)),
-            Run(spans[last][0], spans[last][0], target.y + edge.end * target.height),
-        ]
+        left, cell = spans[depth[edge.target]][0], cells[edge.target]
+        shared = min(max(depth[edge.target] - depth[edge.source], 1), len(layout.trunks[edge.output]))
+        layout.branches[edge] = Branch(shared, Run(left, left, cell.y + edge.end * cell.height))
     return layout
 
 
@@ -165,13 +182,13 @@ def _tie(
     edges: list[Edge],
     layers: list[list[_Cell]],
     lane: float,
-) -> dict[tuple[str, float], list[_Cell]]:
+) -> dict[Output, list[_Cell]]:
     """Ties each cell to its neighbours in the next layer. All the wires of one output share a lane."""
-    lanes: dict[tuple[str, float], list[_Cell]] = {}
+    lanes: dict[Output, list[_Cell]] = {}
     budget = _LANES_PER_BOX * len(cells)
     for edge in sorted(edges, key=lambda edge: depth[edge.target] - depth[edge.source]):
         first, passed = depth[edge.source], depth[edge.target] - depth[edge.source] - 1
-        chain = lanes.setdefault((edge.source, edge.start), [])
+        chain = lanes.setdefault(edge.output, [])
         if passed < 0 or passed - len(chain) > budget:
             continue
         tail = (chain[-1], 0.5) if chain else (cells[edge.source], edge.start)
@@ -279,8 +296,8 @@ def _packed(parts: list[Layout], gap: float) -> Layout:
         if x + part.size[0] > room:
             x, y = 0, whole.size[1] + gap
         whole.positions |= {key: (left + x, top + y) for key, (left, top) in part.positions.items()}
-        for edge, runs in part.routes.items():
-            whole.routes[edge] = [Run(r.left + x, r.right + x, r.y + y) for r in runs] if x or y else runs
+        whole.trunks |= {output: [run.moved(x, y) for run in runs] for output, runs in part.trunks.items()}
+        whole.branches |= {e: Branch(shared, end.moved(x, y)) for e, (shared, end) in part.branches.items()}
         whole.size = max(whole.size[0], x + part.size[0]), max(whole.size[1], y + part.size[1])
         x += part.size[0] + gap
     return whole
