@@ -79,7 +79,7 @@ def encoder_fixes(
 ) -> Iterator[Fix]:
     """`is_certain`: as it stands, the run crashes or makes noise."""
     choices = family.encoders_for(pipeline.variants) if family else ()
-    served = [p for p in case.derive(all_pipelines) if wrong in p.encoders and not _same_model(p, pipeline)]
+    served = [p for p in case.derive(all_pipelines) if wrong in p.encoders and not p.is_like(pipeline)]
     if family and not wrong.is_checkpoint and (loader_type := right_type(case, wrong, family, choices)):
         are_known = all(use.identity.encoder for use in wrong.files)
         yield set_value(Socket(wrong.node.id, "type"), loader_type, is_certain=are_known and not served)
@@ -94,10 +94,6 @@ def encoder_fixes(
     if not is_shared:
         in_place = not wrong.is_checkpoint and not served
         yield from loader_fixes(case, wrong, sockets, choices, in_place=in_place)
-
-
-def _same_model(first: Pipeline, second: Pipeline) -> bool:
-    return first.models == second.models or (first.family is not None and first.family is second.family)
 
 
 def _own_encoder(

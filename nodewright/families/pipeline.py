@@ -64,6 +64,10 @@ class Pipeline:
             return speed[1]
         return self.family.settings_for(self.variants) if self.family else None
 
+    def is_like(self, other: "Pipeline") -> bool:
+        """Whether the two take the same text encoder and VAE."""
+        return self.models == other.models or (self.family is not None and self.family is other.family)
+
 
 def pipelines(graph: Graph, install: InstallFacts | None = None) -> list[Pipeline]:
     """One for each sampler, earlier passes first."""

@@ -131,3 +131,28 @@ def once(findings: Iterable[Finding]) -> Iterator[Finding]:
         if (finding.node, finding.input) not in seen:
             seen.add((finding.node, finding.input))
             yield finding
+
+
+def for_task(case: Case, model: FileUse, task: str) -> Iterator[Fix]:
+    """The same family's video models for a task, `t2v` or `i2v`, and for the same noise stage."""
+    wanted = {task} | (model.identity.variants & {"high-noise", "low-noise"})
+
+    def fits(other: Identity) -> bool:
+        return model.identity.family in (None, other.family) and wanted <= other.variants
+
+    return swaps(case, model, installed(case, model.file.folder, fits, like=model.name))
+
+
+def smaller_copies(case: Case, use: FileUse) -> Iterator[Fix]:
+    def is_smaller(other: Identity) -> bool:
+        if other.is_fp8 and case.install.device_type == "mps":
+            return False
+        if other.size and use.identity.size:
+            return other.size < use.identity.size
+        return other.is_fp8 and not use.identity.is_fp8
+
+    return other_precisions(case, use, is_smaller)
+
+
+def image_encoders(case: Case, use: FileUse, width: int) -> Iterator[Fix]:
+    return swaps(case, use, installed(case, "clip_vision", lambda other: other.vision_width == width))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from nodewright.families.flow import Load
 from nodewright.families.parts import LATENT_SPACES
-from nodewright.families.pipeline import Pipeline, case_flows
+from nodewright.families.pipeline import Pipeline, all_pipelines, case_flows
 from nodewright.families.remedies import (
     MOST_CANDIDATES,
     installed,
@@ -32,6 +32,12 @@ def spaces_of(load: Load) -> frozenset[str]:
     if not load.is_checkpoint:
         return identity.latents
     return frozenset([identity.family.latent.id] if identity.family and identity.family.latent else [])
+
+
+def sockets_of(case: Case, pipeline: Pipeline, load: Load) -> list[Socket]:
+    """The inputs that take this VAE for the pipeline's model, in this pass or another."""
+    passes = (other for other in case.derive(all_pipelines) if other.is_like(pipeline))
+    return list(dict.fromkeys(use.socket for other in passes for use in other.vaes if use.load == load))
 
 
 def needed_vae(family: Family) -> Text:
@@ -69,7 +75,7 @@ def vae_fixes(
     names = installed(case, "vae", lambda vae: vae.latents & set(spaces), like=usual)
     if not names and is_certain:
         names = installed(case, "vae", lambda vae: not vae.latents and vae.role in (None, "vae"), like=usual)
-    yield from _file_fixes(case, wrong, sockets, names)
+    yield from vae_file_fixes(case, wrong, sockets, names)
 
 
 def _own_vae(case: Case, pipeline: Pipeline | None, wrong: Load) -> tuple[Link, str, bool] | None:
@@ -83,7 +89,7 @@ def _own_vae(case: Case, pipeline: Pipeline | None, wrong: Load) -> tuple[Link, 
     )
 
 
-def _file_fixes(case: Case, wrong: Load, sockets: Sequence[Socket], names: Sequence[str]) -> Iterator[Fix]:
+def vae_file_fixes(case: Case, wrong: Load, sockets: Sequence[Socket], names: Sequence[str]) -> Iterator[Fix]:
     use = wrong.files[0]
     consumers = case.graph.consumers.get(wrong.link, ())
     if not wrong.is_checkpoint and set(consumers) <= set(sockets):

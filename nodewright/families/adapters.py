@@ -1,0 +1,78 @@
+"""Whether a LoRA or a ControlNet suits its model, and what to do where it does not."""
+
+from collections.abc import Iterator
+
+from nodewright.families.pipeline import Pipeline
+from nodewright.families.remedies import same_purpose, switch_off_controlnet, switch_off_lora
+from nodewright.families.table import Family
+from nodewright.families.uses import FileUse
+from nodewright.rules.base import Case, Fix
+from nodewright.text import Text
+
+_LORA = Text(
+    "{file} is a LoRA for {theirs} ({evidence}), but the model is {ours}. "
+    "It will be ignored, or distort the result. Use one made for {ours}.",
+    "{file} 是 {theirs} 的 LoRA（{evidence}），而模型是 {ours}。它会被忽略或使结果失真。请改用 {ours} 的 LoRA。",
+)
+_CONTROLNET = Text(
+    "{file} is a ControlNet for {theirs} ({evidence}), but the model is {ours}. "
+    "The sampler will crash. Use one made for {ours}.",
+    "{file} 是 {theirs} 的 ControlNet（{evidence}），而模型是 {ours}。采样器会报错。请改用 {ours} 的 ControlNet。",
+)
+# A name that says only "flux", "ltx" or "wan 2.2" is used for both families of a pair.
+_NAMED_ALIKE = (
+    ("flux1", "flux2"),
+    ("ltxv", "ltx2"),
+    ("wan22", "wan22-5b"),
+    ("hunyuan-video", "hunyuan-video15"),
+)
+_WAN_SIZES = frozenset({"1.3b", "14b"})
+
+
+def lora_mismatch(lora: FileUse, pipeline: Pipeline) -> Text | None:
+    ours, theirs, evidence = pipeline.family, lora.identity.family, lora.identity.evidence
+    if ours is None or theirs is None or lora.identity.role not in (None, "lora"):
+        return None
+    if _is_foreign(lora, ours):
+        return _LORA.format(file=lora.name, theirs=theirs.name, ours=ours.name, evidence=evidence)
+    their_size, our_size = lora.identity.variants & _WAN_SIZES, pipeline.variants & _WAN_SIZES
+    if len(their_size) == len(our_size) == 1 and their_size != our_size:
+        sized = {
+            "theirs": f"{theirs.name} {min(their_size).upper()}",
+            "ours": f"{ours.name} {min(our_size).upper()}",
+        }
+        return _LORA.format(file=lora.name, evidence=evidence, **sized)
+    return None
+
+
+def controlnet_mismatch(use: FileUse, pipeline: Pipeline) -> Text | None:
+    ours, theirs = pipeline.family, use.identity.family
+    if ours and theirs and use.identity.role in (None, "controlnet") and _is_foreign(use, ours):
+        return _CONTROLNET.format(
+            file=use.name, theirs=theirs.name, ours=ours.name, evidence=use.identity.evidence
+        )
+    return None
+
+
+def _is_foreign(use: FileUse, ours: Family) -> bool:
+    theirs = use.identity.family
+    if theirs is None or theirs is ours or theirs.id in ours.kin:
+        return False
+    is_vague = use.identity.basis in ("name", "metadata") and not use.identity.variants & {
+        "dev",
+        "schnell",
+        "14b",
+    }
+    return not (is_vague and (theirs.id, ours.id) in _NAMED_ALIKE)
+
+
+def lora_fixes(case: Case, lora: FileUse, family: Family | None) -> Iterator[Fix]:
+    if family:
+        yield from same_purpose(case, lora, family)
+    yield from switch_off_lora(case, lora)
+
+
+def controlnet_fixes(case: Case, use: FileUse, family: Family | None) -> Iterator[Fix]:
+    if family:
+        yield from same_purpose(case, use, family)
+    yield from switch_off_controlnet(case, use)

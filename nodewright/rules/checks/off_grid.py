@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+
+from nodewright.families.grid import grid_findings
+from nodewright.families.pipeline import case_flows, running_pipelines
+from nodewright.families.remedies import once
+from nodewright.families.sizes import size_of
+from nodewright.families.table import FAMILIES
+from nodewright.rules.base import Case, Finding, rule
+
+_WAN_WRAPPER_SIZES = ("WanVideoEmptyEmbeds", "WanVideoImageToVideoEncode", "WanVideoVACEEncode")
+
+
+@rule("off-grid", severity="warning", area="parameter")
+def off_grid(case: Case) -> Iterator[Finding]:
+    """The size or the number of frames is not one that the model can make.
+
+    Wan takes multiples of 16 and 4n+1 frames, LTX multiples of 32 and 8n+1. ComfyUI's empty latents round or
+    pad, so there this is a note. Where pictures are encoded at that size for a video, it is a warning: the
+    run may end in "The size of tensor a must match the size of tensor b".
+
+    Fix: the nearest size or length on the grid.
+    """
+    return once(_findings(case))
+
+
+def _findings(case: Case) -> Iterator[Finding]:
+    flows = case.derive(case_flows)
+    sources = [(s, p.family) for p in case.derive(running_pipelines) for s in p.latent_sources if p.family]
+    sources += [(node, FAMILIES["wan21"]) for node in case.nodes if node.type in _WAN_WRAPPER_SIZES]
+    for node, family in sources:
+        if size := size_of(flows, node):
+            is_harmless = family.media != "video" or node.type.startswith("Empty")
+            for finding in grid_findings(node, size, family, is_certain=False):
+                yield finding._replace(severity="note") if is_harmless else finding

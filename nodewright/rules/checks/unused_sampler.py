@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.families.pipeline import running_ids
+from nodewright.families.unsampled import MOST_OFFERED, empty_decode, idle_pipelines
+from nodewright.graph.edits import Connect
+from nodewright.graph.view import Link
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.text import Text
+
+_PASSED_BY = Text(
+    "Nothing uses this sampler's result: {decoder} decodes the latent from before it. It will not run.",
+    "此采样器的结果没有被使用：{decoder} 解码的是它之前的潜空间。它不会运行。",
+)
+_IDLE = Text(
+    "Nothing uses this sampler's result, so it will not run.", "此采样器的结果没有被使用，因此它不会运行。"
+)
+_DECODE = Text("Feed {decoder} from this sampler", "把此采样器连到 {decoder}")
+
+
+@rule("unused-sampler", severity="warning", area="link")
+def unused_sampler(case: Case) -> Iterator[Finding]:
+    """A sampler's result goes nowhere, or an empty latent is decoded directly.
+
+    ComfyUI runs only what an output needs, so it skips the sampler without a word. The picture is a flat
+    colour, or lacks that pass. A spare sampler that no decoder passes by is only a note.
+
+    Fix: feed the decoder from the sampler.
+    """
+    empty = {f.node: f for node in case.nodes if (f := empty_decode(case, node))}
+    yield from empty.values()
+    running = case.derive(running_ids)
+    decoders: dict[Link, list[str]] = {}
+    for node in case.graph:
+        if (
+            "Decode" in node.type
+            and node.id in running
+            and isinstance(link := node.inputs.get("samples"), Link)
+        ):
+            decoders.setdefault(link, []).append(node.id)
+    for pipeline in case.derive(idle_pipelines):
+        sampler, latent = pipeline.sampler, pipeline.sampler.inputs.get("latent_image")
+        passing = decoders.get(latent, []) if isinstance(latent, Link) else []
+        if not passing:
+            yield Finding(sampler.id, None, _IDLE, severity="note")
+        elif passing[0] not in empty:
+            message = _PASSED_BY.format(decoder=case.graph.label(passing[0]))
+            yield Finding(sampler.id, None, message, partial(_fixes, case, sampler.id, passing))
+
+
+def _fixes(case: Case, sampler: str, decoders: list[str]) -> Iterator[Fix]:
+    for decoder in decoders[:MOST_OFFERED]:
+        yield Fix(
+            _DECODE.format(decoder=case.graph.label(decoder)), [Connect(decoder, "samples", sampler)], "ask"
+        )

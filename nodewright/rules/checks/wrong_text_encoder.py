@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.families.encoder_fixes import encoder_fixes, fault_of, needed_encoders, right_type
+from nodewright.families.pipeline import Pipeline, running_pipelines
+from nodewright.families.remedies import once
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.text import Text
+
+_FILES = Text(
+    "The text encoder from {files} ({evidence}) does not suit the model, which is {family}. "
+    "The sampler will crash, or ignore the prompt. {needs}",
+    "来自 {files} 的文本编码器（{evidence}）与 {family} 模型不匹配。采样器会报错或无视提示词。{needs}",
+)
+_TYPE = Text(
+    'The loader\'s type is "{given}", but a {family} model needs "{wanted}". '
+    "The sampler will crash, or ignore the prompt.",
+    "加载器的 type 是“{given}”，而 {family} 模型需要“{wanted}”。采样器会报错或无视提示词。",
+)
+
+
+@rule("wrong-text-encoder", severity="warning", area="parameter")
+def wrong_text_encoder(case: Case) -> Iterator[Finding]:
+    """The prompt is encoded by a text encoder that the model was not trained with.
+
+    Either the files are of another family, or the loader's `type` is. The error, usually "mat1 and mat2
+    shapes cannot be multiplied", comes from the sampler, while the fault is at the loader. A `type` that
+    ComfyUI ignores for that file is not reported.
+
+    Fixes: the right `type`, the encoder inside the model's checkpoint, or installed files.
+    """
+    return once(
+        finding for pipeline in case.derive(running_pipelines) for finding in _findings(case, pipeline)
+    )
+
+
+def _findings(case: Case, pipeline: Pipeline) -> Iterator[Finding]:
+    if (family := pipeline.family) is None:
+        return
+    choices = family.encoders_for(pipeline.variants)
+    for load in pipeline.encoders:
+        fault = fault_of(case, load, family, choices)
+        fixes = partial(encoder_fixes, case, pipeline, load, family, is_certain=True)
+        if fault == "type":
+            wanted = right_type(case, load, family, choices)
+            message = _TYPE.format(given=load.node.inputs["type"], wanted=wanted, family=family.name)
+            yield Finding(load.node.id, "type", message, fixes)
+        elif fault:
+            usable = {kind for choice in choices for kind in choice.kinds}
+            strays = (
+                use for use in load.files if use.identity.encoder and use.identity.encoder.id not in usable
+            )
+            use = next(strays, load.files[0])
+            message = _FILES.format(
+                files=Text.join(file.name for file in load.files),
+                evidence=use.identity.evidence,
+                family=family.name,
+                needs=needed_encoders(choices),
+            )
+            yield Finding(load.node.id, use.input, message, fixes)

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.families.flow import Load
+from nodewright.families.parts import LATENT_SPACES
+from nodewright.families.pipeline import Pipeline, running_ids, running_pipelines
+from nodewright.families.remedies import once
+from nodewright.families.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.text import Text
+
+_WRONG = Text(
+    "The VAE of {file} is for {theirs} ({evidence}), but the model is {ours}. {effect} {needs}",
+    "{file} 的 VAE 适用于 {theirs}（{evidence}），而模型是 {ours}。{effect}{needs}",
+)
+_CRASH = Text("The run will crash.", "运行会报错。")
+_NOISE = Text("The result will be noise, or have wrong colours.", "结果会是噪点或颜色错乱。")
+
+
+@rule("wrong-vae", severity="warning", area="parameter")
+def wrong_vae(case: Case) -> Iterator[Finding]:
+    """A VAE does not belong to the model whose latents it encodes or decodes.
+
+    With another number of channels the run crashes, often only after all the sampling is done. With the same
+    number it gives noise or wrong colours. Wan 2.2 14B takes the Wan 2.1 VAE; only the 5B model takes the
+    2.2 one.
+
+    Fixes: the VAE inside the model's checkpoint, one that the workflow already loads, or an installed file.
+    """
+    return once(
+        finding for pipeline in case.derive(running_pipelines) for finding in _findings(case, pipeline)
+    )
+
+
+def _findings(case: Case, pipeline: Pipeline) -> Iterator[Finding]:
+    family, running = pipeline.family, case.derive(running_ids)
+    if family is None or family.latent is None:
+        return
+    for load in dict.fromkeys(use.load for use in pipeline.vaes if use.socket.node in running):
+        spaces, use = [LATENT_SPACES[space] for space in sorted(spaces_of(load))], load.files[0]
+        if spaces and family.latent not in spaces:
+            crashes = all(space.channels != family.latent.channels for space in spaces)
+            message = _WRONG.format(
+                file=use.name,
+                theirs=" / ".join(space.name for space in spaces),
+                evidence=use.identity.evidence,
+                ours=family.name,
+                effect=_CRASH if crashes else _NOISE,
+                needs=needed_vae(family),
+            )
+            yield Finding(
+                use.node.id,
+                use.input,
+                message,
+                partial(_fixes, case, pipeline, load, family.latent.id, crashes),
+            )
+
+
+def _fixes(case: Case, pipeline: Pipeline, load: Load, space: str, crashes: bool) -> Iterator[Fix]:
+    return vae_fixes(case, pipeline, load, sockets_of(case, pipeline, load), [space], is_certain=crashes)

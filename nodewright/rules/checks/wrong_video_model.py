@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.families.pipeline import running_pipelines
+from nodewright.families.remedies import for_task, once
+from nodewright.graph.view import Link, Node
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.text import Text
+
+_IMAGE_TO_VIDEO = (
+    "WanImageToVideo",
+    "WanFirstLastFrameToVideo",
+    "HunyuanImageToVideo",
+    "HunyuanVideo15ImageToVideo",
+)
+
+_IGNORED = Text(
+    "{file} is a text-to-video model ({evidence}), but {node} gives it a picture to start from. "
+    "The picture will be ignored, or the sampler will crash. Use an image-to-video (i2v) model.",
+    "{file} 是文生视频模型（{evidence}），但 {node} 给了它起始图片。图片会被忽略，或采样器会报错。"
+    "请改用图生视频（i2v）模型。",
+)
+
+
+@rule("wrong-video-model", severity="warning", area="parameter")
+def wrong_video_model(case: Case) -> Iterator[Finding]:
+    """A text-to-video model is used in an image-to-video workflow.
+
+    Such a model has no input for the start picture, so the video has nothing to do with it.
+
+    Fix: an installed image-to-video model of the same family, size and noise stage.
+    """
+    return once(
+        Finding(
+            model.node.id,
+            model.input,
+            _IGNORED.format(
+                file=model.name, evidence=model.identity.evidence, node=case.graph.label(source.id)
+            ),
+            partial(for_task, case, model, "i2v"),
+        )
+        for pipeline in case.derive(running_pipelines)
+        if (model := pipeline.model) and pipeline.variants & {"t2v", "i2v", "vace"} == {"t2v"}
+        for source in pipeline.latent_sources
+        if _has_picture(source)
+    )
+
+
+def _has_picture(node: Node) -> bool:
+    pictures = (node.inputs.get(name) for name in ("start_image", "end_image"))
+    return node.type in _IMAGE_TO_VIDEO and any(isinstance(picture, Link) for picture in pictures)
