@@ -129,9 +129,11 @@ def _value_lines(name: str, value: Any, language: Language) -> list[Line]:
         stem = re.split(r"[/\\]", value)[-1].rpartition(".")[0]
         return [Line("", part) for part in BODY.wrap(stem, _ROOM, lines=2)]
     words = describe(round(value, 4) if isinstance(value, float) else value).to(language)
-    if BODY.width(words) > _ROOM * 0.8:
+    name, room = name.rpartition(".")[2], _ROOM - BODY.width(words) - _PADDING
+    # A long text speaks for itself; a number needs its name.
+    if room < _ROOM * 0.2 or (isinstance(value, str) and room < min(BODY.width(name), _ROOM / 2)):
         return [Line("", part) for part in BODY.wrap(words, _ROOM, lines=2)]
-    return [Line(BODY.fit(name.rpartition(".")[2], _ROOM - BODY.width(words) - _PADDING), words)]
+    return [Line(BODY.fit(name, room), words)]
 
 
 def draw_card(card: Card, x: float, y: float, header: str, language: Language) -> str:

@@ -3,9 +3,10 @@
 import math
 from bisect import bisect_right, insort
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 Point = tuple[float, float]
@@ -13,7 +14,7 @@ Size = tuple[float, float]
 #: A box, and where on it wires leave.
 Output = tuple[str, float]
 
-_ORDERING_SWEEPS, _PLACING_SWEEPS = 6, 7
+_ORDERING_SWEEPS, _PLACING_SWEEPS = 6, 5
 # A long wire takes a place in every layer that it passes. This many for each box keeps the work linear.
 _LANES_PER_BOX = 8
 # Wires that run straight matter more to the eye than boxes that line up.
@@ -59,6 +60,10 @@ class Layout:
     size: Size = (0, 0)
 
 
+#: The other cell, where the wire meets that, and where it meets this.
+_Tie = tuple["_Cell", float, float]
+
+
 @dataclass(eq=False, slots=True)
 class _Cell:
     """A box, or the place that a passing wire takes in a layer."""
@@ -68,9 +73,8 @@ class _Cell:
     is_lane: bool = False
     y: float = 0
     rank: int = 0
-    #: Each tie is the other cell, where the wire meets that, and where it meets this.
-    before: list[tuple["_Cell", float, float]] = field(default_factory=list)
-    after: list[tuple["_Cell", float, float]] = field(default_factory=list)
+    before: list[_Tie] = field(default_factory=list)
+    after: list[_Tie] = field(default_factory=list)
 
 
 def arrange(
@@ -253,7 +257,13 @@ def _place(layers: list[list[_Cell]], gap: float) -> float:
             cell.y = offset - (offsets[-1] + layer[-1].height) / 2
     for sweep in range(_PLACING_SWEEPS):
         for index in range(len(layers))[:: 1 if sweep % 2 else -1]:
-            _settle(layers[index], stacked[index])
+            _settle(layers[index], stacked[index], lambda cell: cell.before + cell.after)
+    # Away from the tallest layer each one follows its inner neighbour alone, which straightens the chains.
+    tallest = max(range(len(layers)), key=lambda index: stacked[index][-1] + layers[index][-1].height)
+    for index in reversed(range(tallest)):
+        _settle(layers[index], stacked[index], attrgetter("after"))
+    for index in range(tallest + 1, len(layers)):
+        _settle(layers[index], stacked[index], attrgetter("before"))
     top = min(layer[0].y for layer in layers)
     for layer in layers:
         for cell in layer:
@@ -268,13 +278,13 @@ def _stacked(layer: list[_Cell], gap: float) -> list[float]:
     return offsets
 
 
-def _settle(layer: list[_Cell], offsets: list[float]) -> None:
+def _settle(layer: list[_Cell], offsets: list[float], ties: Callable[[_Cell], list[_Tie]]) -> None:
     """The least-squares places that keep the order: cells that would overlap move on as one block."""
     blocks: list[tuple[float, float, int]] = []
     for cell, offset in zip(layer, offsets, strict=True):
         # A slight pull to where it is holds a cell that has no ties.
         weight, total, count = 0.01, 0.01 * (cell.y - offset), 1
-        for other, there, here in cell.before + cell.after:
+        for other, there, here in ties(cell):
             pull = _LANE_WEIGHT if cell.is_lane and other.is_lane else 1.0
             total += pull * (other.y + there * other.height - here * cell.height - offset)
             weight += pull

@@ -23,7 +23,10 @@ _EMS = {
 }
 _WIDTHS = {character: ems for characters, ems in _EMS.items() for character in characters}
 _BOLDER = 1.09
-_UP_TO_A_BREAK = re.compile(r".*[ _/\\\-\u3000-\u9fff，]")
+# After a space or a separator, inside CamelCase, and between Chinese characters but not before their punctuation.
+_BREAK = re.compile(
+    r"(?= )|(?<=[_/\\\-])|(?<=[a-z])(?=[A-Z])|(?<=[\u3000-\u9fff，；：！？）])(?![，。、；：！？）])"
+)
 
 
 class Face(NamedTuple):
@@ -35,12 +38,13 @@ class Face(NamedTuple):
 
     def wrap(self, words: str, room: float, *, lines: int = 1) -> list[str]:
         """Broken between words where it can be, and ending in "…" if it goes on."""
-        rest, wrapped = plain(words), []
+        rest = plain(words)
+        wrapped: list[str] = []
         while (fitting := self._fitting(rest, room)) < len(rest):
             if len(wrapped) == lines - 1:
                 return [*wrapped, rest[: self._fitting(rest, room - self.size)].rstrip() + "…"]
-            unbroken = _UP_TO_A_BREAK.match(rest[: fitting + (rest[fitting] == " ")])
-            cut = unbroken.end() if unbroken and unbroken.end() > fitting / 3 else max(fitting, 1)
+            breaks = (found.start() for found in _BREAK.finditer(rest, 0, fitting + 1))
+            cut = max((at for at in breaks if fitting / 3 < at <= fitting), default=max(fitting, 1))
             wrapped.append(rest[:cut].rstrip())
             rest = rest[cut:].lstrip()
         return [*wrapped, rest]

@@ -79,8 +79,8 @@ def _seed_sockets(graph: Graph, node: Node) -> Iterator[Socket]:
 def _dial(graph: Graph, sockets: list[Socket]) -> _Dial | None:
     nodes = [(graph.nodes[socket.node], socket.input) for socket in sockets]
     specs = [spec for node, name in nodes if (spec := graph.input_specs(node).get(name))]
-    moving = (control for node, name in nodes if (control := node.controls.get(name, "fixed")) != "fixed")
-    control: Control = next(moving, "fixed")
+    controls = (node.controls.get(name, "fixed") for node, name in nodes)
+    control: Control = next((moving for moving in controls if moving != "fixed"), "fixed")
     node, name = nodes[0]
     value = node.inputs[name]
     if specs and (options := specs[0].options):
