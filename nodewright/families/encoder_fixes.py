@@ -1,6 +1,6 @@
 """Whether a sampler's text encoders suit its model, and how to give it the right ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from nodewright.families.flow import Load
@@ -75,10 +75,16 @@ def _files_fit(load: Load, family: Family, choice: EncoderSet) -> bool:
 
 
 def encoder_fixes(
-    case: Case, pipeline: Pipeline, wrong: Load, family: Family | None, *, is_certain: bool
+    case: Case,
+    pipeline: Pipeline,
+    wrong: Load,
+    family: Family | None,
+    *,
+    is_certain: bool,
+    variants: Collection[str] = (),
 ) -> Iterator[Fix]:
-    """`is_certain`: as it stands, the run crashes or makes noise."""
-    choices = family.encoders_for(pipeline.variants) if family else ()
+    """`is_certain`: as it stands, the run crashes or makes noise. `variants` overrule the model's name."""
+    choices = family.encoders_for(variants or pipeline.variants) if family else ()
     served = [p for p in case.derive(all_pipelines) if wrong in p.encoders and not p.is_like(pipeline)]
     if family and not wrong.is_checkpoint and (loader_type := right_type(case, wrong, family, choices)):
         are_known = all(use.identity.encoder for use in wrong.files)

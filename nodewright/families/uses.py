@@ -40,10 +40,10 @@ class FileUse:
 
 def file_uses(graph: Graph, node: Node, identify: Callable[[ModelFile], Identity]) -> Iterator[FileUse]:
     """LoRAs that are switched off, or at strength 0, are not loaded and so are left out."""
-    for name, value in node.inputs.items():
-        strength = None
-        if isinstance(value, dict) and value.get("on"):  # A row of rgthree's Power Lora Loader.
-            value, strength = value.get("lora"), value.get("strength")
+    for name, given in node.inputs.items():
+        row = given if isinstance(given, dict) and given.get("on") else {}  # Of rgthree's Power Lora Loader.
+        value: Any = row.get("lora", given)
+        strength = row.get("strength")
         if not (is_model_name(value) or (name == "vae_name" and value in _BUILT_IN_VAES)):
             continue
         folder = _folder(graph, node, name)

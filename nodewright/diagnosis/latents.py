@@ -1,0 +1,208 @@
+"""Errors about channels and sizes: a wrong VAE, a wrong kind of video model, alpha, or an odd size."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.diagnosis.scene import Scene, problems
+from nodewright.families.flow import VaeUse
+from nodewright.families.grid import grid_findings
+from nodewright.families.parts import LATENT_SPACES
+from nodewright.families.remedies import for_task
+from nodewright.families.sizes import size_of
+from nodewright.families.table import FAMILIES
+from nodewright.families.unsampled import empty_decode
+from nodewright.families.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
+from nodewright.graph.edits import AddNode, Connect, Edit
+from nodewright.graph.view import Node
+from nodewright.rules.base import Finding, Fix, Problem
+from nodewright.text import SPACE, Text
+
+_RGB_AND_RGBA = {3, 4}
+#: What Wan's first layer takes: the latent alone, or with a picture's latent and a mask.
+_WAN_T2V, _WAN_I2V = 16, 36
+#: A picture encoded by the 48-channel VAE, in a 16-channel model.
+_WAN_I2V_WITH_NEW_VAE = 68
+_WAN_ON_OLD_CORE = 32
+
+_DECODER = Text(
+    "The VAE decodes latents of {vae} channels, but the model makes latents of {model}: they are of different "
+    "families.",
+    "此 VAE 解码 {vae} 通道的潜空间，而模型生成的是 {model} 通道：两者不属于同一系列。",
+)
+_ENCODER = Text(
+    "The sampler got a latent of {vae} channels, but the model takes {model}: the VAE that encoded it, or an "
+    "earlier sampler's model, is of another family.",
+    "采样器收到 {vae} 通道的潜空间，而模型需要 {model} 通道：编码它的 VAE 或前一个采样器的模型属于其他系列。",
+)
+_ONE_OF = Text("Use the model's own VAE: that of {names}.", "请使用模型配套的 VAE：即 {names} 的 VAE。")
+_OR = Text(" or ", " 或 ")
+_TASKS = {
+    "i2v": Text(
+        "This is a text-to-video model in an image-to-video workflow. Use an image-to-video (i2v) model.",
+        "图生视频工作流里用了文生视频模型。请改用图生视频（i2v）模型。",
+    ),
+    "t2v": Text(
+        "This is an image-to-video model, and it gets no picture. Give it one, or use a text-to-video (t2v) model.",
+        "这是图生视频模型，却没有收到图片。请提供图片，或改用文生视频（t2v）模型。",
+    ),
+}
+_OLD_CORE = Text(
+    "This ComfyUI is too old for Wan 2.2's image-to-video models. Update ComfyUI.",
+    "此 ComfyUI 版本过旧，不支持 Wan 2.2 的图生视频模型。请更新 ComfyUI。",
+)
+_ALPHA = Text(
+    "A picture with transparency (4 channels) met a node that takes only colour (3). Drop its alpha channel first.",
+    "带透明通道的图片（4 通道）进入了只接受 3 通道的节点。请先去掉透明通道。",
+)
+_DROP_ALPHA = Text("Drop the alpha channel before {node}", "在 {node} 之前去掉透明通道")
+_SIZES = Text(
+    "Two pictures, masks or latents that must match differ in size or length. Give them all one size, with sides "
+    "that are multiples of 64, and a video 8n+1 frames.",
+    "两个应当一致的图片、遮罩或潜空间尺寸或长度不同。请统一尺寸，边长取 64 的倍数，视频帧数取 8n+1。",
+)
+
+
+def mismatched_channels(scene: Scene) -> list[Problem]:
+    found = scene.says(r"to have (\d{1,9}) channels, but got (\d{1,9}) channels")
+    if found is None:
+        return []
+    wanted, given = int(found[1]), int(found[2])
+    if {wanted, given} == _RGB_AND_RGBA and not _is_decoding(scene):
+        return _alpha(scene)
+    if {wanted, given} == {_WAN_T2V, _WAN_I2V}:
+        return _video_task(scene, "i2v" if wanted == _WAN_T2V else "t2v")
+    if (wanted, given) == (_WAN_I2V, _WAN_ON_OLD_CORE):
+        return problems("newer-comfyui", [scene.here(_OLD_CORE)], area="structure")
+    if wanted == _WAN_I2V and given >= _WAN_I2V_WITH_NEW_VAE:
+        return wrong_input_latent(scene, 48, 16)
+    return (
+        _wrong_decoder(scene, wanted, given)
+        if _is_decoding(scene)
+        else wrong_input_latent(scene, given, wanted)
+    )
+
+
+def mismatched_sizes(scene: Scene) -> list[Problem]:
+    pair = scene.says(r"size of tensor a \((\d{1,9})\) must match the size of tensor b \((\d{1,9})\)")
+    pair = pair or scene.says(
+        r"Sizes of tensors must match.{0,60}?Expected size (\d{1,9}) but got size (\d{1,9})"
+    )
+    if pair is None:
+        return []
+    numbers = {int(pair[1]), int(pair[2])}
+    if numbers == _RGB_AND_RGBA:
+        return _alpha(scene)
+    if numbers == {16, 48}:  # Wan's VAEs scale each channel before their first layer.
+        return _wan_vaes_swapped(scene)
+    return problems("off-grid", list(_off_grid(scene)) or [scene.here(_SIZES)])
+
+
+def _is_decoding(scene: Scene) -> bool:
+    """A bare message says neither; decoding is by far the commoner place."""
+    if node_type := scene.failure.node_type:
+        return "Decode" in node_type
+    return scene.passed_through(r"in decode\b") or not scene.failure.traceback.strip()
+
+
+def _wan_vaes_swapped(scene: Scene) -> list[Problem]:
+    family = scene.pipeline.family if scene.pipeline else None
+    vae, model = (16, 48) if family and family.latent and family.latent.channels == 48 else (48, 16)
+    return _wrong_decoder(scene, vae, model) if _is_decoding(scene) else wrong_input_latent(scene, vae, model)
+
+
+def _wrong_decoder(scene: Scene, vae: int, model: int) -> list[Problem]:
+    node, pipeline = scene.node, scene.pipeline
+    if node and (finding := empty_decode(scene.case, node)):
+        return problems("unused-sampler", [finding], area="link")
+    if node:
+        uses = list(scene.flows.vae_uses(node, scene.flows.inputs(node)))
+    else:
+        uses = [
+            u
+            for u in (pipeline.vaes if pipeline else ())
+            if "Decode" in scene.graph.nodes[u.socket.node].type
+        ]
+    return _wrong_vaes(scene, uses, _DECODER.format(vae=vae, model=model), model)
+
+
+def wrong_input_latent(scene: Scene, vae: int, model: int) -> list[Problem]:
+    if scene.node and scene.pipeline is None:
+        return []
+    every = scene.pipeline.vaes if scene.pipeline else ()
+    uses = [use for use in every if "Decode" not in scene.graph.nodes[use.socket.node].type]
+    return _wrong_vaes(scene, uses, _ENCODER.format(vae=vae, model=model), model)
+
+
+def _wrong_vaes(scene: Scene, uses: list[VaeUse], cause: Text, channels: int) -> list[Problem]:
+    pipeline = scene.pipeline
+    family = pipeline.family if pipeline else None
+    spaces = [space.id for space in LATENT_SPACES.values() if space.channels == channels]
+    parts = [cause]
+    if family and family.latent and family.latent.id in spaces:
+        spaces = [family.latent.id]
+        parts.append(needed_vae(family))
+    elif spaces:
+        parts.append(_ONE_OF.format(names=Text.join((LATENT_SPACES[space].name for space in spaces), _OR)))
+    message, findings = Text.join(parts, SPACE), []
+    loads = list(dict.fromkeys(use.load for use in uses))
+    own = [model.node.id for model in pipeline.models] if pipeline else []
+    foreign = [load for load in loads if load.node.id not in own]
+    for load in [load for load in foreign if not spaces_of(load) & set(spaces)] or foreign:
+        sockets = (
+            sockets_of(scene.case, pipeline, load) if pipeline else [u.socket for u in uses if u.load == load]
+        )
+        fixes = partial(vae_fixes, scene.case, pipeline, load, sockets, spaces, is_certain=True)
+        findings.append(Finding(load.node.id, load.files[0].input, message, fixes))
+    return problems("wrong-vae", findings or [scene.here(message)])
+
+
+def _video_task(scene: Scene, task: str) -> list[Problem]:
+    if scene.pipeline:
+        models = [load.files[0] for load in scene.pipeline.models]
+    else:  # A wrapper pack's sampler, whose model is of a type of its own.
+        feeder = scene.graph.source(scene.node, "model") if scene.node else None
+        uses = (
+            u
+            for i in scene.graph.upstream([feeder.id] if feeder else [])
+            for u in scene.flows.files.get(i, ())
+        )
+        models = [use for use in uses if use.file.folder == "diffusion_models"][:1]
+    findings = [
+        Finding(m.node.id, m.input, _TASKS[task], partial(for_task, scene.case, m, task)) for m in models
+    ]
+    return problems("wrong-video-model", findings or [scene.here(_TASKS[task])])
+
+
+def _alpha(scene: Scene) -> list[Problem]:
+    finding = scene.here(_ALPHA)
+    if scene.node:
+        finding = finding._replace(propose=partial(_drop_alpha, scene, scene.node))
+    return problems("alpha-channel", [finding], area="structure")
+
+
+def _drop_alpha(scene: Scene, node: Node) -> Iterator[Fix]:
+    """From every picture that the node gets: one that has no alpha passes unchanged."""
+    edits: list[Edit] = []
+    for name, link in node.links():
+        if (
+            scene.graph.output_type(link) == "IMAGE"
+            and scene.graph.nodes[link.node].type != "SplitImageWithAlpha"
+        ):
+            alias = f"opaque_{name}"
+            edits += [AddNode(alias, "SplitImageWithAlpha", near=node.id), Connect(alias, "image", *link)]
+            edits.append(Connect(node.id, name, alias))
+    if edits and "SplitImageWithAlpha" in scene.case.catalog:
+        yield Fix(_DROP_ALPHA.format(node=scene.graph.label(node.id)), edits, "likely")
+
+
+def _off_grid(scene: Scene) -> Iterator[Finding]:
+    """The nearest node upstream whose size is off the grid."""
+    family = scene.pipeline.family if scene.pipeline else None
+    start = scene.node or (scene.pipeline.sampler if scene.pipeline else None)
+    for node_id in scene.graph.upstream([start.id] if start else []):
+        node = scene.graph.nodes[node_id]
+        size = size_of(scene.flows, node)
+        wanted = FAMILIES["wan21"] if family is None and node.type.startswith("Wan") else family
+        if size and (findings := list(grid_findings(node, size, wanted, is_certain=wanted is not None))):
+            yield from findings
+            return

@@ -1,0 +1,195 @@
+"""Errors that come from the server's machine or its Python, more than from the workflow."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from nodewright.diagnosis.scene import Scene, problems, quote
+from nodewright.families.accelerators import accelerators, switch_off
+from nodewright.families.bad_files import fp8_findings
+from nodewright.families.remedies import MOST_CANDIDATES, bypass, smaller_copies
+from nodewright.families.sizes import size_of, smaller
+from nodewright.families.uses import FileUse
+from nodewright.graph.edits import ReplaceNode
+from nodewright.graph.view import Link, Node
+from nodewright.rules.base import Finding, Fix, Problem
+from nodewright.text import Text
+
+_NO_RAM = (
+    r"os error 1455|paging file is too small|页面文件太小"
+    r"|DefaultCPUAllocator|bad_alloc|^MemoryError|_ArrayMemoryError"
+)
+_NO_VRAM = (
+    r"OutOfMemoryError|out of memory|Allocation on device|not enough GPU video memory|Invalid buffer size"
+)
+_COMPILER = r"(?i)triton|torch\._inductor|InductorError|BackendCompilerFailed|Failed to find C compiler"
+_CHANGED_INTERFACE = (
+    r"unexpected keyword argument|positional arguments? but|missing \d+ required|has no attribute"
+    r"|cannot import name|multiple values for|values to unpack|No module named 'comfy"
+)
+_PATCHABLE = ("MODEL", "CLIP", "VAE", "CONDITIONING")
+# Modules that pip knows under another name.
+_PACKAGES = {
+    "cv2": "opencv-python",
+    "PIL": "pillow",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "pyyaml",
+    "git": "GitPython",
+}
+
+_VRAM = Text(
+    "The graphics card ran out of memory. Lower the size, the length or the batch, or use a smaller version of the "
+    "model; close other programs that use the card.",
+    "显存不足。请降低尺寸、长度或批量，或改用更小的模型版本，并关闭其他占用显卡的程序。",
+)
+_RAM = Text(
+    "The computer ran out of main memory. Close other programs, enlarge the page file (swap), or use a smaller "
+    "version of the model.",
+    "电脑内存不足。请关闭其他程序、增大虚拟内存（页面文件），或改用更小的模型版本。",
+)
+_TILED = Text("Work in tiles, with {type}", "改用 {type} 分块处理")
+_DISK = Text("The server's disk is full. Free some space.", "服务器的磁盘已满。请腾出空间。")
+_ACCELERATOR = Text(
+    "A speed-up needs {library}, which is missing or does not work in ComfyUI's Python. Switch the speed-up off, "
+    "or install the library there.",
+    "某项加速功能需要 {library}，但它在 ComfyUI 的 Python 中缺失或无法工作。请关闭该加速，或在其中安装此库。",
+)
+_MODULE = Text(
+    "{user} needs the Python module {module}, which is not installed. Install the pack's requirements, or the "
+    "package that provides it (probably {package}), with ComfyUI's own Python, then restart ComfyUI.",
+    "{user} 需要 Python 模块 {module}，但它没有安装。请用 ComfyUI 自带的 Python 安装节点包的依赖，"
+    "或提供该模块的软件包（可能是 {package}），然后重启 ComfyUI。",
+)
+_THIS_NODE = Text("This node", "此节点")
+_FP8 = Text(
+    "This device cannot compute with fp8. Use bf16, fp16 or GGUF versions of the model and its text encoder.",
+    "此设备无法计算 fp8。请改用模型及其文本编码器的 bf16、fp16 或 GGUF 版本。",
+)
+_BUILD = Text(
+    "The installed PyTorch was not built for this graphics card or its driver. Install the build that matches: "
+    "RTX 50 cards need CUDA 12.8 or later, and GTX 10 cards CUDA 12.6 or earlier.",
+    "已安装的 PyTorch 不支持此显卡或其驱动。请安装匹配的版本：RTX 50 系列需要 CUDA 12.8 及以上，"
+    "GTX 10 系列需要 CUDA 12.6 及以下。",
+)
+_PACK = Text(
+    "The node pack {pack} does not fit this version of ComfyUI or of a library ({error}). Update both the pack and "
+    "ComfyUI, or do without the pack's node.",
+    "节点包 {pack} 与此版本的 ComfyUI 或某个库不兼容（{error}）。请同时更新节点包和 ComfyUI，或不使用该节点。",
+)
+_SOME_PACK = Text(
+    "A node pack has replaced part of ComfyUI with code for another version ({error}). Update the packs that patch "
+    "the model, or disable them and restart ComfyUI.",
+    "某个节点包用针对其他版本的代码替换了 ComfyUI 的一部分（{error}）。请更新会修改模型的节点包，或停用它们后重启。",
+)
+_ACCOUNT = Text(
+    "This node calls a paid service, which refused: {error} Sign in to your Comfy account and check its credit.",
+    "此节点调用的付费服务拒绝了请求：{error} 请登录 Comfy 账户并检查余额。",
+)
+
+
+def out_of_memory(scene: Scene) -> list[Problem]:
+    if scene.says(r"No space left on device|Errno 28|WinError 112"):
+        return problems("disk-full", [scene.here(_DISK)])
+    message = _RAM if scene.says(_NO_RAM) else _VRAM if scene.says(_NO_VRAM) else None
+    return problems(
+        "low-memory", [scene.here(message)._replace(propose=lambda: _savings(scene))] if message else []
+    )
+
+
+def _upstream(scene: Scene) -> list[Node]:
+    start = scene.node or (scene.pipeline.sampler if scene.pipeline else None)
+    return [scene.graph.nodes[node_id] for node_id in scene.graph.upstream([start.id] if start else [])]
+
+
+def _files_upstream(scene: Scene) -> list[FileUse]:
+    uses = (use for node in _upstream(scene) for use in scene.flows.files.get(node.id, ()))
+    return [use for use in uses if use.file.folder in ("checkpoints", "diffusion_models", "text_encoders")]
+
+
+def _savings(scene: Scene) -> Iterator[Fix]:
+    node = scene.node
+    if (
+        node
+        and node.type in ("VAEDecode", "VAEEncode")
+        and (tiled := f"{node.type}Tiled") in scene.case.catalog
+    ):
+        yield Fix(_TILED.format(type=tiled), [ReplaceNode(node.id, tiled, {"tile_size": 256})], "likely")
+    if size := next(filter(None, (size_of(scene.flows, other) for other in _upstream(scene))), None):
+        yield from smaller(size, scene.pipeline.family if scene.pipeline else None)
+    for use in _files_upstream(scene)[:MOST_CANDIDATES]:
+        yield from smaller_copies(scene.case, use)
+
+
+def missing_library(scene: Scene) -> list[Problem]:
+    module = scene.says(r"No module named '(?!comfy)([\w.]{1,100})'")
+    name = module[1].partition(".")[0] if module else ""
+    if name in ("sageattention", "flash_attn", "xformers"):
+        return _accelerator(scene, name, {name})
+    if scene.says(
+        r"(?i)(import|install) sage ?attention|sage ?attention.{0,40}(not (installed|available)|import)"
+    ):
+        return _accelerator(scene, "sageattention", {"sageattention"})
+    if scene.says(_COMPILER):
+        is_sage = scene.passed_through("(?i)sage")
+        return _accelerator(scene, "triton", {"sageattention"} if is_sage else {"triton"})
+    if not name:
+        return []
+    message = _MODULE.format(user=scene.pack or _THIS_NODE, module=name, package=_PACKAGES.get(name, name))
+    return problems("missing-module", [scene.here(message)], area="structure")
+
+
+def _accelerator(scene: Scene, library: str, users: set[str]) -> list[Problem]:
+    message = _ACCELERATOR.format(library=library)
+    findings = [
+        Finding(found.node.id, found.input, message, partial(switch_off, scene.case, found, is_certain=True))
+        for found in accelerators(scene.case)
+        if found.library in users
+    ]
+    return problems("optional-accelerator", findings or [scene.here(message)], area="structure")
+
+
+def unsupported_hardware(scene: Scene) -> list[Problem]:
+    if scene.says(r"Float8_e\dm\d\w* to the MPS|not implemented for 'Float8|fp8e4nv not supported"):
+        findings = [finding for use in _files_upstream(scene) for finding in fp8_findings(scene.case, use)]
+        is_apple = scene.says("MPS")
+        placed = findings if is_apple else [finding._replace(message=_FP8) for finding in findings]
+        return problems("fp8-on-apple" if is_apple else "unsupported-hardware", placed or [scene.here(_FP8)])
+    if scene.says(
+        r"no kernel image is available|not compiled with CUDA|invalid device function|driver .{0,30}too old"
+    ):
+        return problems("unsupported-hardware", [scene.here(_BUILD)], area="structure")
+    return []
+
+
+def paid_service(scene: Scene) -> list[Problem]:
+    is_refused = scene.says(r"Unauthorized: Please login|Payment Required")
+    message = _ACCOUNT.format(error=quote(scene.failure.message))
+    return problems("paid-service", [scene.here(message)] if is_refused else [])
+
+
+def broken_pack(scene: Scene) -> list[Problem]:
+    """A patch fails inside the sampler, so the node at fault is upstream of the one that failed."""
+    if not scene.says(_CHANGED_INTERFACE) or scene.says("'NoneType' object"):
+        return []
+    if not scene.pack and not scene.says(r"\w*(forward|sample)\w*\(\) (got|takes)"):
+        return []
+    error = quote(scene.failure.message)
+    message = _PACK.format(pack=scene.pack, error=error) if scene.pack else _SOME_PACK.format(error=error)
+    nodes = [node for node in _upstream(scene) if _is_from_pack(scene, node)]
+    patches = [node for node in nodes if _passes_on(scene, node)]
+    findings = [Finding(n.id, None, message, partial(_bypass, scene, n)) for n in patches[:MOST_CANDIDATES]]
+    return problems("broken-pack", findings or [scene.here(message)], area="structure")
+
+
+def _is_from_pack(scene: Scene, node: Node) -> bool:
+    spec = scene.graph.spec(node)
+    return bool(spec and not spec.is_core and (not scene.pack or spec.module.endswith(f".{scene.pack}")))
+
+
+def _passes_on(scene: Scene, node: Node) -> bool:
+    kind = scene.graph.output_type(Link(node.id, 0))
+    return kind in _PATCHABLE and any(scene.graph.output_type(link) == kind for _, link in node.links())
+
+
+def _bypass(scene: Scene, node: Node) -> list[Fix]:
+    return [bypass(scene.case, node)]
