@@ -1,10 +1,11 @@
 """The API format: reading it as a graph, writing a graph as it, and changing such a document."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.specs import NodeSpec, types_overlap
+from nodewright.graph.specs import ANY, NodeSpec, passed_input
 from nodewright.graph.view import Control, Graph, Link, Mode, Node, Socket
 
 Document = dict[str, Any]
@@ -64,35 +65,39 @@ class ApiWriter:
     def __init__(self, document: Document, catalog: Catalog) -> None:
         self._document = document
         self._catalog = catalog
-        numbers = [part for key in document for part in key.split(":")]
+        self._nodes = dict(read_graph(document, catalog).nodes)
+        self._graph = Graph(self._nodes, catalog)
+        #: For each node, the inputs that it feeds or once fed.
+        self._fed: dict[str, dict[Socket, None]] = {}
+        for node_id in list(self._nodes):
+            self._reread(node_id)
         # A new node must not take the id that a dangling link points at.
-        numbers += [link.node for link in read_graph(document, catalog).consumers]
+        numbers = [part for key in (*document, *self._fed) for part in key.split(":")]
         self._last_id = max((int(number) for number in numbers if number.isdecimal()), default=0)
 
     def node(self, node_id: str) -> Node | None:
-        entry = self._document.get(node_id)
-        return read_node(node_id, entry) if isinstance(entry, dict) and _is_node(entry) else None
-
-    def graph(self) -> Graph:
-        return read_graph(self._document, self._catalog)
+        return self._nodes.get(node_id)
 
     def set_values(self, node_id: str, values: Mapping[str, Any], controls: Mapping[str, Control]) -> None:
         self._inputs(node_id).update({name: encode(value) for name, value in values.items()})
+        self._reread(node_id)
 
     def connect(self, socket: Socket, link: Link, together: Collection[Socket]) -> None:
-        self._inputs(socket.node)[socket.input] = list(link)
+        self.set_values(socket.node, {socket.input: link}, {})
 
     def disconnect(self, socket: Socket) -> None:
         self._inputs(socket.node).pop(socket.input, None)
+        self._reread(socket.node)
 
     def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str:
         self._last_id += 1
-        self._document[str(self._last_id)] = _entry(spec.name, values, title or spec.display_name)
-        return str(self._last_id)
+        self._document[node_id := str(self._last_id)] = _entry(spec.name, values, title or spec.display_name)
+        self._reread(node_id)
+        return node_id
 
     def remove(self, node_id: str) -> None:
-        self._redirect(node_id, {})
-        del self._document[node_id]
+        self._redirect(node_id, lambda socket, link: None)
+        del self._document[node_id], self._nodes[node_id]
 
     def replace(
         self,
@@ -102,16 +107,18 @@ class ApiWriter:
         inputs: Mapping[str, str],
         outputs: Mapping[int, int],
     ) -> None:
-        old = read_node(node_id, self._document[node_id])
+        old = self._nodes[node_id]
         links = {inputs[name]: link for name, link in old.links() if name in inputs}
         stock_titles = (old.type, self._catalog[old.type].display_name if old.type in self._catalog else None)
         title = old.title if old.title and old.title not in stock_titles else spec.display_name
         self._document[node_id].update(_entry(spec.name, {**values, **links}, title))
-        self._redirect(node_id, {slot: Link(node_id, new_slot) for slot, new_slot in outputs.items()})
+        self._reread(node_id)
+        moved = {slot: Link(node_id, new_slot) for slot, new_slot in outputs.items()}
+        self._redirect(node_id, lambda socket, link: moved.get(link.slot))
 
     def set_mode(self, node_id: str, mode: Mode) -> None:
         if mode == "bypass":
-            self._redirect(node_id, _passed_through(self.graph(), node_id))
+            self._redirect(node_id, partial(_passed_through, self._graph))
         if mode != "active":
             self.remove(node_id)
 
@@ -125,24 +132,32 @@ class ApiWriter:
         inputs: dict[str, Any] = entry["inputs"]
         return inputs
 
-    def _redirect(self, node_id: str, replacements: Mapping[int, Link]) -> None:
-        for link, sockets in self.graph().consumers.items():
-            for socket in sockets if link.node == node_id else ():
-                if link.slot in replacements:
-                    self.connect(socket, replacements[link.slot], ())
+    def _reread(self, node_id: str) -> None:
+        node = self._nodes[node_id] = read_node(node_id, self._document[node_id])
+        for name, link in node.links():
+            self._fed.setdefault(link.node, {})[Socket(node_id, name)] = None
+
+    def _redirect(self, node_id: str, replacement: Callable[[Socket, Link], Link | None]) -> None:
+        for socket in list(self._fed.get(node_id, ())):
+            link = self._nodes[socket.node].inputs.get(socket.input) if socket.node in self._nodes else None
+            if isinstance(link, Link) and link.node == node_id:
+                if new := replacement(socket, link):
+                    self.connect(socket, new, ())
                 else:
                     self.disconnect(socket)
 
 
-def _passed_through(graph: Graph, node_id: str) -> dict[int, Link]:
-    """For each output in use, the node's own input that can stand in for it."""
-    feeders = [link for _, link in graph.nodes[node_id].links()]
-    passed: dict[int, Link] = {}
-    for link, (consumer, *_) in graph.consumers.items():
-        if link.node == node_id:
-            wanted = graph.input_specs(graph.nodes[consumer.node]).get(consumer.input)
-            kind = wanted.type if wanted else graph.output_type(link) or ""
-            opposite_first = [*feeders[link.slot : link.slot + 1], *feeders]
-            fitting = [f for f in opposite_first if types_overlap(graph.output_type(f) or "", kind)]
-            passed.update({link.slot: fitting[0]} if fitting else {})
-    return passed
+def _passed_through(graph: Graph, consumer: Socket, link: Link) -> Link | None:
+    """What the editor would hand on in place of a bypassed node's output."""
+    node = graph.nodes[link.node]
+    specs = (spec for spec in graph.input_specs(node).values() if not spec.group or spec.name in node.inputs)
+    kinds = {spec.name: spec.type for spec in sorted(specs, key=lambda spec: spec.is_widget)}
+    kinds |= {
+        name: graph.output_type(feeder) or ANY for name, feeder in node.links() if kinds.get(name, ANY) == ANY
+    }
+    given = graph.output_type(link) or ANY
+    wanted = graph.input_specs(graph.nodes[consumer.node]).get(consumer.input)
+    kind = wanted.type if wanted and not wanted.match else given
+    index = passed_input(list(kinds.values()), link.slot, given, kind)
+    passed = None if index is None else node.inputs.get(list(kinds)[index])
+    return passed if isinstance(passed, Link) else None

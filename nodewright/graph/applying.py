@@ -17,6 +17,7 @@ from nodewright.graph.edits import (
     SetMode,
     SetValue,
 )
+from nodewright.graph.packs import INPUT_COUNT, POWER_LORA, is_lora_row, is_next_lora_row, numbered
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec, branch_of, types_overlap
 from nodewright.graph.view import Control, Link, Mode, Node, Socket
 from nodewright.text import Text
@@ -39,6 +40,7 @@ _MISMATCH = Text(
     "#{source} 号节点的第 {slot} 个输出是 {given}，而 {input} 需要 {wanted}。",
 )
 _FEEDS_ITSELF = Text("Node #{node} cannot feed itself.", "#{node} 号节点不能连到自身。")
+_A_LORA_ROW = '{"on": true, "lora": "name.safetensors", "strength": 1.0}'
 _NOT_LINKED = Text("{input} of node #{node} has no link.", "#{node} 号节点的 {input} 没有连线。")
 
 
@@ -113,15 +115,24 @@ class _Applier:
 
     def input_spec(self, node: Node, name: str) -> InputSpec | None:
         """None for an input that the node has and the catalog does not describe."""
-        specs = self.catalog[node.type].inputs_for(node.inputs) if node.type in self.catalog else {}
+        spec = self.catalog.get(node.type)
+        specs = spec.inputs_for(node.inputs) if spec else {}
         if name in specs or name in node.inputs or name in node.saved_inputs:
             return specs.get(name)
+        if spec and (unlisted := spec.unlisted_input(name, node.inputs)):
+            return unlisted
+        if is_next_lora_row(node.type, node.inputs, name):
+            return None
         raise EditError(_NO_INPUT.format(type=node.type, input=name, inputs=", ".join(specs or node.inputs)))
 
     def set_value(self, edit: SetValue) -> None:
         node = self.node(edit.node)
         spec = self.input_spec(node, edit.input)
         values = {edit.input: _checked(spec, edit.value) if spec else edit.value}
+        if node.type == POWER_LORA and not is_lora_row(edit.value):
+            raise EditError(
+                _WRONG_KIND.format(input=edit.input, kind=_A_LORA_ROW, value=repr(edit.value)[:80])
+            )
         if spec and spec.branches:
             values = self.switch_branch(node, edit)
         self.writer.set_values(node.id, values, {edit.input: edit.control} if edit.control else {})
@@ -133,8 +144,9 @@ class _Applier:
         kept = spec.inputs_for(values)
         for name in [name for name in node.inputs if name.startswith(prefix) and name not in kept]:
             self.writer.disconnect(Socket(node.id, name))
-        fresh = {name: v for name, v in values.items() if name.startswith(prefix) and name not in node.inputs}
-        return {edit.input: edit.value, **fresh}
+        linked = dict(node.links())
+        revealed = {name: v for name, v in values.items() if name.startswith(prefix) and name not in linked}
+        return {edit.input: edit.value, **revealed}
 
     def connect(self, edit: Connect, together: Collection[Socket]) -> None:
         node, source = self.node(edit.node), self.node(edit.source)
@@ -147,6 +159,9 @@ class _Applier:
             facts = {"slot": edit.slot, "source": edit.source, "input": edit.input}
             raise EditError(_MISMATCH.format(given=given, wanted=wanted, **facts))
         self.writer.connect(Socket(node.id, edit.input), Link(source.id, edit.slot), together)
+        count, (_, number) = node.inputs.get(INPUT_COUNT), numbered(edit.input) or ("", 0)
+        if isinstance(count, int) and count < number:
+            self.writer.set_values(node.id, {INPUT_COUNT: number}, {})
 
     def output_types(self, node: Node) -> Sequence[str]:
         return (
@@ -180,8 +195,11 @@ class _Applier:
         spec = self.spec(edit.type)
         near = self.node(edit.near).id if edit.near else None
         values = _with_defaults(spec, edit.values)
-        values |= _all_checked(spec, edit.values, values)
+        listed = {name: value for name, value in edit.values.items() if name in spec.inputs_for(values)}
+        values |= _all_checked(spec, listed, values)
         self.added[edit.alias] = self.writer.add(spec, values, near, edit.title)
+        for name in (name for name in edit.values if name not in listed):
+            self.set_value(SetValue(edit.alias, name, edit.values[name]))
 
     def replace(self, edit: ReplaceNode) -> None:
         node, spec = self.node(edit.node), self.spec(edit.type)
@@ -189,7 +207,7 @@ class _Applier:
         values = _with_defaults(spec, carried | edit.values)
         values |= _all_checked(spec, edit.values, values)
         accepted = spec.inputs_for(values).keys() - edit.values.keys()
-        renamed = {name: edit.inputs.get(name, name) for name in {*node.inputs, *node.saved_inputs}}
+        renamed = {name: edit.inputs.get(name, name) for name in (*node.inputs, *node.saved_inputs)}
         inputs = {old: new for old, new in renamed.items() if new in accepted}
         outputs = _matching_outputs(self.output_types(node), spec) | edit.outputs
         for slot in outputs.values():

@@ -37,7 +37,9 @@ _FOLDER_BY_NODE = {
     "LoadWanVideoClipTextEncoder": "clip_vision",
     "LoadWanVideoT5TextEncoder": "text_encoders",
     "ModelPatchLoader": "model_patches",
+    "ONNXDetectorProvider": "onnx",
     "OpticalFlowLoader": "optical_flow",
+    "SAMLoader": "sams",
     "UpscaleModelLoader": "upscale_models",
     "WanVideoModelLoader": "diffusion_models",
     "WanVideoVAELoader": "vae",
@@ -59,7 +61,9 @@ def folder_of(node_type: str, spec: InputSpec) -> str | None:
         return None
     if spec.is_upload:
         return INPUT_FOLDER
-    if node_type in _FOLDER_BY_NODE and (not spec.options or any(map(is_model_name, spec.options))):
+    if node_type in _FOLDER_BY_NODE and (
+        not spec.options or spec.name == "model_name" or any(map(is_model_name, spec.options))
+    ):
         return _FOLDER_BY_NODE[node_type]
     return _FOLDER_BY_INPUT.get(spec.name.rstrip("0123456789_"))
 

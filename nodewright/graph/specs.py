@@ -1,8 +1,10 @@
 """What a kind of node takes and gives, parsed from its entry in ComfyUI's /object_info."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from nodewright.graph.packs import INPUT_SETTINGS, grown_socket_type
 
 ANY = "*"
 COMBO = "COMBO"
@@ -42,6 +44,16 @@ def types_overlap(given: str, wanted: str) -> bool:
     return ANY in ours or ANY in theirs or not ours.isdisjoint(theirs)
 
 
+def passed_input(inputs: Sequence[str], slot: int, given: str, wanted: str) -> int | None:
+    """Which input a bypassed node hands on: the one opposite the output if it fits, else the first that does."""
+    numbers = range(len(inputs))
+    if wanted in (ANY, ""):
+        return slot if slot in numbers else 0 if inputs else None
+    fitting = [n for n in numbers if types_overlap(inputs[n], given) and types_overlap(inputs[n], wanted)]
+    exact = [n for n in numbers if inputs[n] == wanted]
+    return slot if slot in fitting else next(iter(exact or fitting), None)
+
+
 @dataclass(frozen=True, slots=True)
 class InputSpec:
     name: str
@@ -60,7 +72,9 @@ class InputSpec:
 
     @property
     def widget_type(self) -> str:
-        return str(self.config.get("widgetType") or self.type)
+        """A pack's own kind of widget is taken for the plain one of the input's type."""
+        named = self.config.get("widgetType")
+        return named if isinstance(named, str) and named in _BLANK_WIDGETS else self.type
 
     @property
     def is_widget(self) -> bool:
@@ -127,6 +141,16 @@ class NodeSpec:
             return self.inputs
         return {spec.name: spec for spec in _revealed(tuple(self.inputs.values()), values)}
 
+    def unlisted_input(self, name: str, values: Mapping[str, Any]) -> InputSpec | None:
+        """An input that a pack's browser code adds: a further numbered socket, or a video format's setting."""
+        if kind := grown_socket_type(self.name, {n: spec.type for n, spec in self.inputs.items()}, name):
+            return InputSpec(name, kind, False, {"forceInput": True})
+        formats = self.inputs["format"].config.get("formats", {}) if "format" in self.inputs else {}
+        for setting, *declared in formats.get(str(values.get("format")), ()):
+            if setting == name:
+                return next(_parse_input(name, declared, required=False))
+        return None
+
 
 def branch_of(spec: InputSpec, value: Any) -> tuple[InputSpec, ...]:
     return spec.branches.get(value, ()) if isinstance(value, str) else ()
@@ -139,7 +163,12 @@ def _revealed(specs: tuple[InputSpec, ...], values: Mapping[str, Any]) -> Iterat
 
 
 def parse_node(name: str, entry: Mapping[str, Any]) -> NodeSpec:
-    inputs = tuple(_parse_inputs(entry.get("input") or {}, order=entry.get("input_order") or {}))
+    inputs = [
+        replace(spec, config={**spec.config, **more})
+        if (more := INPUT_SETTINGS.get((name, spec.name)))
+        else spec
+        for spec in _parse_inputs(entry.get("input") or {}, order=entry.get("input_order") or {})
+    ]
     return NodeSpec(
         name=name,
         display_name=str(entry.get("display_name") or name),

@@ -13,9 +13,10 @@ from nodewright.text import Text
 
 Kind = Literal["type", "range", "option", "model", "upload"]
 
-# These core nodes take any value, and judge it by code of their own.
+# These nodes take any option, and judge it by code of their own. The catalog does not tell.
 _SELF_JUDGING = frozenset(
     {"CustomCombo", "LoadLatent", "SelectCLIPDevice", "SelectModelDevice", "SelectVAEDevice"}
+    | {"Combo Clone", "ImageReceiver", "LatentReceiver", "VHS_LoadImages"}
 )
 _SHOWN_LENGTH = 120
 

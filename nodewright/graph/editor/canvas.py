@@ -1,7 +1,10 @@
 """One drawing surface of an editor file, the top one or a subgraph's: its nodes and wires."""
 
+import math
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from nodewright.graph.editor.virtual import SETTERS
 
 Raw = dict[str, Any]
 
@@ -26,8 +29,9 @@ class Canvas:
     def __init__(self, raw: Raw, *, is_subgraph: bool) -> None:
         self.raw = raw
         self.is_subgraph = is_subgraph
-        self.nodes: dict[str, Raw] = {str(node["id"]): node for node in raw.get("nodes") or () if node}
+        self.nodes: dict[str, Raw] = {id_text(node["id"]): node for node in raw.get("nodes") or () if node}
         self.wires = {wire.id: wire for wire in map(read_wire, filter(None, raw.get("links") or ()))}
+        self._removed_nodes: list[Raw] = []
 
     @property
     def inputs(self) -> list[Raw]:
@@ -40,14 +44,31 @@ class Canvas:
     @cached_property
     def setters(self) -> dict[str, str]:
         """The id of the Set node for each name. Of two with one name the first counts."""
-        setters = (item for item in reversed(self.nodes.items()) if item[1].get("type") == "SetNode")
+        setters = (item for item in reversed(self.nodes.items()) if item[1].get("type") in SETTERS)
         return {str(first_value(node)): node_id for node_id, node in setters}
+
+    @cached_property
+    def broadcasters(self) -> list[str]:
+        """The Use Everywhere nodes, and the ordinary nodes that were told to act as one."""
+        return [i for i, n in self.nodes.items() if is_everywhere(n) or properties_of(n).get("ue_convert")]
+
+    @cached_property
+    def _ends(self) -> dict[str, list[Any]]:
+        """The ids of the wires that start or end at each node, some of them cut since."""
+        ends: dict[str, list[Any]] = {}
+        for wire in self.wires.values():
+            for node_id in {wire.origin, wire.target}:
+                ends.setdefault(node_id, []).append(wire.id)
+        return ends
+
+    def _wires_at(self, node_id: str) -> list[Wire]:
+        return [self.wires[i] for i in dict.fromkeys(self._ends.get(node_id, ())) if i in self.wires]
 
     def link_id(self, node_id: str, name: str) -> Any:
         """The wire that an input claims, even if no such wire exists. An edge's inputs are named by number."""
         if node_id == OUTPUT_EDGE:
             listed = self.outputs[int(name)].get("linkIds") or ()
-            drawn = (w.id for w in self.wires.values() if (w.target, w.target_slot) == (node_id, int(name)))
+            drawn = (w.id for w in self._wires_at(node_id) if w.target_slot == int(name))
             found = next((wire_id for wire_id in listed if wire_id in self.wires), None)
             return next(drawn, None) if found is None else found
         slot = input_slot(self.nodes[node_id], name)
@@ -65,6 +86,8 @@ class Canvas:
             inputs[index]["link"] = wire_id
         self._outgoing(origin, slot).append(wire_id)
         self.wires[wire_id] = Wire(wire_id, origin, slot, target, index)
+        for node_id in (origin, target):
+            self._ends.setdefault(node_id, []).append(wire_id)
         fields = [wire_id, self._saved_id(origin), slot, self._saved_id(target), index, kind]
         as_objects = self.is_subgraph or self.raw.get("version") == 1
         list_at(self.raw, "links").append(
@@ -84,13 +107,13 @@ class Canvas:
 
     def wires_from(self, node_id: str) -> list[tuple[Wire, str]]:
         """Each wire that leaves a node, with the name of the input that it reaches."""
-        leaving = (wire for wire in self.wires.values() if wire.origin == node_id)
+        leaving = (wire for wire in self._wires_at(node_id) if wire.origin == node_id)
         return [(wire, name) for wire in leaving if (name := self.target_name(wire)) is not None]
 
     def target_name(self, wire: Wire) -> str | None:
         """By who claims the wire: its own slot number is often stale."""
         if wire.target == OUTPUT_EDGE:
-            return str(wire.target_slot) if wire.target_slot in range(len(self.outputs)) else None
+            return id_text(wire.target_slot) if wire.target_slot in range(len(self.outputs)) else None
         slots = self.nodes.get(wire.target, {}).get("inputs") or ()
         return next((slot.get("name") for slot in slots if slot.get("link") == wire.id), None)
 
@@ -99,19 +122,26 @@ class Canvas:
             self.disconnect(node_id, slot.get("name"))
         for wire, name in self.wires_from(node_id):
             self.disconnect(wire.target, name)
-        self.wires = {i: wire for i, wire in self.wires.items() if node_id not in (wire.origin, wire.target)}
+        for wire in self._wires_at(node_id):
+            del self.wires[wire.id]
+            self._forget_at_origin(wire)
 
     def add(self, node: Raw) -> None:
         self.nodes[str(node["id"])] = node
         list_at(self.raw, "nodes").append(node)
+        if is_everywhere(node):
+            self.__dict__.pop("broadcasters", None)
 
     def remove(self, node_id: str) -> None:
         self.unplug(node_id)
-        removed = self.nodes.pop(node_id)
-        self.raw["nodes"] = [node for node in self.raw["nodes"] if node is not removed]
+        self._removed_nodes.append(self.nodes.pop(node_id))
+        if self._removed_nodes[-1].get("type") in SETTERS:
+            self.__dict__.pop("setters", None)
 
-    def save_wires(self) -> None:
-        """Drop the removed wires from the document, and from the bends that were drawn in them."""
+    def save(self) -> None:
+        """Drop the removed nodes and wires from the document, and from the bends that were drawn in them."""
+        if removed := set(map(id, self._removed_nodes)):
+            self.raw["nodes"] = [node for node in self.raw["nodes"] if id(node) not in removed]
         if self.raw.get("links"):
             self.raw["links"] = [w for w in self.raw["links"] if not w or read_wire(w).id in self.wires]
         extra = self.raw.get("extra") or {}
@@ -143,7 +173,30 @@ def read_wire(saved: Any) -> Wire:
     if isinstance(saved, dict):
         keys = _WIRE_FIELDS if "id" in saved else "012345"
         saved = [saved.get(key) for key in keys]
-    return Wire(saved[0], str(saved[1]), int(saved[2] or 0), str(saved[3]), saved[4])
+    return Wire(saved[0], id_text(saved[1]), int(saved[2] or 0), id_text(saved[3]), saved[4])
+
+
+def id_text(saved: Any) -> str:
+    """To JavaScript 12, 12.0 and "12" are one key."""
+    return str(int(saved) if isinstance(saved, float) and saved.is_integer() else saved)
+
+
+def properties_of(node: Raw) -> Raw:
+    properties = node.get("properties")
+    return properties if isinstance(properties, dict) else {}
+
+
+def is_everywhere(node: Raw) -> bool:
+    return str(node.get("type")).startswith(("Anything Everywhere", "Seed Everywhere", "Prompts Everywhere"))
+
+
+def slot_types(slots: list[Raw]) -> dict[str, str]:
+    return {slot.get("name", ""): type_name(slot) for slot in slots}
+
+
+def type_name(slot: Raw) -> str:
+    kind = slot.get("type")
+    return "COMBO" if isinstance(kind, list) else kind if kind and isinstance(kind, str) else "*"
 
 
 def input_slot(node: Raw, name: str) -> Raw | None:
@@ -163,8 +216,8 @@ def pair(saved: Any) -> tuple[float, float] | None:
     """A position or a size: old files have {"0": x, "1": y}."""
     try:
         x, y = (saved["0"], saved["1"]) if isinstance(saved, dict) else saved[:2]
-        return float(x), float(y)
-    except (LookupError, TypeError, ValueError):
+        return (float(x), float(y)) if math.isfinite(float(x) + float(y)) else None
+    except (LookupError, TypeError, ValueError, OverflowError):
         return None
 
 

@@ -3,14 +3,22 @@
 from collections.abc import Iterator
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, Raw, pair
+from nodewright.graph.editor.canvas import (
+    BYPASSED,
+    INPUT_EDGE,
+    MUTED,
+    Raw,
+    pair,
+    properties_of,
+    slot_types,
+    type_name,
+)
 from nodewright.graph.editor.loading import as_loaded
 from nodewright.graph.editor.promotion import Held, spec_of
 from nodewright.graph.editor.scopes import Scope
-from nodewright.graph.editor.tracing import OPEN, Outcome, Port, Tracer, slot_types, type_name
-from nodewright.graph.editor.virtual import BROWSER_ONLY
+from nodewright.graph.editor.tracing import OPEN, Outcome, Tracer
+from nodewright.graph.editor.virtual import BROWSER_ONLY, SETTERS
 from nodewright.graph.editor.widgets import read_widgets
-from nodewright.graph.specs import ANY
 from nodewright.graph.view import Gap, Graph, Link, Mode, Node, Socket
 
 _MODES: dict[object, Mode] = {MUTED: "mute", BYPASSED: "bypass"}
@@ -42,7 +50,7 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
         inputs={},
         title=str(title) if title else None,
         position=pair(raw.get("pos")),
-        properties=raw["properties"] if isinstance(raw.get("properties"), dict) else {},
+        properties=properties_of(raw),
         saved_values=tuple(saved) if isinstance(saved, list) else None,
         saved_inputs=slot_types(raw.get("inputs") or []),
         saved_outputs=tuple(map(type_name, raw.get("outputs") or ())),
@@ -56,7 +64,7 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
             node.controls[name] = widget.control
         if proxies and (held := proxies.get((node_id, name))):
             _feed(node, name, held._replace(control=widget.control))
-    for port in wired_ports(tracer.catalog, scope, node_id):
+    for port in tracer.fed_ports(scope, node_id):
         _feed(node, port.name, tracer.feed(port))
     return node
 
@@ -74,25 +82,13 @@ def _feed(node: Node, name: str, outcome: Outcome) -> None:
             node.controls[name] = outcome.control
 
 
-def wired_ports(catalog: Catalog, scope: Scope, node_id: str) -> Iterator[Port]:
-    raw = scope.canvas.nodes[node_id]
-    wired = (slot for slot in raw.get("inputs") or () if slot.get("link") is not None)
-    return (port_of(catalog, scope, node_id, slot["name"], type_name(slot)) for slot in wired)
-
-
-def port_of(catalog: Catalog, scope: Scope, node_id: str, name: str, saved_type: str = ANY) -> Port:
-    spec = spec_of(scope.canvas.nodes[node_id], catalog)
-    declared = spec.inputs.get(name) if spec else None
-    return Port(scope, node_id, name, declared.type if declared and not declared.match else saved_type)
-
-
 def loose_outputs(tracer: Tracer, scope: Scope) -> Iterator[tuple[Link, str, int]]:
     """The outputs in a scope that hand on some node's result, and that no wire leaves."""
     canvas = scope.canvas
     carriers = {INPUT_EDGE: canvas.inputs} if scope.parent else {}
     for node_id, raw in canvas.nodes.items():
         is_carrier = raw.get("type") in BROWSER_ONLY or raw.get("mode") == BYPASSED or scope.child(node_id)
-        if is_carrier and raw.get("type") != "SetNode":
+        if is_carrier and raw.get("type") not in SETTERS:
             carriers[node_id] = raw.get("outputs") or []
     used = {(wire.origin, wire.slot) for wire in canvas.wires.values()} if any(carriers.values()) else set()
     for node_id, slots in carriers.items():

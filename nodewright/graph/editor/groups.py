@@ -6,11 +6,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at
+from nodewright.graph.editor.canvas import (
+    INPUT_EDGE,
+    OUTPUT_EDGE,
+    Canvas,
+    Raw,
+    input_slot,
+    list_at,
+    type_name,
+)
 from nodewright.graph.editor.new_nodes import empty_subgraph, ensure_input, extend_edge
 from nodewright.graph.editor.promotion import host_values, spec_of
 from nodewright.graph.editor.sharing import derived_id, mark_as_ours
-from nodewright.graph.editor.tracing import type_name
 from nodewright.graph.editor.virtual import PRIMITIVE
 from nodewright.graph.editor.widgets import as_control, read_widgets, write_control, write_widget
 from nodewright.graph.specs import InputSpec

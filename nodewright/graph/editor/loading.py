@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import Raw
+from nodewright.graph.editor.canvas import Raw, id_text
 from nodewright.graph.editor.groups import GroupUpgrade, has_group_nodes
 from nodewright.graph.editor.promotion import proxy_list
 from nodewright.graph.editor.scopes import subgraphs_of
@@ -53,7 +53,7 @@ def counter(document: Raw, kind: str) -> int:
 
 
 def _renumbering(document: Raw) -> Renumbering:
-    taken = {node["id"] for node in document["nodes"] if node}
+    taken = set(_numeric_ids(document))
     last = counter(document, "Node")
     renumbering: Renumbering = {}
     for definition in subgraphs_of(document):
@@ -69,7 +69,8 @@ def _renumbering(document: Raw) -> Renumbering:
 
 
 def _numeric_ids(definition: Raw) -> Iterator[int]:
-    return (node["id"] for node in definition.get("nodes") or () if node and isinstance(node["id"], int))
+    ids = (id_text(node["id"]) for node in definition.get("nodes") or () if node)
+    return (int(node_id) for node_id in ids if node_id.isdecimal())
 
 
 def _renumber(document: Raw, renumbering: Renumbering) -> None:
@@ -89,4 +90,4 @@ def _renumber(document: Raw, renumbering: Renumbering) -> None:
 
 
 def _rename(owner: Any, key: str | int, ids: Mapping[str, Any]) -> None:
-    owner[key] = ids.get(str(owner[key]), owner[key])
+    owner[key] = ids.get(id_text(owner[key]), owner[key])

@@ -1,20 +1,17 @@
 """The pieces of an editor file that we write ourselves: nodes, their sockets, and a subgraph's edges."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import count
 from typing import Any, Literal
 
-from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at, pair
+from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at
+from nodewright.graph.editor.own_widgets import own_saved_values
 from nodewright.graph.editor.sharing import derived_id
 from nodewright.graph.editor.widgets import saved_values
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 
-Point = tuple[float, float]
-
 TITLE_HEIGHT = 30
 _WIDTH, _TEXT_WIDTH, _SLOT_HEIGHT, _WIDGET_HEIGHT, _TEXT_HEIGHT, _PICTURE_HEIGHT = 300, 400, 20, 26, 140, 260
-_MARGIN = 30
-_SEARCH_RINGS = 12
 
 
 def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], title: str | None = None) -> Raw:
@@ -28,7 +25,7 @@ def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], titl
     if title and title != spec.display_name:
         node["title"] = title
     node["properties"] = {"Node name for S&R": spec.name}
-    node["widgets_values"] = saved_values(spec.inputs.values(), values)
+    node["widgets_values"] = own_saved_values(spec.name, values) or saved_values(spec.inputs.values(), values)
     return node
 
 
@@ -80,42 +77,3 @@ def extend_edge(canvas: Canvas, side: Literal["inputs", "outputs"], name: str, k
     name = next(n for n in (f"{name}_{i}" if i else name for i in count()) if n not in taken)
     slots.append({"id": derived_id(side, name, len(slots)), "name": name, "type": kind, "linkIds": []})
     return len(slots) - 1
-
-
-def place(node: Raw, canvas: Canvas, near: Raw | None) -> None:
-    """Put a node on the free spot nearest its neighbour: left of it if nothing feeds the node, else right."""
-    boxes = [box for other in canvas.nodes.values() if (box := _box(other))]
-    width, height = node["size"]
-    anchor = _box(near or {}) or max(boxes, key=lambda box: box[2], default=(0, 0, 0, 0))
-    x = anchor[2] + _MARGIN if node["inputs"] or not near else anchor[0] - width - _MARGIN
-    y = anchor[1] + TITLE_HEIGHT
-    free = (
-        spot for spot in _spots((x, y)) if not _collides((*spot, spot[0] + width, spot[1] + height), boxes)
-    )
-    below_all = x, max((box[3] for box in boxes), default=0) + _MARGIN + TITLE_HEIGHT
-    node["pos"] = [round(coordinate) for coordinate in next(free, below_all)]
-
-
-def _spots(centre: Point) -> list[Point]:
-    steps = range(-_SEARCH_RINGS, _SEARCH_RINGS + 1)
-    offsets = sorted(
-        ((i * 80, j * 60) for i in steps for j in steps), key=lambda o: 2 * o[0] ** 2 + o[1] ** 2
-    )
-    return [(centre[0] + dx, centre[1] + dy) for dx, dy in offsets]
-
-
-Box = tuple[float, float, float, float]
-
-
-def _box(node: Raw) -> Box | None:
-    position, size = pair(node.get("pos")), pair(node.get("size")) or (_WIDTH, 100)
-    return (
-        (position[0], position[1] - TITLE_HEIGHT, position[0] + size[0], position[1] + size[1])
-        if position
-        else None
-    )
-
-
-def _collides(box: Box, others: Iterable[Box]) -> bool:
-    left, top, right, bottom = box[0] - 10, box[1] - TITLE_HEIGHT - 10, box[2] + 10, box[3] + 10
-    return any(left < o[2] and o[0] < right and top < o[3] and o[1] < bottom for o in others)

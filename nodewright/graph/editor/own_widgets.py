@@ -1,13 +1,33 @@
-"""Nodes whose browser code makes widgets that the catalog does not list, and sends them to the server."""
+"""Nodes whose browser code makes widgets that the catalog does not list, or saves them in a way of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import count, takewhile
 from typing import Any
 
 from nodewright.graph.editor.canvas import Raw
+from nodewright.graph.packs import POWER_LORA, is_lora_row
 from nodewright.graph.view import Node
 
 #: Input name to index in the saved values.
 Layout = dict[str, int]
+
+_LOADED_FRAMES = ("image_load_cap", "skip_first_images", "select_every_nth")
+_LOADED_VIDEO = (
+    "video",
+    "force_rate",
+    "force_size",
+    "frame_load_cap",
+    "skip_first_frames",
+    "select_every_nth",
+)
+# VideoHelperSuite saves a dictionary. Its first versions saved these lists.
+_OLD_VIDEO_LISTS = {
+    "VHS_LoadImages": ("directory", "upload button", *_LOADED_FRAMES),
+    "VHS_LoadImagesPath": ("directory", *_LOADED_FRAMES),
+    "VHS_LoadVideo": _LOADED_VIDEO,
+    "VHS_LoadVideoPath": _LOADED_VIDEO,
+    "VHS_VideoCombine": ("frame_rate", "loop_count", "filename_prefix", "format", "pingpong", "save_image"),
+}
 
 
 def _custom_combo(values: list[Any]) -> Layout:
@@ -18,13 +38,15 @@ def _custom_combo(values: list[Any]) -> Layout:
 
 
 def _power_loras(values: list[Any]) -> Layout:
-    rows = [index for index, value in enumerate(values) if isinstance(value, dict) and "lora" in value]
+    rows = [index for index, value in enumerate(values) if is_lora_row(value)]
     return {f"lora_{number}": index for number, index in enumerate(rows, start=1)}
 
 
 _LAYOUTS: dict[str, Callable[[list[Any]], Layout]] = {
     "CustomCombo": _custom_combo,
-    "Power Lora Loader (rgthree)": _power_loras,
+    POWER_LORA: _power_loras,
+    "Power Primitive (rgthree)": lambda values: {"type": 0, "value": 1},
+    "Power Puter (rgthree)": lambda values: {"outputs": 0, "code": 1},
 }
 
 
@@ -33,6 +55,45 @@ def own_layout(node: Raw, values: list[Any]) -> Layout | None:
     return layout(values) if layout else None
 
 
+def own_saved_values(node_type: str, values: Mapping[str, Any]) -> list[Any] | Raw | None:
+    """What a new node of such a type saves."""
+    if node_type.startswith("VHS_"):
+        return dict(values)
+    if node_type == POWER_LORA:
+        return list(filter(is_lora_row, values.values()))
+    if node_type == "CustomCombo":
+        options = takewhile(values.__contains__, (f"option{number}" for number in count(1)))
+        return [values[name] for name in ("choice", "index", *options) if name in values]
+    names = own_layout({"type": node_type}, [])
+    return [values[name] for name in takewhile(values.__contains__, names)] if names else None
+
+
+def values_by_name(node: Raw) -> Raw | None:
+    """The values of a node that saves them by name, brought up to date as its pack does on loading."""
+    saved, old_names = node.get("widgets_values"), _OLD_VIDEO_LISTS.get(node.get("type", ""))
+    if isinstance(saved, list) and old_names and len(saved) >= len(old_names):
+        saved = dict(zip(old_names, saved, strict=False))
+    if not isinstance(saved, dict):
+        return None
+    named = dict(saved)
+    if old_names and "save_image" in named:
+        named.setdefault("save_output", named.pop("save_image"))
+    if str(node.get("type")).startswith("VHS_") and "force_size" in named:
+        named |= _forced_size(str(named.pop("force_size")))
+    return named
+
+
+def _forced_size(choice: str) -> dict[str, int]:
+    """The sides that an old choice such as "512x?" or "Custom Height" settles; 0 leaves a side free."""
+    sides = ("custom_width", "custom_height")
+    if "x" in choice:
+        return {
+            side: int(n) if n.isdecimal() else 0 for side, n in zip(sides, choice.split("x"), strict=False)
+        }
+    free = {"Disabled": sides, "Custom Height": sides[:1], "Custom Width": sides[1:]}
+    return dict.fromkeys(free.get(choice, ()), 0)
+
+
 def lora_rows(node: Node) -> dict[str, dict[str, Any]]:
     """The rows of a loader of many LoRAs, each with `on`, `lora` and `strength`."""
-    return {name: value for name, value in node.inputs.items() if isinstance(value, dict) and "lora" in value}
+    return {name: value for name, value in node.inputs.items() if is_lora_row(value)}

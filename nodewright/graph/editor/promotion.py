@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import INPUT_EDGE, Raw
+from nodewright.graph.editor.canvas import INPUT_EDGE, Raw, id_text, properties_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.widgets import read_widgets
 from nodewright.graph.specs import NodeSpec
@@ -50,7 +50,7 @@ class Promotions:
         if scope not in self._proxies:
             pairs = zip(proxy_list(scope.host), host_values(scope.host), strict=False)
             self._proxies[scope] = {
-                (str(entry[0]), entry[1]): Held(value, scope.parent, scope.host_id, index)
+                (id_text(entry[0]), entry[1]): Held(value, scope.parent, scope.host_id, index)
                 for index, (entry, value) in enumerate(pairs)
                 if value is not None and scope.parent
             }
@@ -63,7 +63,8 @@ class Promotions:
             held = proxies.get(("-1", name)) or proxies.get((inner.node, str(inner.key)))
             return held._replace(control=inner.control) if held else inner
         if index < len(values) and scope.parent:
-            return Held(values[index], scope.parent, scope.host_id, index, inner.control)
+            value = next((entry["hostValue"] for entry in set_aside(scope.host, name)), values[index])
+            return Held(value, scope.parent, scope.host_id, index, inner.control)
         return inner
 
     def _first_widget(self, scope: Scope, slot: Raw) -> Held | None:
@@ -93,8 +94,14 @@ class Promotions:
 
 
 def proxy_list(host: Raw) -> list[list[Any]]:
-    listed = (host.get("properties") or {}).get("proxyWidgets")
+    listed = properties_of(host).get("proxyWidgets")
     return listed if isinstance(listed, list) else []
+
+
+def set_aside(host: Raw, name: str) -> list[Raw]:
+    """The editor keeps old proxy entries that it could not convert, and their values outrank the saved ones."""
+    entries = properties_of(host).get("proxyWidgetErrorQuarantine") or ()
+    return [e for e in entries if e["originalEntry"][:2] == ["-1", name] and e.get("hostValue") is not None]
 
 
 def host_values(host: Raw) -> list[Any]:

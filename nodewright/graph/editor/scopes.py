@@ -1,7 +1,9 @@
 """The uses of subgraphs in a file. Two nodes of one subgraph share a Canvas, but each has its own Scope."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from nodewright.errors import InputError
 from nodewright.graph.editor.canvas import BYPASSED, MUTED, Canvas, Raw
@@ -36,6 +38,12 @@ class Scope:
     @property
     def host(self) -> Raw:
         return self.parent.canvas.nodes[self.host_id] if self.parent else {}
+
+    @cached_property
+    def uses(self) -> Counter[str]:
+        """Of the top scope: how many nodes of each type the file has, counting each subgraph once."""
+        canvases = [self.canvas, *self.definitions.values()]
+        return Counter(node.get("type", "") for canvas in canvases for node in canvas.nodes.values())
 
     def child(self, node_id: str) -> "Scope | None":
         """The inside of a node, if it is a subgraph."""

@@ -1,8 +1,9 @@
 """Several nodes may use one subgraph. Before one of them is edited inside, it gets a copy of its own."""
 
 import copy
+import json
 import uuid
-from collections import Counter
+from itertools import count
 
 from nodewright.graph.editor.canvas import Canvas, Raw
 from nodewright.graph.editor.scopes import Scope, subgraphs_of
@@ -27,39 +28,45 @@ def make_private(scope: Scope) -> None:
     """See that this scope, and each around it, is the only user of its canvas."""
     *inner, top = scope.lineage()
     for each in reversed(inner):
-        canvases = [top.canvas, *top.definitions.values()]
-        uses = Counter(node.get("type") for canvas in canvases for node in canvas.nodes.values())
-        if uses[each.host["type"]] > 1:
-            each.canvas.save_wires()
+        if top.uses[each.host["type"]] > 1:
+            each.canvas.save()
             definition = copy.deepcopy(each.canvas.raw)
             mark_as_ours(definition, original_id(definition))
-            definition["id"] = each.host["type"] = derived_id(
-                definition["id"], each.prefix, sorted(top.definitions)
-            )
+            top.uses[definition["id"]] -= 1
+            fresh = (derived_id(definition["id"], each.prefix, attempt) for attempt in count())
+            definition["id"] = each.host["type"] = next(i for i in fresh if i not in top.definitions)
             definition.pop("definitions", None)
             top.canvas.raw["definitions"]["subgraphs"].append(definition)
             each.canvas = top.definitions[definition["id"]] = Canvas(definition, is_subgraph=True)
+            top.uses.update(node.get("type", "") for node in each.canvas.nodes.values())
 
 
 def merge_equal_copies(document: Raw) -> None:
     """When every user of a subgraph got the same change, they can share it again."""
-    while twins := _find_twins(document):
-        spare, kept = twins
-        document["definitions"]["subgraphs"].remove(spare)
+    while twins := _twins(document):
+        definitions = document["definitions"]["subgraphs"]
+        definitions[:] = [definition for definition in definitions if definition["id"] not in twins]
         for canvas in [document, *subgraphs_of(document)]:
             for node in filter(None, canvas.get("nodes") or ()):
-                if node.get("type") == spare["id"]:
-                    node["type"] = kept["id"]
+                if node.get("type") in twins:
+                    node["type"] = twins[node["type"]]
 
 
-def _find_twins(document: Raw) -> tuple[Raw, Raw] | None:
+def _twins(document: Raw) -> dict[str, str]:
+    """For each of our copies that equals an earlier subgraph of the same origin, that one's id."""
     definitions = (document.get("definitions") or {}).get("subgraphs") or []
-    for index, spare in enumerate(definitions):
-        for kept in definitions[:index] if original_id(spare) != spare["id"] else ():
-            if original_id(kept) == original_id(spare) and _content(kept) == _content(spare):
-                return spare, kept
-    return None
+    copied = {
+        original_id(definition) for definition in definitions if original_id(definition) != definition["id"]
+    }
+    first: dict[tuple[str, str], str] = {}
+    twins = {}
+    for definition in (each for each in definitions if original_id(each) in copied):
+        kept = first.setdefault((original_id(definition), _content(definition)), definition["id"])
+        if definition["id"] not in (kept, original_id(definition)):
+            twins[definition["id"]] = kept
+    return twins
 
 
-def _content(definition: Raw) -> Raw:
-    return {key: value for key, value in definition.items() if key not in ("id", "extra", "state")}
+def _content(definition: Raw) -> str:
+    drawn = {key: value for key, value in definition.items() if key not in ("id", "extra", "state")}
+    return json.dumps(drawn, sort_keys=True)

@@ -4,12 +4,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_EDGE, Raw, first_value
+from nodewright.graph.editor.broadcasts import Broadcasts
+from nodewright.graph.editor.canvas import (
+    BYPASSED,
+    INPUT_EDGE,
+    MUTED,
+    OUTPUT_EDGE,
+    Canvas,
+    first_value,
+    slot_types,
+    type_name,
+)
 from nodewright.graph.editor.promotion import Held, Promotions, spec_of
 from nodewright.graph.editor.scopes import Scope
-from nodewright.graph.editor.virtual import BROWSER_ONLY, GETTER, PASSING, PRIMITIVE
+from nodewright.graph.editor.virtual import BROWSER_ONLY, GETTERS, PASSING, PRIMITIVE
 from nodewright.graph.editor.widgets import as_control
-from nodewright.graph.specs import ANY, types_overlap
+from nodewright.graph.specs import ANY, passed_input
 from nodewright.graph.view import Gap, Link
 
 
@@ -33,6 +43,26 @@ class Tracer:
         self.catalog = catalog
         self.promotions = Promotions(catalog)
         self._outcomes: dict[Port, Outcome] = {}
+        self._broadcasts: dict[Canvas, Broadcasts] = {}
+
+    def fed_ports(self, scope: Scope, node_id: str) -> Iterator[Port]:
+        """The inputs of a node that claim a wire, or that a broadcast reaches."""
+        slots = scope.canvas.nodes[node_id].get("inputs") or ()
+        fed = {slot["name"]: slot for slot in slots if slot.get("link") is not None}
+        for name, slot in self.broadcasts(scope).inputs(node_id).items() if scope.canvas.broadcasters else ():
+            if name not in fed and self.broadcasts(scope).source(node_id, name):
+                fed[name] = slot
+        return (self.port(scope, node_id, name, type_name(slot)) for name, slot in fed.items())
+
+    def port(self, scope: Scope, node_id: str, name: str, saved_type: str) -> Port:
+        spec = spec_of(scope.canvas.nodes[node_id], self.catalog)
+        declared = spec.inputs.get(name) if spec else None
+        return Port(scope, node_id, name, declared.type if declared and not declared.match else saved_type)
+
+    def broadcasts(self, scope: Scope) -> Broadcasts:
+        if scope.canvas not in self._broadcasts:
+            self._broadcasts[scope.canvas] = Broadcasts(scope.canvas, self.catalog)
+        return self._broadcasts[scope.canvas]
 
     def feed(self, port: Port) -> Outcome:
         """What a node's input gets. A primitive sets only widgets on its own canvas: no value crosses an edge."""
@@ -68,6 +98,8 @@ class Tracer:
         wire_id = canvas.link_id(port.node, port.name)
         if wire := canvas.wires.get(wire_id):
             return self.output(port.scope, wire.origin, wire.slot, port.kind)
+        if canvas.broadcasters and (outlet := self.broadcasts(port.scope).source(port.node, port.name)):
+            return self.output(port.scope, *outlet, port.kind)
         child = port.scope.child(port.node) if port.node != OUTPUT_EDGE else None
         if child and (held := self.promotions.inputs(child).get(port.name)):
             return self.promotions.proxies(port.scope).get((port.node, port.name), held)
@@ -109,25 +141,19 @@ class Tracer:
         return (proxy or Held(values[0], scope, node_id, 0))._replace(control=control)
 
     def _around(self, scope: Scope, node_id: str, slot: int, kind: str) -> Port | Outcome:
-        """A bypassed node hands on the input opposite the output if it fits, else the first that does."""
         inputs = self._sockets(scope, node_id)
         outputs = scope.canvas.nodes[node_id].get("outputs") or ()
-        given = str(outputs[slot].get("type") or ANY) if 0 <= slot < len(outputs) else ANY
-        opposite = inputs[slot : slot + 1]
-        if kind in (ANY, ""):
-            choices = [*opposite, *inputs]
-        else:
-            fitting = [i for i in inputs if types_overlap(i.kind, given) and types_overlap(i.kind, kind)]
-            choices = [
-                *(i for i in opposite if i in fitting),
-                *(i for i in inputs if i.kind == kind),
-                *fitting,
-            ]
-        if not choices:
-            return Gap("bypassed", scope.prefix + node_id)
+        given = type_name(outputs[slot]) if 0 <= slot < len(outputs) else ANY
+        index = passed_input([port.kind for port in inputs], slot, given, kind)
         # Only a wire passes through: a bypassed subgraph's own widget values go nowhere.
-        is_idle = scope.child(node_id) and scope.canvas.link_id(node_id, choices[0].name) is None
-        return Gap("bypassed", scope.prefix + node_id) if is_idle else choices[0]
+        if index is None or (scope.child(node_id) and self._is_held(inputs[index])):
+            return Gap("bypassed", scope.prefix + node_id)
+        return inputs[index]
+
+    def _is_held(self, port: Port) -> bool:
+        return port.scope.canvas.link_id(port.node, port.name) is None and isinstance(
+            self._behind(port), Held
+        )
 
     def _sockets(self, scope: Scope, node_id: str) -> list[Port]:
         """A node's inputs in the order that the editor gives them on loading."""
@@ -143,19 +169,10 @@ class Tracer:
 
 def _through(scope: Scope, node_id: str, kind: str) -> Port | Outcome:
     node = scope.canvas.nodes[node_id]
-    if node["type"] == GETTER:
+    if node["type"] in GETTERS:
         name = str(first_value(node))
         home = next((around for around in scope.lineage() if name in around.canvas.setters), None)
         return _through(home, home.canvas.setters[name], kind) if home else Gap("unset", name)
     if node["type"] in PASSING and node.get("inputs"):
         return Port(scope, node_id, node["inputs"][0].get("name"), kind)
     return OPEN
-
-
-def slot_types(slots: list[Raw]) -> dict[str, str]:
-    return {slot.get("name", ""): type_name(slot) for slot in slots}
-
-
-def type_name(slot: Raw) -> str:
-    kind = slot.get("type")
-    return "COMBO" if isinstance(kind, list) else kind if kind and isinstance(kind, str) else ANY

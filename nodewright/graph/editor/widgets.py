@@ -3,14 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, get_args
 
+from nodewright.errors import EditError
 from nodewright.graph.editor.canvas import Raw, list_at
-from nodewright.graph.editor.own_widgets import own_layout
+from nodewright.graph.editor.own_widgets import own_layout, values_by_name
+from nodewright.graph.packs import POWER_LORA
 from nodewright.graph.specs import COMBO, InputSpec, NodeSpec, branch_of
 from nodewright.graph.view import Control
+from nodewright.text import Text
 
 CONTROLS = get_args(Control)
 # The 3D viewer's buttons are saved like values, ahead of the viewer itself.
 _VIEWER_BUTTONS = ["upload3dmodel", "uploadExtraResources", "clear"]
+
+_NO_WIDGET = Text(
+    "The file does not say where {type} keeps a value for {input}. Set it in ComfyUI.",
+    "文件中看不出 {type} 把 {input} 的值存在哪里。请在 ComfyUI 中设置。",
+)
 
 
 class Widget(NamedTuple):
@@ -34,9 +42,9 @@ def width(spec: InputSpec) -> int:
 
 
 def read_widgets(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
+    if (named := values_by_name(node)) is not None:
+        return _by_name(named, spec)
     saved = node.get("widgets_values")
-    if isinstance(saved, dict):
-        return _by_name(saved, spec)
     values = saved if isinstance(saved, list) else []
     if (layout := own_layout(node, values)) is not None:
         specs = spec.inputs if spec else {}
@@ -80,7 +88,8 @@ def _has_dummies(values: list[Any], spec: NodeSpec) -> bool:
 
 
 def _as_loaded(value: Any, spec: InputSpec) -> Any:
-    if value is None and spec.options:
+    # Impact Pack's "Select to add ..." lists act as buttons, and always send their caption.
+    if spec.options and (value is None or spec.name.startswith("Select to add ")):
         return spec.options[0]
     if spec.name == "sampler_name" and isinstance(value, str):
         return value.removeprefix("sample_")
@@ -116,26 +125,31 @@ def saved_values(specs: Iterable[InputSpec], values: Mapping[str, Any]) -> list[
 
 
 def write_widget(node: Raw, spec: NodeSpec | None, name: str, value: Any) -> None:
-    widgets = read_widgets(node, spec)
-    widget = widgets[name]
-    if isinstance(widget.key, str):
-        node["widgets_values"][widget.key] = value
+    if (named := values_by_name(node)) is not None:
+        node["widgets_values"] = named | {name: value}
         return
+    widgets = read_widgets(node, spec)
     saved = _completed(node, widgets)
+    if name not in widgets and node.get("type") == POWER_LORA:
+        saved.insert(max((int(row.key) + 1 for row in widgets.values()), default=len(saved)), value)
+        return
+    if name not in widgets:
+        raise EditError(_NO_WIDGET.format(type=node.get("type"), input=name))
+    widget, index = widgets[name], int(widgets[name].key)
     if widget.spec and widget.spec.branches and value != widget.value:
         revealed = {n: w for n, w in widgets.items() if n.startswith(f"{name}.")}
-        start = widget.key + width(widget.spec)
+        start = index + width(widget.spec)
         end = start + sum(width(w.spec) for w in revealed.values() if w.spec)
         saved[start:end] = saved_values(
             branch_of(widget.spec, value), {n: w.value for n, w in revealed.items()}
         )
-    saved[widget.key] = value
+    saved[index] = value
 
 
 def write_control(node: Raw, spec: NodeSpec | None, name: str, control: Control) -> None:
     widgets = read_widgets(node, spec)
-    widget = widgets[name]
-    if widget.spec and widget.spec.has_control and isinstance(widget.key, int):
+    widget = widgets.get(name)
+    if widget and widget.spec and widget.spec.has_control and isinstance(widget.key, int):
         _completed(node, widgets)[widget.key + 1] = control
 
 

@@ -2,23 +2,26 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import takewhile
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw
-from nodewright.graph.editor.flatten import loose_outputs, wired_ports
+from nodewright.graph.editor.broadcasts import Outlet
+from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_EDGE, Canvas, Raw, type_name
+from nodewright.graph.editor.flatten import loose_outputs
 from nodewright.graph.editor.loading import counter
 from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, extend_edge
 from nodewright.graph.editor.promotion import Promotions, host_values, proxy_list, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private
-from nodewright.graph.editor.tracing import Port, Tracer, type_name
+from nodewright.graph.editor.tracing import Port, Tracer
 from nodewright.graph.editor.virtual import BROWSER_ONLY
 from nodewright.graph.editor.widgets import read_widgets
 from nodewright.graph.specs import ANY, InputSpec
 from nodewright.graph.view import Gap, Link, Socket
 
-#: An output as one canvas knows it: a local node id, or the input edge, and a slot.
-Outlet = tuple[str, int]
+#: A Port without its type.
+Place = tuple[Scope, str, str]
 
 
 class Wiring:
@@ -63,6 +66,9 @@ class Wiring:
         )
         outlet = self._take_loose(entry, link) if is_repair else None
         self.draw(entry.scope, outlet or self._bring(link, entry.scope), entry.node, entry.name)
+        # What the new wire passes through has users now that were not counted.
+        for hop in Tracer(self._catalog).hops(entry) if "_users" in self.__dict__ else ():
+            self._users.pop(hop[:3], None)
 
     def draw(self, scope: Scope, outlet: Outlet, target: str, name: str) -> None:
         with self.changing(scope) as canvas:
@@ -77,18 +83,34 @@ class Wiring:
     def _cuttable(self, tracer: Tracer, port: Port, together: Collection[Socket]) -> list[Port]:
         """The ports on the way to an input where a new wire would disturb no other working input."""
         hops = list(tracer.hops(port))
-        if len(hops) == 1 or isinstance(tracer.resolve(port), Gap):
+        if len(hops) == 1:
             return hops
-        busy = {
-            hop[:3]
-            for scope in self._top.walk()
-            for node_id, node in scope.canvas.nodes.items()
-            if node.get("type") not in BROWSER_ONLY and not scope.child(node_id)
-            for other in wired_ports(self._catalog, scope, node_id)
-            if Socket(scope.prefix + node_id, other.name) not in together
-            for hop in list(tracer.hops(other))[1:]
-        }
-        return [hop for hop in hops if hop[:3] not in busy]
+        spec = self._input_spec(port.scope, port.node, port.name)
+        # A break that starves a required input is mended where it is, for all who are behind it.
+        if isinstance(tracer.resolve(port), Gap) and (spec is None or spec.required):
+            return hops
+        users = self._users
+        return [
+            port,
+            *takewhile(lambda h: h[:3] in users and all(u in together for u in users[h[:3]]), hops[1:]),
+        ]
+
+    @cached_property
+    def _users(self) -> dict[Place, list[Socket]]:
+        """The inputs that each reroute, edge or the like leads to. Counted once: one that is absent is busy."""
+        tracer = Tracer(self._catalog)
+        users: dict[Place, list[Socket]] = {}
+        for scope in self._top.walk():
+            for node_id, node in scope.canvas.nodes.items():
+                is_unpacked = scope.child(node_id) and node.get("mode") not in (MUTED, BYPASSED)
+                for port in (
+                    ()
+                    if is_unpacked or node.get("type") in BROWSER_ONLY
+                    else tracer.fed_ports(scope, node_id)
+                ):
+                    for hop in list(tracer.hops(port))[1:]:
+                        users.setdefault(hop[:3], []).append(Socket(scope.prefix + node_id, port.name))
+        return users
 
     def _take_loose(self, entry: Port, link: Link) -> Outlet | None:
         """A reroute, Get node or bypassed node left hanging with this very result is where the lost wire began."""
@@ -150,7 +172,7 @@ class Wiring:
         node: Raw = scope.canvas.nodes[node_id]
         spec = spec_of(node, self._catalog)
         values = {key: widget.value for key, widget in read_widgets(node, spec).items()}
-        return spec.inputs_for(values).get(name) if spec else None
+        return spec.inputs_for(values).get(name) or spec.unlisted_input(name, values) if spec else None
 
 
 def _wire_ids(canvas: Canvas) -> list[int]:

@@ -4,14 +4,16 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.editor.canvas import BYPASSED, MUTED, Raw, input_slot, pair
-from nodewright.graph.editor.flatten import port_of, read_node
+from nodewright.graph.editor.broadcasts import refuse_broadcasts
+from nodewright.graph.editor.canvas import BYPASSED, MUTED, Canvas, Raw, input_slot, pair, type_name
+from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.loading import Loaded, counter
-from nodewright.graph.editor.new_nodes import new_node, place
-from nodewright.graph.editor.promotion import Held, spec_of
+from nodewright.graph.editor.new_nodes import new_node
+from nodewright.graph.editor.placing import Floor
+from nodewright.graph.editor.promotion import Held, Promotions, set_aside, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private, merge_equal_copies
-from nodewright.graph.editor.tracing import Port, Tracer, type_name
+from nodewright.graph.editor.tracing import Port, Tracer
 from nodewright.graph.editor.virtual import PRIMITIVE
 from nodewright.graph.editor.widgets import write_control, write_widget
 from nodewright.graph.editor.wiring import Wiring
@@ -36,6 +38,7 @@ class EditorWriter:
         ids = [i for c in canvases for i in (*c.nodes, *(wire.origin for wire in c.wires.values()))]
         self._last_id = max(counter(document, "Node"), *(int(i) for i in ids if i.isdecimal()), 0)
         self._added: set[str] = set()
+        self._floors: dict[Canvas, Floor] = {}
 
     def node(self, node_id: str) -> Node | None:
         found = self._top.locate(node_id)
@@ -45,14 +48,21 @@ class EditorWriter:
         for name, value in values.items():
             port = self._port(Socket(node_id, name))
             held = self._holder(port)
-            make_private(held.scope)
-            holder = held.scope.canvas.nodes[held.node]
-            if isinstance(held.key, int):
-                holder["widgets_values"][held.key] = value
-            else:
-                write_widget(holder, spec_of(holder, self._catalog), held.key, value)
+            self._write(held, value)
             if name in controls:
                 self._set_control(port, held, controls[name])
+
+    def _write(self, held: Held, value: Any) -> None:
+        make_private(held.scope)
+        holder = held.scope.canvas.nodes[held.node]
+        if isinstance(held.key, str):
+            write_widget(holder, spec_of(holder, self._catalog), held.key, value)
+            return
+        holder["widgets_values"][held.key] = value
+        if child := held.scope.child(held.node):
+            for name in list(Promotions(self._catalog).inputs(child))[held.key : held.key + 1]:
+                for entry in set_aside(holder, name):
+                    entry["hostValue"] = value
 
     def _holder(self, port: Port) -> Held:
         """The widget that keeps an input's value. A link from a real node gives way."""
@@ -84,13 +94,20 @@ class EditorWriter:
         if scope.canvas.link_id(node_id, socket.input) is not None:
             with self._wiring.changing(scope) as canvas:
                 canvas.disconnect(node_id, socket.input)
+        broadcasts = Tracer(self._catalog).broadcasts(scope)
+        if broadcasts.source(node_id, socket.input):
+            is_widget = bool(broadcasts.inputs(node_id)[socket.input].get("widget"))
+            make_private(scope)
+            refuse_broadcasts(scope.canvas.nodes[node_id], socket.input, is_widget=is_widget)
 
     def add(self, spec: NodeSpec, values: Mapping[str, Any], near: str | None, title: str | None) -> str:
         scope, neighbour = self._top.require(near) if near else (self._top, "")
         self._last_id += 1
         node = new_node(self._last_id, spec, values, title)
         with self._wiring.changing(scope) as canvas:
-            place(node, canvas, canvas.nodes.get(neighbour))
+            if canvas not in self._floors:
+                self._floors[canvas] = Floor(canvas)
+            self._floors[canvas].place(node, canvas.nodes.get(neighbour))
             canvas.add(node)
         self._added.add(flat_id := f"{scope.prefix}{self._last_id}")
         return flat_id
@@ -130,7 +147,7 @@ class EditorWriter:
 
     def finish(self) -> None:
         for canvas in self._wiring.touched:
-            canvas.save_wires()
+            canvas.save()
         if self._added:
             _set_counter(self._document, "Node", self._last_id)
         if self._wiring.touched:
@@ -141,7 +158,7 @@ class EditorWriter:
     def _port(self, socket: Socket) -> Port:
         scope, node_id = self._top.require(socket.node)
         saved = input_slot(scope.canvas.nodes[node_id], socket.input) or {}
-        return port_of(self._catalog, scope, node_id, socket.input, type_name(saved))
+        return Tracer(self._catalog).port(scope, node_id, socket.input, type_name(saved))
 
 
 def _become(node: Raw, fresh: Raw) -> None:
