@@ -4,12 +4,17 @@ from nodewright.graph.view import Graph
 
 
 def loops(graph: Graph) -> list[list[str]]:
-    """Each largest set of nodes that all feed one another (Kosaraju's method, without recursion)."""
+    """Each largest set of nodes that all feed one another."""
     position = {node_id: index for index, node_id in enumerate(graph.order)}
     if all(
         position[parent] < position[child] for child, parents in graph.parents.items() for parent in parents
     ):
         return []
+    return [group for group in components(graph) if len(group) > 1 or group[0] in graph.parents[group[0]]]
+
+
+def components(graph: Graph) -> list[list[str]]:
+    """Each loop, and each other node alone, after those that feed it (Kosaraju's method, without recursion)."""
     found, assigned = [], set()
     for start in reversed(_finishing_order(graph)):
         if start not in assigned:
@@ -19,8 +24,7 @@ def loops(graph: Graph) -> list[list[str]]:
                 fresh = [parent for parent in dict.fromkeys(graph.parents[member]) if parent not in assigned]
                 assigned.update(fresh)
                 members += fresh
-            if len(members) > 1 or start in graph.parents[start]:
-                found.append(members)
+            found.append(members)
     return found
 
 

@@ -1,6 +1,7 @@
 """How ComfyUI's validator sees the links of a graph. The rules about links share this one pass."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from nodewright.graph.api_format import MalformedLink
@@ -9,6 +10,8 @@ from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.base import Case
 
 Kind = Literal["missing", "dangling", "mistyped"]
+
+_MOST_SLOT_DIGITS = 4
 
 
 class Break(NamedTuple):
@@ -52,3 +55,22 @@ def judge(graph: Graph, node: Node, spec: InputSpec) -> Kind | None:
     if spec.plain_list and output.type == COMBO:
         return None if output.options == spec.options or not graph.catalog.knows_install else "mistyped"
     return None if types_overlap(output.type, spec.type) else "mistyped"
+
+
+def written_link(value: object) -> Link | None:
+    """Where a link points, also when it is written [4, 0] or ["4", "0"]."""
+    if not isinstance(value, MalformedLink) or len(value) != 2:
+        return value if isinstance(value, Link) else None
+    source, slot = (
+        str(int(part) if isinstance(part, float) and part.is_integer() else part) for part in value
+    )
+    return Link(source, int(slot)) if slot.isdecimal() and len(slot) <= _MOST_SLOT_DIGITS else None
+
+
+def intended_link(graph: Graph, node: Node, name: str) -> Link | None:
+    """The link that a malformed one plainly means, if that output is there and fits."""
+    value = node.inputs.get(name)
+    link = written_link(value) if isinstance(value, MalformedLink) else None
+    if link is None or link.node == node.id or not (spec := graph.input_specs(node).get(name)):
+        return None
+    return None if judge(graph, replace(node, inputs={name: link}), spec) else link

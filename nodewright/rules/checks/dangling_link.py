@@ -24,7 +24,14 @@ _MALFORMED = Text(
 
 @rule("dangling-link", severity="error", area="link")
 def dangling_link(case: Case) -> Iterator[Finding]:
-    """A link points at a node or an output that does not exist."""
+    """A link points at a node or an output that does not exist, or is written in a form that ComfyUI refuses.
+
+    A link written `[4, 0]` for `["4", 0]` is simply rewritten. Otherwise sources are ranked as for a missing
+    link, and the node or the output number that the link still names counts as evidence.
+
+    When no source is clear it asks. A setting can then fall back to its default, and an optional input can be
+    left unconnected.
+    """
     for node, spec, _ in breaks(case, "dangling"):
         link, facts = node.inputs[spec.name], {"node": case.graph.label(node.id), "input": spec.name}
         if not isinstance(link, Link):

@@ -1,7 +1,9 @@
 from collections.abc import Iterator
+from functools import partial
 
 from nodewright.graph.loops import loops
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.linking import cycle_fixes
 from nodewright.text import Text
 
 _MESSAGE = Text("These nodes feed one another in a loop: {nodes}.", "这些节点互相连成了环：{nodes}。")
@@ -10,10 +12,16 @@ _MAX_NAMED = 6
 
 @rule("link-cycle", severity="error", area="link")
 def link_cycle(case: Case) -> Iterator[Finding]:
-    """Nodes feed one another in a loop, so none of them can start."""
+    """Nodes feed one another in a loop, so none of them can start.
+
+    One link of the loop is the mistake. Each link whose removal would open the loop is weighed against the
+    other sources that its input could have, on the same evidence as for a missing link. The fix moves the link
+    that another source suits far better, most often a loader or a step that the loop left unused.
+
+    Where two links are about as suspect, or one change cannot open the loop, it asks.
+    """
     needed = {node.id for node in case.nodes}
     for loop in loops(case.graph):
         if needed.intersection(loop):
-            yield Finding(
-                loop[0], None, _MESSAGE.format(nodes=Text.join(map(case.graph.label, loop[:_MAX_NAMED])))
-            )
+            message = _MESSAGE.format(nodes=Text.join(map(case.graph.label, loop[:_MAX_NAMED])))
+            yield Finding(loop[0], None, message, partial(cycle_fixes, case, loop))

@@ -29,7 +29,18 @@ _CAUSES = {
 
 @rule("missing-link", severity="error", area="link")
 def missing_link(case: Case) -> Iterator[Finding]:
-    """An input that a node requires has no link."""
+    """An input that a node requires has no link.
+
+    The outputs that fit and would close no loop are ranked on evidence: whether nothing else uses them, what
+    related nodes are wired to, positive against negative, the end of a LoRA or patch chain, high against low
+    noise, the subgraph and the place on the canvas, and how the official templates do it. Several gaps are
+    solved together. A clear winner is connected, through a new VAE decode or encode if need be. If the workflow
+    has no VAE or text encoder at all and just one installed file suits its model, a loader is added.
+
+    It asks, with up to five choices, when the evidence is split, when the source seems to have been deleted
+    (offering a loader, an empty latent or an empty negative prompt), and when the source is muted or bypassed
+    (offering to switch it on).
+    """
     for node, spec, _ in breaks(case, "missing"):
         parts = [_MESSAGE.format(node=case.graph.label(node.id), input=spec.name, kind=spec.type)]
         parts += _cause(case.graph, node.gaps.get(spec.name))

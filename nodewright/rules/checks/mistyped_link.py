@@ -19,7 +19,15 @@ _OTHER_LIST = Text(
 
 @rule("mistyped-link", severity="error", area="link")
 def mistyped_link(case: Case) -> Iterator[Finding]:
-    """A link joins an output and an input of different types."""
+    """A link joins an output and an input of different types.
+
+    The link may be on the wrong output of the right node, on the wrong node, or lack a VAE decode or encode in
+    between. All three are ranked together, on the same evidence as for a missing link. A new decode or encode
+    gets the VAE that the evidence points to. When the source or the VAE is not clear, it asks.
+
+    Where both ends are lists of options that differ, as happens once a pack adds samplers or schedulers, the
+    link is removed and its value is set on the node itself.
+    """
     for node, spec, _ in breaks(case, "mistyped"):
         link = node.inputs[spec.name]
         given = case.graph.output_type(link)

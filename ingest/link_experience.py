@@ -1,0 +1,182 @@
+"""Counts the links of the official templates, and fits the weight of each piece of evidence for a link.
+
+python -m ingest.link_experience"""
+
+import json
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ingest import link_faults
+from ingest.templates import official_templates
+from nodewright.families import family_of_workflow
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.loops import loops
+from nodewright.graph.view import Graph, Link, Socket
+from nodewright.graph.workflow import Workflow
+from nodewright.rules.base import Case
+from nodewright.rules.linking import experience
+from nodewright.rules.linking.draft import Draft
+from nodewright.rules.linking.experience import Counts, Experience
+from nodewright.rules.linking.opening import Opening
+from nodewright.rules.linking.ranking import Option, options
+from nodewright.rules.sockets import all_breaks
+
+#: How many of each fault go into a template, at most. The mix sets how bold the ranking is.
+FAULTS = {
+    link_faults.missing: 10,
+    link_faults.dangling: 2,
+    link_faults.wrong_slot: 2,
+    link_faults.wrong_node: 3,
+    link_faults.no_converter: 2,
+    link_faults.several: 2,
+    link_faults.deleted_source: 1,
+}
+EDITOR_FAULTS = 5
+_MOST_OPENINGS = 3
+# Pulls every weight towards 0, so that rare evidence cannot grow large.
+_RESTRAINT = 0.5
+_NEWTON_STEPS = 25
+
+
+class Sample(NamedTuple):
+    name: str
+    workflow: Workflow
+    #: Its model family; for a workflow that has none, the first words of its name.
+    family: str
+
+
+class Lesson(NamedTuple):
+    options: Sequence[Option]
+    right: int
+
+
+def samples(workflows: Iterable[tuple[str, Workflow]]) -> list[Sample]:
+    """Those whose links are sound."""
+    found = []
+    for name, workflow in workflows:
+        graph = workflow.graph
+        if link_faults.required_links(graph) and not all_breaks(Case(graph)) and not loops(graph):
+            family = family_of_workflow(graph)
+            found.append(Sample(name, workflow, family.id if family else "_".join(name.split("_")[:2])))
+    return found
+
+
+def template_samples() -> list[Sample]:
+    catalog = Catalog.bundled()
+    return samples((each.name, Workflow(each.document(), catalog)) for each in official_templates())
+
+
+def answers(graph: Graph) -> Iterator[tuple[Iterable[str], bool]]:
+    """Each question of `experience` that the graph answers, each time that it does."""
+    draft = Draft(Case(graph))
+    inputs: dict[str, list[tuple[Socket, Link]]] = defaultdict(list)
+    for link, kind in draft.kinds.items():
+        if link.node in draft.live:
+            source, users = graph.nodes[link.node].type, draft.users[link]
+            yield [experience.is_used(source, link.slot)], bool(users)
+            if users:
+                yield experience.is_shared(kind, source, link.slot), len(users) > 1
+            inputs[kind] += ((user, link) for user in users if user.node in draft.live)
+    for kind, linked in inputs.items():
+        for socket, link in linked:
+            target = graph.nodes[socket.node].type
+            rivals = (other for other in draft.outputs[kind] if not draft.is_behind(other.node, socket.node))
+            for source, slot in dict.fromkeys((graph.nodes[other.node].type, other.slot) for other in rivals):
+                is_it = (source, slot) == (graph.nodes[link.node].type, link.slot)
+                yield experience.is_linked(source, slot, target, socket.input), is_it
+        for (one, first), (other, second) in combinations(linked, 2):
+            if graph.nodes[one.node].scope == graph.nodes[other.node].scope:
+                ends = [(graph.nodes[each.node].type, each.input) for each in (one, other)]
+                yield experience.have_one_source(kind, *ends), first == second
+
+
+def shares(graph: Graph) -> dict[str, float]:
+    """By question, the share of yes. So a template has one vote however large it is."""
+    yes, asked = Counter[str](), Counter[str]()
+    for questions, answer in answers(graph):
+        for question in questions:
+            yes[question] += answer
+            asked[question] += 1
+    return {question: yes[question] / times for question, times in asked.items()}
+
+
+def count(votes: Iterable[dict[str, float]]) -> Counts:
+    tallies: dict[str, list[float]] = defaultdict(lambda: [0, 0])
+    for vote in votes:
+        for question, share in vote.items():
+            tallies[question][0] += share
+            tallies[question][1] += 1
+    return Counts(dict(tallies))
+
+
+def lessons(sample: Sample, counts: Counts) -> Iterator[Lesson]:
+    dice, healthy = random.Random(f"fit {sample.name}"), sample.workflow.graph
+    broken = list(islice(link_faults.editor_faults(sample.workflow, dice), EDITOR_FAULTS))
+    for fault, most in FAULTS.items():
+        broken += islice(link_faults.api_faults(sample.workflow, fault, dice), most)
+    for workflow in broken:
+        case = Case(workflow.graph)
+        draft = Draft(case)
+        for node, spec, _ in all_breaks(case)[:_MOST_OPENINGS]:
+            found = options(Opening(draft, counts, Socket(node.id, spec.name)))
+            lost = healthy.nodes[node.id].inputs.get(spec.name)
+            if len(found) > 1 and isinstance(lost, Link):
+                right = [index for index, option in enumerate(found) if _restores(option, lost, healthy)]
+                yield Lesson(found, right[0] if right else len(found) - 1)
+
+
+def _restores(option: Option, lost: Link, healthy: Graph) -> bool:
+    if option.converter is None:
+        return option.source == lost
+    gone = healthy.nodes[lost.node]
+    return gone.type == option.converter.type and gone.inputs.get(option.converter.input) == option.source
+
+
+def fit(taught: Sequence[Lesson]) -> dict[str, float]:
+    """The weights that make the right options most probable (a conditional logit, by Newton's method)."""
+    rows = [option.evidence for lesson in taught for option in lesson.options]
+    names = sorted({name for row in rows for name in row})
+    values = np.array([[row.get(name, 0) for name in names] for row in rows], dtype=float)
+    sizes = np.array([len(lesson.options) for lesson in taught])
+    starts = np.cumsum(sizes) - sizes
+    wanted = values[starts + [lesson.right for lesson in taught]].sum(axis=0)
+    weights = np.zeros(len(names))
+    for _ in range(_NEWTON_STEPS):
+        odds = np.exp(values @ weights)
+        weighted = values * (odds / np.repeat(np.add.reduceat(odds, starts), sizes))[:, None]
+        means = np.add.reduceat(weighted, starts)
+        slope = wanted - means.sum(axis=0) - _RESTRAINT * weights
+        step = np.linalg.solve(values.T @ weighted - means.T @ means + _RESTRAINT * np.eye(len(names)), slope)
+        weights += step / max(1, np.abs(step).max())
+    return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
+
+
+def learn(known: Sequence[Sample]) -> Experience:
+    """Each family's faults are weighed with the counts of the others, as a stranger's workflow would be."""
+    votes = [(sample.family, shares(sample.workflow.graph)) for sample in known]
+    taught: list[Lesson] = []
+    for family in dict.fromkeys(sample.family for sample in known):
+        counts = count(vote for voter, vote in votes if voter != family)
+        taught += (lesson for each in known if each.family == family for lesson in lessons(each, counts))
+    return Experience(count(vote for _, vote in votes), fit(taught))
+
+
+def main() -> None:
+    known = template_samples()
+    learnt = learn(known)
+    tallies = {question: [round(yes, 1), asked] for question, (yes, asked) in learnt.counts.tallies.items()}
+    sections = (
+        f'"{name}": {{\n' + ",\n".join(f"{json.dumps(k)}: {v}" for k, v in sorted(entries.items())) + "\n}"
+        for name, entries in (("weights", learnt.weights), ("counts", tallies))
+    )
+    experience.SHIPPED.write_text("{\n" + ",\n".join(sections) + "\n}\n", encoding="utf-8", newline="\n")
+    print(f"{len(learnt.weights)} weights and {len(tallies)} counts from {len(known)} templates")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,99 @@
+"""Weighs the evidence on each way to feed an input, and turns it into chances that add up to 1."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from nodewright.graph.view import Link
+from nodewright.rules.linking import experience
+from nodewright.rules.linking.evidence import EVIDENCE
+from nodewright.rules.linking.opening import Opening
+
+#: A source is taken without asking from this chance up.
+LIKELY = 0.75
+
+
+class Converter(NamedTuple):
+    type: str
+    takes: str
+    gives: str
+    input: str
+    vae_input: str = "vae"
+
+
+CONVERTERS = (
+    Converter("VAEDecode", "LATENT", "IMAGE", "samples"),
+    Converter("VAEEncode", "IMAGE", "LATENT", "pixels"),
+    Converter("VAEDecodeAudio", "LATENT", "AUDIO", "samples"),
+    Converter("VAEEncodeAudio", "AUDIO", "LATENT", "audio"),
+    Converter("LTXVAudioVAEDecode", "LATENT", "AUDIO", "samples", "audio_vae"),
+    Converter("LTXVAudioVAEEncode", "AUDIO", "LATENT", "audio", "audio_vae"),
+)
+
+
+class Option(NamedTuple):
+    #: None: the source is not in the workflow at all.
+    source: Link | None
+    converter: Converter | None
+    evidence: Mapping[str, float]
+
+
+class Ranked(NamedTuple):
+    option: Option
+    chance: float
+
+
+def options(at: Opening) -> list[Option]:
+    return [*(direct(at, link) for link in at.candidates), *_converted(at), _absent(at)]
+
+
+def direct(at: Opening, link: Link) -> Option:
+    measured = ((name, piece.measure(at, link)) for name, piece in EVIDENCE.items())
+    return Option(link, None, {name: value for name, value in measured if value})
+
+
+def _converted(at: Opening) -> Iterator[Option]:
+    for converter in CONVERTERS:
+        if converter.gives != at.kind or converter.type not in at.draft.graph.catalog:
+            continue
+        for link in at.sources_of(converter.takes):
+            is_linked, is_unused = link == at.written, not at.draft.users[link]
+            if at.draft.kinds[link] == converter.takes and (is_linked or at.is_dead_end(link.node)):
+                source = at.draft.nodes[link.node].type
+                into = experience.is_linked(source, link.slot, converter.type, converter.input)
+                out = experience.is_linked(converter.type, 0, at.node.type, at.socket.input)
+                evidence = {
+                    "needs_converter": 1,
+                    "converts_linked": is_linked,
+                    "converts_unused": is_unused,
+                    "usual_before_converter": at.counts.lean(0.3, *into),
+                    "usual_after_converter": at.counts.lean(0.3, *out),
+                }
+                yield Option(link, converter, evidence)
+
+
+def _absent(at: Opening) -> Option:
+    """Without this choice a lone candidate would be certain, however badly it fits."""
+    is_gone = bool(at.written and at.written.node not in at.draft.nodes)
+    was_never_cut = bool(at.written and not is_gone)
+    is_canvas = at.node.position is not None
+    return Option(
+        None, None, {"absent": 1, "absent_though_linked": was_never_cut, "absent_on_canvas": is_canvas}
+    )
+
+
+def score(option: Option, weights: Mapping[str, float]) -> float:
+    return sum(weights.get(name, 0) * value for name, value in option.evidence.items())
+
+
+def chances(scores: Sequence[float]) -> list[float]:
+    best = max(scores, default=0)
+    odds = [math.exp(each - best) for each in scores]
+    total = sum(odds)
+    return [each / total for each in odds]
+
+
+def rank(at: Opening, weights: Mapping[str, float]) -> list[Ranked]:
+    found = options(at)
+    ranked = map(Ranked, found, chances([score(option, weights) for option in found]))
+    return sorted(ranked, key=lambda each: -each.chance)
