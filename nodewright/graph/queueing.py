@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from nodewright.graph import wildcards
 from nodewright.graph.api_format import Document
+from nodewright.graph.editor.loading import as_loaded
+from nodewright.graph.editor.promotion import proxy_list
+from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.file_names import FileNames
 from nodewright.graph.seeds import next_seeds
 from nodewright.graph.view import Graph, Node, Socket
@@ -54,18 +57,32 @@ def paid_nodes(graph: Graph) -> list[Node]:
 
 def _chosen_texts(workflow: Workflow, rng: Random) -> Iterator[tuple[Socket, str]]:
     chosen: dict[Socket, str] = {}
+    proxies = _proxies(workflow)
     for node in workflow.graph:
         for name, spec in workflow.graph.input_specs(node).items():
             if spec.config.get("dynamicPrompts") and isinstance(text := node.inputs.get(name), str):
                 socket = Socket(node.id, name)
                 origin = node.origins.get(name, socket)
                 # The editor sends a promoted text as it stands, so its braces may be meant as they are.
-                is_promoted = origin != socket and bool(node.scope)
+                is_promoted = socket in proxies or (origin != socket and bool(node.scope))
                 may_be_final = workflow.format == "api" or is_promoted
                 resolve = wildcards.resolve_evident if may_be_final else wildcards.resolve
                 if origin not in chosen:
                     chosen[origin] = resolve(text, rng)
                 yield socket, chosen[origin]
+
+
+def _proxies(workflow: Workflow) -> set[Socket]:
+    """The widgets that an older file promotes by listing them on the subgraph node."""
+    if workflow.format == "api" or not any(node.scope for node in workflow.graph):
+        return set()
+    scopes = Scope.top(as_loaded(workflow.document, workflow.catalog)).walk()
+    return {
+        Socket(f"{s.prefix}{entry[0]}", str(entry[1]))
+        for s in scopes
+        for entry in proxy_list(s.host)
+        if entry[1:]
+    }
 
 
 def _file_names(workflow: Workflow, now: datetime) -> Iterator[tuple[Socket, str]]:

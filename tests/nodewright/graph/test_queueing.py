@@ -78,6 +78,13 @@ def test_other_texts_have_no_wildcards():
     assert prompt["7"]["inputs"]["filename_prefix"] == "{a|b}//c"
 
 
+def test_a_text_that_an_older_file_promotes_keeps_its_json():
+    inner = workflow(text_to_image(positive={"text": '{"sky": "red"}'})).to_editor() | {"id": "inner"}
+    host = {"id": 50, "type": "inner", "properties": {"proxyWidgets": [["2", "text"]]}}
+    flow = workflow({"nodes": [host], "definitions": {"subgraphs": [inner]}})
+    assert texts(flow, "50:2") == {'{"sky": "red"}'}
+
+
 def test_a_promoted_text_keeps_its_json():
     assert texts(with_promoted("2/text", '{"sky": "red"}', workflow().to_editor()), "50:2") == {
         '{"sky": "red"}'
