@@ -132,7 +132,7 @@ def make_embedder(settings: Settings, *, download: bool) -> Embedder:
         return OnnxEmbedder(
             name, _find(name, MODEL_FILES, download), _find(name, ("tokenizer.json",), download)
         )
-    except (OSError, ValueError, httpx.InvalidURL, *_library_errors()) as error:
+    except _loading_errors() as error:
         raise ModelError(_UNAVAILABLE.format(model=name, cause=type(error).__name__)) from error
 
 
@@ -155,10 +155,11 @@ def _find(model: str, candidates: tuple[str, ...], download: bool) -> Path:
     raise FileNotFoundError(candidates[0])
 
 
-def _library_errors() -> tuple[type[Exception], ...]:
+def _loading_errors() -> tuple[type[Exception], ...]:
     """Those of a broken download or a damaged model file, which share no base class."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import httpx2
     from onnxruntime.capi import onnxruntime_pybind11_state as state  # type: ignore[import-untyped]
 
-    return (httpx2.HTTPError, state.InvalidProtobuf, state.InvalidGraph, state.InvalidArgument, state.Fail)
+    damaged = (state.InvalidProtobuf, state.InvalidGraph, state.InvalidArgument, state.Fail)
+    return (OSError, ValueError, httpx.InvalidURL, httpx2.HTTPError, *damaged)

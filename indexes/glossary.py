@@ -14,6 +14,8 @@ DATA = Path(__file__).parent / "data"
 # How many meaningful words apart two ideas may be and still form a third. A request is about one thing.
 DOCUMENT_REACH = 3
 REQUEST_REACH = 5
+FACETS = ("role", "family")
+LIGHT_WEIGHT = 0.5
 
 Phrase = tuple[str, ...]
 
@@ -24,6 +26,7 @@ class Idea:
     #: The ideas that it excludes share this; empty for most.
     facet: str
     related: tuple[str, ...]
+    weight: float
 
     @property
     def term(self) -> str:
@@ -49,19 +52,24 @@ class Glossary:
         self._phrases: dict[Phrase, tuple[Idea, ...]] = {_phrase(word): () for word in filler}
         self.filler = frozenset(phrase[0] for phrase in self._phrases if len(phrase) == 1)
         self.pairs: dict[tuple[str, str], list[Idea]] = {}
-        facet = ""
+        heading = ""
         for line in (folder / "glossary.txt").read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
-                facet = "" if line == "[words]" else line.strip("[]")
+                heading = line.strip("[]")
             elif line and not line.startswith("#"):
-                self._add(line, facet)
+                self._add(line, heading)
         self._beginnings = {phrase[:end] for phrase in self._phrases for end in range(1, len(phrase) + 1)}
 
-    def _add(self, line: str, facet: str) -> None:
+    def _add(self, line: str, heading: str) -> None:
         english, chinese, pairs, related = (*(part.strip() for part in line.split("|")), "", "", "")[:4]
         names, names_zh = english.split(", "), chinese.split()
         name = Text(names[0], (names_zh or names)[0])
-        self.ideas[name.en] = idea = Idea(name, facet, tuple(filter(None, related.split(", "))))
+        self.ideas[name.en] = idea = Idea(
+            name,
+            facet=heading if heading in FACETS else "",
+            related=tuple(filter(None, related.split(", "))),
+            weight=LIGHT_WEIGHT if heading == "light" else 1.0,
+        )
         for phrase in {_phrase(words) for words in (*names, *names_zh)}:
             self._phrases[phrase] = (*self._phrases.get(phrase, ()), idea)
         # "a+b" in either order, "a>b" in that order.

@@ -28,6 +28,8 @@ ANOTHER_COPY = 0.8
 MIN_COVERAGE = 0.22
 MIN_SIMILARITY = 0.45
 MIN_SHARE_OF_BEST = 0.35
+# A word that no document has is more often chatter than the subject.
+UNHEARD_WORD = 0.5
 # An installed result goes first only if it is this good beside the best.
 INSTALLED_FIRST_SHARE = 0.6
 #: The strength of a term that a document is about, and does not merely mention.
@@ -84,7 +86,7 @@ class Corpus:
         return mask
 
     def keys(self, rows: Mask) -> list[str]:
-        return [self.records[row].key for row in np.flatnonzero(rows)]
+        return [self.records[row].key for row in np.flatnonzero(rows).tolist()]
 
     def search(
         self, request: Request, allowed: Mask, similarities: Mapping[str, float], *, installed_first: bool
@@ -125,7 +127,7 @@ class Corpus:
                 gain += share * self._index.rarity(term) * self._index.strength(term)
             total += gain
             met += importance * np.minimum(strength / ABOUT, 1)
-            asked += importance
+            asked += importance * (1 if strength.any() else UNHEARD_WORD)
             matches.append((clue, gain * (strength > 0)))
         return total, met / asked, matches
 

@@ -21,7 +21,8 @@ REFUSED = 0.35
 _LOCAL = re.compile(
     r"\b(?:(?:no|not|non|without|avoid)[ -](?:\w+ ){0,2}?(?:paid|apis?|cloud|credits|paying|subscription)"
     r"(?: (?:apis?|services?|nodes?))*|(?<![\w-])(?:for )?free(?! up| (?:the |my )?(?:v?ram|memory|gpu))"
-    r"|local(?:ly)?|offline|open[ -](?:source|weights?)|on my (?:own )?(?:machine|pc|computer|gpu))\b"
+    r"|locally|local(?! (?:edit|repaint|inpaint|redraw|region|area|contrast))"
+    r"|offline|open[ -](?:source|weights?)|on my (?:own )?(?:machine|pc|computer|gpu))\b"
     r"|(?:不|别|无需|免)[要想用需走调]{0,2}\s*(?:付费|收费|花钱|联网|云端|api)的?\s*(?:api|接口)?"
     r"|免费|本地(?!化)(?:运行|跑)?|离线|开源",
     re.IGNORECASE,
@@ -96,6 +97,7 @@ def _span_clues(span: Span, glossary: Glossary, weight: float) -> dict[str, Clue
 
 
 def _idea_clue(idea: Idea, literals: list[str], glossary: Glossary, weight: float) -> Clue:
+    weight *= idea.weight
     # Of all that share the idea, those come first that use the request's own word, or the usual one.
     if not literals or is_chinese(literals[0]):
         literals = literals + glossary.literals(tokens(idea.name.en)[0])

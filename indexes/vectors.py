@@ -12,12 +12,13 @@ from typing import NamedTuple
 import chromadb
 import httpx
 from chromadb.api import ClientAPI
+from chromadb.api.shared_system_client import SharedSystemClient
 from chromadb.errors import ChromaError
 from filelock import FileLock, Timeout
 from llama_index.core import QueryBundle, VectorStoreIndex
 from llama_index.core.schema import TextNode
 from llama_index.core.vector_stores import FilterOperator, MetadataFilter, MetadataFilters
-from llama_index.vector_stores.chroma import ChromaVectorStore  # type: ignore[import-untyped]
+from llama_index.vector_stores.chroma import ChromaVectorStore
 
 from indexes.embedders import Embedder
 from indexes.request import Request
@@ -185,9 +186,14 @@ class Vectors:
             yield self._client
 
     def _connect(self) -> ClientAPI:
-        settings = chromadb.Settings(anonymized_telemetry=False)
+        settings = chromadb.config.Settings(anonymized_telemetry=False)
         if not self._url:
-            return chromadb.PersistentClient(self._folder, settings)
+            try:
+                return chromadb.PersistentClient(self._folder, settings)
+            except ChromaError:
+                # Chroma would hand its half-started system to every later client of this folder.
+                SharedSystemClient.clear_system_cache()
+                raise
         url = httpx.URL(self._url)
         is_secure = url.scheme == "https"
         return chromadb.HttpClient(

@@ -21,9 +21,9 @@ def plain(markup: Any, limit: int = MAX_SUMMARY) -> str:
     if not isinstance(markup, str):
         return ""
     words = _LINK.sub(r"\1", _TAG.sub(" ", markup[:MAX_RAW]))
-    words = " ".join(html.unescape(_EMPHASIS.sub("", _ADDRESS.sub("", words))).split())
+    words = html.unescape(_EMPHASIS.sub("", _ADDRESS.sub("", words)))
     # JSON can hold half of a surrogate pair, which no database or tokenizer accepts.
-    words = words.encode(errors="ignore").decode()
+    words = " ".join(words.encode(errors="ignore").decode().split())
     return words if len(words) <= limit else words[: limit - 1].rstrip() + "…"
 
 
@@ -33,9 +33,10 @@ def web_address(value: Any) -> str:
 
 
 def phrases(value: Any, limit: int = 20) -> tuple[str, ...]:
-    """From a list of texts, or one text with commas."""
-    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
-    return tuple(dict.fromkeys(filter(None, (plain(part, 100).strip(", ") for part in parts))))[:limit]
+    """From a text with commas, or a list of such."""
+    texts = value if isinstance(value, list) else [value]
+    parts = (part for text in texts if isinstance(text, str) for part in text.split(","))
+    return tuple(dict.fromkeys(filter(None, (plain(part, 100) for part in parts))))[:limit]
 
 
 def count(value: Any) -> int:

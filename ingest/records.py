@@ -1,6 +1,6 @@
 """One thing that can be found, as every source describes it, and how several descriptions become one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from nodewright.text import Text
@@ -73,15 +73,13 @@ class Record(NamedTuple):
 _TEXTS = ("title", "summary", "purpose")
 
 
-def merge(records: Iterable[Record]) -> dict[str, Record]:
+def merge(records: Sequence[Record]) -> dict[str, Record]:
     """One record per key. Where two disagree the earlier wins, so the better source goes first."""
     merged: dict[str, Record] = {}
-    for record in sorted(records, key=lambda record: record.supplement):
-        if (known := merged.get(record.key)) is not None:
-            merged[record.key] = _combine(known, record)
-        elif not record.supplement:
-            merged[record.key] = record
-    return merged
+    for record in records:
+        known = merged.get(record.key)
+        merged[record.key] = _combine(known, record) if known else record
+    return {key: record for key, record in merged.items() if not record.supplement}
 
 
 def _combine(first: Record, second: Record) -> Record:
@@ -95,14 +93,15 @@ def _combine(first: Record, second: Record) -> Record:
         keywords=lines(first.keywords, second.keywords),
         details=lines(*unused, first.details, second.details),
         nodes=tuple(dict.fromkeys(first.nodes + second.nodes)),
-        supplement=False,
+        weight=min(first.weight, second.weight),
+        supplement=first.supplement and second.supplement,
     )
 
 
 def _fuller(first: Text, second: Text) -> Text:
-    """The first, with the second's Chinese where the first is not translated."""
+    """The first, with the second's translation where it has none."""
     if first.zh == first.en and second.zh != second.en:
-        return Text(first.en or second.en, second.zh or first.zh)
+        return second if first.en in second else Text(first.en or second.en, second.zh or first.zh)
     return first if first.en else second
 
 

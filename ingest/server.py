@@ -1,19 +1,23 @@
 """What only a running ComfyUI can tell: its files' sizes and notes, and the editor's saved workflows."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+from ingest.cleaning import count
 from ingest.model_files import described, preview_of, sidecar_notes
-from ingest.records import Record
+from ingest.records import Record, lines
 from ingest.shelf import digest
 from ingest.workflows import own_workflows
-from nodewright.comfyui import ComfyUI, ModelFile, Unreachable
+from nodewright.comfyui import ComfyUI, Unreachable
 from nodewright.errors import ComfyUIError
+from nodewright.families import identify
+from nodewright.families.identifying import locate
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.files import is_model_name
 from nodewright.home import write_atomically
+from nodewright.install_facts import InstallFacts, ModelFile
+from nodewright.survey import is_local
 from nodewright.text import Text
 
 # Only these have notes worth a request each.
@@ -24,45 +28,36 @@ MAX_SAVED_WORKFLOWS = 2000
 async def server_models(server: ComfyUI, catalog: Catalog, stopped: Callable[[], bool]) -> list[Record]:
     """One request at a time: the server may be busy with the user's job."""
     records = []
-    directories = await server.model_folders()
+    directories = await server.model_folders() if is_local(server) else {}
     for folder in sorted(catalog.files.keys() - {"input", "configs"} | {"embeddings"}):
-        for file in await server.model_files(folder):
-            if not is_model_name(file.name) or stopped():
+        for listed in await server.model_files(folder):
+            if not is_model_name(listed.name) or stopped():
                 continue
+            file = ModelFile(folder, listed.name)
             has_notes = folder in DESCRIBED_FOLDERS and file.name.endswith(".safetensors")
-            metadata = await server.view_metadata(folder, file.name) if has_notes else {}
-            places = directories.get(folder, ())
-            records.append(await asyncio.to_thread(_model, file, folder, metadata, places))
+            metadata = await server.view_metadata(*file) if has_notes else {}
+            facts = InstallFacts(folders=directories, metadata={file: metadata})
+            record = await asyncio.to_thread(_model, file, facts)
+            records.append(record._replace(size=count(listed.size)))
     return records
 
 
-def _model(file: ModelFile, folder: str, metadata: Mapping[str, Any], directories: Sequence[str]) -> Record:
-    path = _on_this_computer(file, directories)
-    record = described(file.name, folder, {**metadata, **(sidecar_notes(path) if path else {})})
-    # The catalog says what is installed, as it is the fresher; but no loader lists embeddings.
-    is_listed = folder != "embeddings"
-    return record._replace(
-        size=file.size or 0,
-        preview=preview_of(path) if path else "",
-        installed=not is_listed,
-        supplement=is_listed,
+def _model(file: ModelFile, facts: InstallFacts) -> Record:
+    path = locate(file, facts)
+    record = described(
+        file.name, file.folder, {**facts.metadata[file], **(sidecar_notes(path) if path else {})}
     )
-
-
-def _on_this_computer(file: ModelFile, directories: Sequence[str]) -> Path | None:
-    """The server's paths are data: only one that leads to that very model file is followed."""
-    relative = Path(file.name.replace("\\", "/"))
-    if relative.anchor or ".." in relative.parts:
-        return None
-    # On Windows, merely looking at a network path signs in to its host.
-    for directory in (name for name in directories if not name.replace("\\", "/").startswith("//")):
-        path = Path(directory, relative)
-        try:
-            if path.is_file() and file.size in (None, path.stat().st_size):
-                return path
-        except OSError:
-            continue
-    return None
+    # A file's tensors tell its family more surely than any note or name.
+    identity = identify(file, facts)
+    if identity.family and (identity.basis == "header" or not record.family):
+        record = record._replace(
+            family=identity.family.id, keywords=lines(record.keywords, identity.family.name)
+        )
+    # The catalog says what is installed, as it is the fresher; but no loader lists embeddings.
+    is_listed = file.folder != "embeddings"
+    return record._replace(
+        preview=preview_of(path) if path else "", installed=not is_listed, supplement=is_listed
+    )
 
 
 async def saved_workflows(

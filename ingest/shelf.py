@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -13,30 +14,31 @@ from nodewright.home import write_atomically
 
 #: The better source first: it wins where two describe one thing.
 SOURCES = (
-    *("catalog", "server", "templates", "blueprints", "manager"),
+    *("server", "catalog", "templates", "blueprints", "manager"),
     *("workflows", "notes", "civitai", "huggingface", "descriptions"),
 )
 
 
 class Shelf:
-    """A file is a line with the stamp of what it was made from, then a line of JSON for each kind."""
+    """A file is a line with the stamp of its inputs and its length, then a line of JSON for each kind."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def stamp(self, source: str) -> str:
         try:
-            with self._path(source).open(encoding="ascii") as file:
-                return file.readline().strip()
+            with self._path(source).open("rb") as file:
+                stamp, length = file.readline().decode().split()
+                is_whole = file.tell() + int(length) == file.seek(0, os.SEEK_END)
+                return stamp if is_whole else ""
         except (OSError, ValueError):
             return ""
 
-    def put(self, source: str, records: Iterable[Record], stamp: str = "") -> int:
-        """Replaces what the source gave before, and returns how many records it has now."""
+    def put(self, source: str, records: Iterable[Record], stamp: str) -> None:
+        """Replaces what the source gave before."""
         records = list(records)
-        parts = [json.dumps([r.to_json() for r in records if r.kind == kind]) for kind in KINDS]
-        write_atomically(self._path(source), "\n".join([stamp, *parts]).encode())
-        return len(records)
+        body = "\n".join(json.dumps([r.to_json() for r in records if r.kind == kind]) for kind in KINDS)
+        write_atomically(self._path(source), f"{stamp} {len(body)}\n{body}".encode())
 
     def get(self, source: str, kind: Kind) -> list[Record]:
         try:

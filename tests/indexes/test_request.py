@@ -1,0 +1,73 @@
+import pytest
+
+from indexes.glossary import Glossary
+from indexes.request import understand
+from indexes.words import tokens
+
+GLOSSARY = Glossary()
+
+
+def ideas(words):
+    return {idea.name.en for idea in understand(words, GLOSSARY).ideas}
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        ("ImageScaleBy", ["imag", "scale", "by"]),
+        ("video_wan2_2_14B_i2v", ["video", "wan", "2.2", "14b", "i2v"]),
+        ("ComfyUI-LoRAs_fp8.safetensors", ["lora", "fp8"]),
+        ("ＳＤＸＬ抠图", ["sdxl", "抠", "图"]),
+    ],
+)
+def test_tokens(name, parts):
+    assert tokens(name)[0] == parts
+
+
+def test_every_name_that_the_glossary_refers_to_is_an_idea():
+    paired = {name for pair in GLOSSARY.pairs for name in pair}
+    related = {name for idea in GLOSSARY.ideas.values() for name in idea.related}
+    assert (paired | related) <= GLOSSARY.ideas.keys()
+
+
+@pytest.mark.parametrize("words", ["erase the backdrop", "background removal", "把背景去掉", "帮我抠图"])
+def test_one_idea_in_any_wording(words):
+    assert "remove background" in ideas(words)
+
+
+def test_order_and_sentences_matter_to_pairs():
+    assert "text to speech" in ideas("文字变成语音")
+    assert "text to speech" not in ideas("语音变成文字")
+    assert "remove background" not in ideas("remove it. Background")
+    assert ideas("anime") != ideas("animation")
+
+
+@pytest.mark.parametrize(
+    ("words", "wants_local"),
+    [
+        ("upscale, no paid API", True),
+        ("upscale for free", True),
+        ("本地放大", True),
+        ("放大，不想花钱", True),
+        ("free up VRAM", False),
+        ("free vram", False),
+        ("FreeU", False),
+        ("training-free style", False),
+        ("local edit of a region", False),
+        ("upscale through an API", False),
+    ],
+)
+def test_limits(words, wants_local):
+    assert understand(words, GLOSSARY).wants_local == wants_local
+
+
+def test_what_is_refused_counts_for_less():
+    weights = {
+        clue.idea.name.en: clue.terms[clue.idea.term]
+        for clue in understand("resize, no crop", GLOSSARY).clues
+    }
+    assert weights["crop"] < weights["resize"]
+
+
+def test_chinese_is_put_into_english_for_the_embedder():
+    assert understand("Flux 放大", GLOSSARY).in_english == "flux upscale Flux"

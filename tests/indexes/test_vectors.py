@@ -1,0 +1,108 @@
+import asyncio
+import json
+import subprocess
+import sys
+
+import httpx
+import pytest
+from filelock import FileLock
+
+from indexes import vectors
+from indexes.embedders import EndpointEmbedder
+from indexes.knowledge import Knowledge
+from nodewright.errors import ModelError
+from tests.support.knowledge import WordEmbedder, node, small_catalog
+
+
+def beacons(knowledge, **filters):
+    """Only the embedder knows this word."""
+    return [hit.id for hit in knowledge.search("nodes", "zorblax", **filters)]
+
+
+async def test_vectors_add_to_keywords_and_only_changes_are_embedded(knowledge, embedder):
+    assert beacons(knowledge) == []
+    seen = []
+    status = await knowledge.refresh(small_catalog(), progress=seen.append)
+    assert (seen[0].stage, seen[1].stage, status.stage) == ("reading", "embedding", "ready")
+    assert status.done == status.total == len(embedder.seen) > 0
+    assert beacons(knowledge) == ["Beacon"]
+    assert beacons(knowledge, installed=False) == []
+    assert (await knowledge.refresh(small_catalog())).total == 0
+    embedder.seen.clear()
+    await knowledge.refresh(small_catalog(Beacon=None, Tower=node("Lighthouse")))
+    assert [text for text in embedder.seen if "Lighthouse" in text] == ["Tower.  Lighthouse"]
+    assert beacons(knowledge) == ["Tower"]
+    assert (await knowledge.refresh(small_catalog())).total == 1
+
+
+async def test_another_embedder_rebuilds_and_leaves_nothing_behind(knowledge):
+    total = (await knowledge.refresh(small_catalog())).total
+    knowledge.close()
+    other = Knowledge(embedder=WordEmbedder(model_name="other"))
+    assert (await other.refresh(small_catalog())).total == total
+    other.close()
+    assert (await knowledge.refresh(small_catalog())).total == total
+
+
+async def test_a_stopped_or_cancelled_build_goes_on_later(knowledge):
+    stopped = await knowledge.refresh(
+        small_catalog(), progress=lambda status: status.done and knowledge.stop()
+    )
+    assert stopped.stage == "stopped"
+    assert 0 < stopped.done < stopped.total
+    task = asyncio.create_task(knowledge.refresh(small_catalog(), progress=lambda _: task.cancel()))
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert (await knowledge.refresh(small_catalog())).done == stopped.total - stopped.done
+
+
+async def test_sees_what_another_process_wrote(knowledge):
+    await knowledge.refresh(small_catalog())
+    assert beacons(knowledge) == ["Beacon"]
+    code = (
+        "import asyncio; from indexes.knowledge import Knowledge; from tests.support.knowledge import *;"
+        "import ingest.templates as t, os, types; world = os.path.dirname(os.environ['NODEWRIGHT_MANAGER_FOLDER']);"
+        "t.find_spec = lambda n: types.SimpleNamespace(submodule_search_locations=[os.path.join(world, n)]);"
+        "k = Knowledge(embedder=WordEmbedder(model_name='words'));"
+        "asyncio.run(k.refresh(small_catalog(Beacon=None, Tower=node('Lighthouse'))))"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert beacons(knowledge) == ["Tower"]
+
+
+async def test_keywords_serve_while_the_vectors_are_locked_or_damaged(knowledge, monkeypatch):
+    monkeypatch.setattr(vectors, "READ_WAIT_SECONDS", 0.01)
+    await knowledge.refresh(small_catalog())
+    with FileLock(knowledge.settings.folder / "chroma.lock"):
+        assert knowledge.search("nodes", "mirror")[0].id == "ImageFlip"
+    knowledge.close()
+    (knowledge.settings.folder / "chroma" / "chroma.sqlite3").write_bytes(b"damaged" * 999)
+    again = Knowledge(embedder=WordEmbedder(model_name="words"))
+    assert [trouble.source for trouble in (await again.refresh(small_catalog())).troubles] == ["vectors"]
+    again.open_vectors().clear()
+    assert not (await again.refresh(small_catalog())).troubles
+    assert beacons(again) == ["Beacon"]
+    again.close()
+
+
+async def test_a_missing_embedding_model_is_reported(world, tmp_path, monkeypatch):
+    monkeypatch.setenv("NODEWRIGHT_EMBEDDING_MODEL", str(tmp_path))
+    knowledge = Knowledge()
+    (trouble,) = (await knowledge.refresh(small_catalog())).troubles
+    assert "keywords only" in trouble.text.en
+    assert knowledge.search("nodes", "mirror")
+
+
+def test_endpoint_embedder():
+    def answer(request):
+        assert (request.url.path, request.headers["authorization"]) == ("/v1/embeddings", "Bearer key")
+        data = [
+            {"index": n, "embedding": [len(text)]}
+            for n, text in enumerate(json.loads(request.content)["input"])
+        ]
+        return httpx.Response(200, json={"data": data[::-1][:2]})
+
+    embedder = EndpointEmbedder("http://127.0.0.1/v1", "m", "key", httpx.MockTransport(answer))
+    assert embedder.get_text_embedding_batch(["a", "abc"]) == [[1.0], [3.0]]
+    with pytest.raises(ModelError):
+        embedder.get_text_embedding_batch(["a", "b", "c"])
