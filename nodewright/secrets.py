@@ -22,8 +22,8 @@ _URL_SECRET = re.compile(r"([?&](?:[\w-]{0,30}(?:key|token|sig|signature|credent
 _WEBHOOK = re.compile(r"(/api/webhooks/|hooks\.slack\.com/services/)[\w/-]+")
 _BEARER = re.compile(r"\b(Bearer |Basic )(?=[\w.~+/-]{0,200}[\d=A-Z])[\w.~+/=-]{12,}")
 _LABELLED = re.compile(
-    rf"""((?:{_SECRET_WORDS})[\w-]{{0,20}}\\?["']?[ \t]{{0,4}}[:=：][ \t]{{0,4}}\[?)"""
-    r"""(?!hidden\]|\[hidden\]|Bearer |Basic )("[^"\n]{1,2000}"|'[^'\n]{1,2000}'|\\?["']?[^\s,;&"'\]}]+)""",
+    rf"""((?:{_SECRET_WORDS})[\w-]{{0,20}}\\?["']?[ \t]{{0,4}}[:=：][ \t]{{0,4}}+(?:\[(?!hidden\]))?+)"""
+    r"""(?!\[hidden\]|Bearer |Basic )("[^"\n]{1,2000}"|'[^'\n]{1,2000}'|\\?["']?[^\s,;&"'\]}]+)""",
     re.I,
 )
 _FLAG = re.compile(rf"(--[\w-]{{0,30}}(?:{_SECRET_WORDS})[ \t]{{1,4}})(?!--)\S+", re.I)

@@ -19,13 +19,6 @@ _CONTROLNET = Text(
     "The sampler will crash. Use one made for {ours}.",
     "{file} 是 {theirs} 的 ControlNet（{evidence}），而模型是 {ours}。采样器会报错。请改用 {ours} 的 ControlNet。",
 )
-# A name that says only "flux", "ltx" or "wan 2.2" is used for both families of a pair.
-_NAMED_ALIKE = (
-    ("flux1", "flux2"),
-    ("ltxv", "ltx2"),
-    ("wan22", "wan22-5b"),
-    ("hunyuan-video", "hunyuan-video15"),
-)
 _WAN_SIZES = frozenset({"1.3b", "14b"})
 
 
@@ -56,14 +49,9 @@ def controlnet_mismatch(use: FileUse, pipeline: Pipeline) -> Text | None:
 
 def _is_foreign(use: FileUse, ours: Family) -> bool:
     theirs = use.identity.family
-    if theirs is None or theirs is ours or theirs.id in ours.kin:
-        return False
-    is_vague = use.identity.basis in ("name", "metadata") and not use.identity.variants & {
-        "dev",
-        "schnell",
-        "14b",
-    }
-    return not (is_vague and (theirs.id, ours.id) in _NAMED_ALIKE)
+    return (
+        theirs is not None and theirs.id not in (ours.id, *ours.kin) and ours.id not in use.identity.namesakes
+    )
 
 
 def lora_fixes(case: Case, lora: FileUse, family: Family | None) -> Iterator[Fix]:

@@ -7,13 +7,18 @@ from nodewright.families.flow import Load
 from nodewright.families.parts import TEXT_ENCODERS
 from nodewright.families.pipeline import Pipeline, all_pipelines, case_flows
 from nodewright.families.remedies import MOST_CANDIDATES, installed, own_output, rewire, set_value
-from nodewright.families.table import EncoderSet, Family
+from nodewright.families.table import FAMILIES, EncoderSet, Family
 from nodewright.graph.edits import AddNode, Connect, Edit, ReplaceNode, SetValue
 from nodewright.graph.view import Link, Socket
 from nodewright.rules.base import Case, Fix
 from nodewright.text import Text
 
 Fault = Literal["files", "type"]
+
+_KNOWN_TYPES = {
+    "stable_cascade",
+    *(choice.type for family in FAMILIES.values() for choice in family.encoders),
+}
 
 _OWN = Text("Use the text encoder inside {file}", "使用 {file} 自带的文本编码器")
 _OWN_COPY = Text(
@@ -42,12 +47,13 @@ def fault_of(case: Case, load: Load, family: Family, choices: Sequence[EncoderSe
         other = load.files[0].identity.family
         differs = other and other.text_widths and set(other.text_widths).isdisjoint(family.text_widths)
         return "files" if differs and family.text_widths else None
-    if not choices:
+    loader_type = load.node.inputs.get("type")
+    # A type that no family here takes is for a model that the table does not know yet.
+    if not choices or (isinstance(loader_type, str) and loader_type not in _KNOWN_TYPES):
         return None
     fitting = [choice for choice in choices if _files_fit(load, family, choice)]
     if not fitting:
         return "files"
-    loader_type = load.node.inputs.get("type")
     if not isinstance(loader_type, str) or any(choice.accepts_type(loader_type) for choice in fitting):
         return None
     return "type" if right_type(case, load, family, fitting) else None

@@ -62,5 +62,11 @@ class Identity:
         return _EVIDENCE[self.basis]
 
     @property
+    def namesakes(self) -> tuple[str, ...]:
+        """The other families that it may be of, where only a vague name speaks for this one."""
+        is_vague = self.basis in ("name", "metadata") and not self.variants - {"t2v", "i2v"}
+        return self.family.namesakes if self.family and is_vague else ()
+
+    @property
     def is_known(self) -> bool:
         return bool(self.family or self.latents or self.encoder or self.vision_width)

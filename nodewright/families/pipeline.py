@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from nodewright.families.flow import Flows, Load, VaeUse
 from nodewright.families.identity import ROLE_BY_FOLDER
@@ -36,11 +37,23 @@ class Pipeline:
     def model(self) -> FileUse | None:
         return self.models[0].files[0] if self.models else None
 
-    @property
+    @cached_property
     def family(self) -> Family | None:
         """None unless every model that it may get is of one known family."""
         families = {load.files[0].identity.family for load in self.models}
-        return families.pop() if len(families) == 1 else None
+        if len(families) != 1:
+            return None
+        namesakes = (FAMILIES[other] for other in self.models[0].files[0].identity.namesakes)
+        return next(filter(self._is_built_for, namesakes), families.pop())
+
+    def _is_built_for(self, family: Family) -> bool:
+        """Whether its text encoders and VAEs are all that family's: then the model is too, whatever its name."""
+        kinds = {
+            use.identity.encoder and use.identity.encoder.id for load in self.encoders for use in load.files
+        }
+        vaes = [use.load.files[0].identity.latents for use in self.vaes if not use.load.is_checkpoint]
+        has_vae = all(family.latent and family.latent.id in spaces for spaces in vaes)
+        return has_vae and any(kinds == set(choice.kinds) for choice in family.encoders)
 
     @property
     def variants(self) -> frozenset[str]:

@@ -68,7 +68,7 @@ def other_precisions(case: Case, use: FileUse, fits: Callable[[Identity], object
 
 def same_purpose(case: Case, use: FileUse, family: Family) -> Iterator[Fix]:
     """Files of the right family that share a telling word with this one, such as "depth" or "lightning"."""
-    common = re.compile(r"lora|control(net)?|model|diffusion|pytorch|image|random|.{1,3}|.*\d.*")
+    common = re.compile(r"lora|control(net)?|model|diffusion|pytorch|image|random|.{1,2}|.*\d.*")
     telling = {word for word in words_of(use.name).split() if not common.fullmatch(word)}
     if use.file.folder == "controlnet":
         telling.add("union")

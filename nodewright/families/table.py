@@ -73,6 +73,10 @@ class Family:
     outranks: tuple[str, ...] = ()
     #: Families whose LoRAs it can use.
     kin: tuple[str, ...] = ()
+    #: Later families whose files are often given this one's name, such as plain "flux".
+    namesakes: tuple[str, ...] = ()
+    #: Whether it needs a newer ComfyUI than the bundled catalog's.
+    is_newer: bool = False
     latent: LatentSpace | None = None
     vae_file: str | None = None
     #: The usual choice first.

@@ -1,9 +1,12 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from nodewright.families.encoder_fixes import encoder_fixes, fault_of, needed_encoders, right_type
+from nodewright.families.flow import Load
 from nodewright.families.pipeline import Pipeline, running_pipelines
 from nodewright.families.remedies import once
+from nodewright.families.table import EncoderSet
+from nodewright.families.uses import FileUse
 from nodewright.rules.base import Case, Finding, rule
 from nodewright.text import Text
 
@@ -46,11 +49,7 @@ def _findings(case: Case, pipeline: Pipeline) -> Iterator[Finding]:
             message = _TYPE.format(given=load.node.inputs["type"], wanted=wanted, family=family.name)
             yield Finding(load.node.id, "type", message, fixes)
         elif fault:
-            usable = {kind for choice in choices for kind in choice.kinds}
-            strays = (
-                use for use in load.files if use.identity.encoder and use.identity.encoder.id not in usable
-            )
-            use = next(strays, load.files[0])
+            use = _stray(load, choices)
             message = _FILES.format(
                 files=Text.join(file.name for file in load.files),
                 evidence=use.identity.evidence,
@@ -58,3 +57,10 @@ def _findings(case: Case, pipeline: Pipeline) -> Iterator[Finding]:
                 needs=needed_encoders(choices),
             )
             yield Finding(load.node.id, use.input, message, fixes)
+
+
+def _stray(load: Load, choices: Sequence[EncoderSet]) -> FileUse:
+    """The file that does not belong in the usual set."""
+    usual = choices[0].kinds if choices else ()
+    strays = (use for use in load.files if use.identity.encoder and use.identity.encoder.id not in usual)
+    return next(strays, load.files[0])
