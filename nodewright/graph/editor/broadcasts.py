@@ -1,13 +1,10 @@
 """The Use Everywhere pack: its nodes feed open inputs of the same type, with no wire drawn."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from nodewright.errors import InputError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.canvas import (
     BYPASSED,
@@ -22,15 +19,10 @@ from nodewright.graph.editor.canvas import (
     properties_of,
     type_name,
 )
+from nodewright.graph.editor.patterns import search
 from nodewright.graph.editor.promotion import host_values, spec_of
 from nodewright.graph.specs import ANY
-from nodewright.text import Text
 
-_MATCH_SECONDS, _MOST_REPEATS = 1.0, 100_000
-_SLOW_PATTERN = Text(
-    "The Use Everywhere pattern {pattern} takes too long to match. Simplify it in ComfyUI.",
-    "Use Everywhere 的正则表达式 {pattern} 匹配耗时过长。请在 ComfyUI 中简化它。",
-)
 _PATTERNS = ("title_regex", "input_regex", "group_regex")
 # The pack has had this node since the version whose rules are followed here.
 _SIGN_OF_VERSION_7 = "Combo Clone"
@@ -233,32 +225,13 @@ def _names_match(rule: Any, sent: str, name: str, title: str) -> bool:
         case 3:
             return title == sent
         case 4:
-            return bool(_search(sent, name))
+            return bool(search(sent, name))
     return name == sent
 
 
 def _passes(settings: Raw, key: str, text: Any) -> bool:
-    found = _search(str(settings[key]), str(text)) if settings.get(key) else None
+    found = search(str(settings[key]), str(text)) if settings.get(key) else None
     return found is None or found != bool(settings.get(f"{key}_invert"))
-
-
-def _search(pattern: str, text: str) -> bool | None:
-    """None for what is no pattern, which the pack ignores. The standard `re` could be made to run for ever."""
-    import regex  # type: ignore[import-untyped]
-
-    if _unrolled_size(pattern) > _MOST_REPEATS:
-        raise InputError(_SLOW_PATTERN.format(pattern=pattern[:80]))
-    try:
-        return regex.search(pattern, text, regex.ASCII, timeout=_MATCH_SECONDS) is not None
-    except (regex.error, RecursionError):
-        return None
-    except TimeoutError as error:
-        raise InputError(_SLOW_PATTERN.format(pattern=pattern[:80])) from error
-
-
-def _unrolled_size(pattern: str) -> int:
-    """Counted repeats are written out when a pattern is compiled, and no time limit covers that."""
-    return len(pattern) * math.prod(max(int(n[:9]), 1) for n in re.findall(r"\{(\d+)", pattern))
 
 
 def _holds(group: Raw, node: Raw) -> bool:
