@@ -12,6 +12,7 @@ from llama_index.core.base.embeddings.base import BaseEmbedding
 from pydantic import PrivateAttr
 
 from ingest.settings import Settings
+from nodewright.comfyui.connection import is_nearby
 from nodewright.errors import ModelError
 from nodewright.text import Text
 
@@ -98,7 +99,8 @@ class EndpointEmbedder(Embedder):
     ) -> None:
         super().__init__(model_name=f"{url} {model}", embed_batch_size=BATCH_SIZE)
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._http = httpx.Client(base_url=url, headers=headers, transport=transport)
+        use_proxy = not is_nearby(httpx.URL(url).host)
+        self._http = httpx.Client(base_url=url, headers=headers, transport=transport, trust_env=use_proxy)
         self._model = model
         self.reads_chinese = True
 

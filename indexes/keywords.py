@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,12 @@ Scores = NDArray[np.float32]
 
 #: A field's weight, and the number of terms up to which each counts in full.
 NAME, PURPOSE, KEYWORDS, SUMMARY, DETAILS = (2.2, 12), (2.2, 45), (1.2, 20), (1.0, 40), (0.3, 60)
+# With no words of ours, the summary is all that says what a thing is for.
+ONLY_SUMMARY = (1.5, 40)
 SATURATION = 1.4
 # A word that one document happens to use must not outweigh the subject of the request.
 MAX_RARITY = 5.5
+MIN_RESPELLED_LENGTH, MAX_RESPELLED_LENGTH = 6, 30
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,17 @@ class KeywordIndex:
         holders = float(np.minimum(self.strengths[self._postings(term)] * 2, 1).sum())
         return min(math.log(1 + (self.size - holders + 0.5) / (holders + 0.5)), MAX_RARITY)
 
+    def respelled(self, word: str) -> str:
+        """The commonest term that is one slip of the finger from a long word that no document has."""
+        if word in self.places or len(word) < MIN_RESPELLED_LENGTH or not (word.isascii() and word.isalpha()):
+            return word
+        cuts = [(word[:at], word[at:]) for at in range(1, min(len(word), MAX_RESPELLED_LENGTH) + 1)]
+        slips = {head + tail[1::-1] + tail[2:] for head, tail in cuts} | {
+            head + tail[1:] for head, tail in cuts
+        }
+        slips |= {head + letter + tail for head, tail in cuts for letter in ascii_lowercase}
+        return min(sorted(slips & self.places.keys()), key=self.rarity, default=word)
+
     def _postings(self, term: str) -> slice:
         place = self.places.get(term)
         return slice(0, 0) if place is None else slice(self.starts[place], self.starts[place + 1])
@@ -105,5 +120,5 @@ def _fields(record: Record) -> Iterator[tuple[str, tuple[float, int]]]:
     yield lines(record.id, *record.title), NAME
     yield lines(*record.purpose), PURPOSE
     yield record.keywords, KEYWORDS
-    yield lines(*record.summary), SUMMARY
+    yield lines(*record.summary), SUMMARY if record.purpose.en else ONLY_SUMMARY
     yield lines(record.details, record.pack), DETAILS

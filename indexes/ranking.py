@@ -117,6 +117,7 @@ class Corpus:
         matches, asked = [], 1e-9
         for clue in request.clues:
             (main, weight), *wording = clue.terms.items()
+            main = self._index.respelled(main)
             importance = weight * self._index.rarity(main)
             strength = self._index.strength(main)
             for term, share in clue.fallbacks.items():
@@ -129,7 +130,9 @@ class Corpus:
             met += importance * np.minimum(strength / ABOUT, 1)
             asked += importance * (1 if strength.any() else UNHEARD_WORD)
             matches.append((clue, gain * (strength > 0)))
-        return total, met / asked, matches
+        coverage = met / asked
+        # Meeting several clues a little beats meeting one very well.
+        return total * (1 + coverage), coverage, matches
 
     def _fit(self, request: Request) -> Scores:
         """Lower for what is of another family or role than the one named, and for what was not asked to cost."""

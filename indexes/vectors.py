@@ -23,6 +23,7 @@ from llama_index.vector_stores.chroma import ChromaVectorStore
 from indexes.embedders import Embedder
 from indexes.request import Request
 from indexes.words import spelled_out
+from ingest.cleaning import plain
 from ingest.records import Kind, Record
 from ingest.settings import Settings
 from ingest.shelf import Shelf, digest
@@ -59,11 +60,10 @@ class Batch(NamedTuple):
 def passage(record: Record) -> str:
     """What is embedded of a record. Empty for one that has only a name, which keywords find as well."""
     about = [record.purpose.en, record.summary.en or record.keywords.replace("\n", ", ")]
-    return (
-        f"{spelled_out(record.title.en or record.id)}. {' '.join(about)}"[:PASSAGE_LENGTH]
-        if any(about)
-        else ""
-    )
+    # A file name need not be valid Unicode, and Chroma accepts nothing else.
+    if not any(about) or not record.id.isprintable():
+        return ""
+    return plain(f"{spelled_out(record.title.en or record.id)}. {' '.join(about)}", PASSAGE_LENGTH)
 
 
 class Vectors:

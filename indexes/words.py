@@ -20,6 +20,15 @@ _PART = re.compile(
 _VERSION = re.compile(r"(?<!\d)(\d)[_-](\d)(?![\dA-Za-z])")
 _NOISE = re.compile(r"(?i:comfy[ _-]?ui|\.(?:safetensors|ckpt|pth)\b|['’]s\b)")
 _ARTICLES = frozenset(("a", "an", "the", "my", "your"))
+# The traditional characters of the glossary's commonest words, each with its simplified form.
+_TRADITIONAL = (
+    "圖图畫画視视頻频聲声樂乐語语詞词臉脸體体顏颜換换轉转編编輯辑縮缩邊边緣缘層层節节點点載载儲储導导"
+    "預预覽览顯显檢检測测識识別别複复復复製制動动態态幀帧補补鏡镜頭头風风寫写實实線线勢势繪绘擴扩張张"
+    "銳锐細细質质調调對对階阶聯联結结併并離离選选擇择數数據据訓训練练條条樣样機机記记憶忆遠远說说話话"
+    "標标籤签題题寬宽長长傳传產产廣广場场裝装飾饰隨随種种屬属參参讀读檔档夾夹訊讯將将這这個个麼么為为與与"
+    "讓让從从給给嗎吗幫帮間间時时會会級级錄录強强環环紋纹貼贴網网壓压無无縫缝變变虛虚摳抠單单雙双關关鍵键"
+)
+_SIMPLIFIED = str.maketrans(_TRADITIONAL[::2], _TRADITIONAL[1::2])
 
 #: The token between two sentences, across which no phrase is read.
 STOP = "."
@@ -34,7 +43,7 @@ def is_chinese(token: str) -> bool:
 
 def tokens(text: str) -> tuple[list[str], list[str]]:
     """Stems and single Chinese characters in order; and the words of names run together, as people type them."""
-    text = unicodedata.normalize("NFKC", text).replace("LoRA", "Lora")
+    text = unicodedata.normalize("NFKC", text).replace("LoRA", "Lora").translate(_SIMPLIFIED)
     found: list[str] = []
     joined: list[str] = []
     for run in _RUN.findall(_VERSION.sub(r"\1.\2", _NOISE.sub(" ", text))):
@@ -61,7 +70,8 @@ def _split(run: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 @lru_cache(MAX_CACHED_WORDS)
 def _stem(word: str) -> str:
-    if len(word) <= 3 or not word.isalpha():
+    # Short words are mostly abbreviations, such as "fps"; but "fly" must meet "flying".
+    if (len(word) <= 3 and not word.endswith("y")) or not word.isalpha():
         return word
     # The stemmer would make these the same as "anime", "animate" and "generate".
     if word in ("anime", "anima", "animal", "general"):

@@ -13,6 +13,7 @@ from PIL import Image
 from ingest.cleaning import plain
 from ingest.records import Record
 from ingest.shelf import digest, files_stamp
+from nodewright.comfyui.connection import is_nearby
 from nodewright.errors import ModelError
 from nodewright.home import write_atomically
 from nodewright.text import Text, detect_language
@@ -47,7 +48,10 @@ class ChatModel:
         body = {"model": self.name, "messages": [{"role": "user", "content": content}]}
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         try:
-            async with httpx.AsyncClient(transport=self.transport, timeout=ANSWER_SECONDS) as http:
+            use_proxy = not is_nearby(httpx.URL(self.url).host)
+            async with httpx.AsyncClient(
+                transport=self.transport, timeout=ANSWER_SECONDS, trust_env=use_proxy
+            ) as http:
                 reply = await http.post(
                     f"{self.url.rstrip('/')}/chat/completions", json=body, headers=headers
                 )

@@ -25,6 +25,8 @@ def ids(hits):
         ("nodes", "把图片左右翻一下", "ImageFlip"),
         ("nodes", "毛玻璃", "ImageBlur"),
         ("nodes", "get rid of the backdrop", "RemoveBackground"),
+        ("nodes", "lighthuose", "Beacon"),
+        ("nodes", "鏡像翻轉", "ImageFlip"),
         ("nodes", "cloudcutout", "CloudCutout"),
         ("packs", "换脸插件", "Faces-Big"),
         ("loras", "ink for SDXL", "ink_sdxl.safetensors"),

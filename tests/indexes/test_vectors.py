@@ -30,7 +30,7 @@ async def test_vectors_add_to_keywords_and_only_changes_are_embedded(knowledge, 
     assert (await knowledge.refresh(small_catalog())).total == 0
     embedder.seen.clear()
     await knowledge.refresh(small_catalog(Beacon=None, Tower=node("Lighthouse")))
-    assert [text for text in embedder.seen if "Lighthouse" in text] == ["Tower.  Lighthouse"]
+    assert [text for text in embedder.seen if "Lighthouse" in text] == ["Tower. Lighthouse"]
     assert beacons(knowledge) == ["Tower"]
     assert (await knowledge.refresh(small_catalog())).total == 1
 
