@@ -1,0 +1,57 @@
+"""The chat's Chainlit handlers. Start it with `nodewright`, or with `chainlit run app.py` in a checkout."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import chainlit as cl
+
+from nodewright.errors import NodewrightError
+from tools.services import Services
+from ui import buttons, settings, welcome
+from ui.guard import protect_chainlit
+from ui.markdown import escape
+from ui.session import Session, language_of, user_name
+
+# Chainlit takes this folder off the path once it has loaded this file, and some imports come later.
+sys.path.append(str(Path(__file__).parent))
+protect_chainlit()
+services = Services()
+
+
+@cl.set_chat_profiles
+async def first_screen(user: cl.User | None, locale: str | None = None) -> list[cl.ChatProfile]:
+    return [await welcome.profile(services, user_name(user), language_of(locale))]
+
+
+@cl.on_chat_start
+async def on_chat_start() -> None:
+    session = Session(services)
+    await settings.send_panel(services, session.user, session.language)
+
+
+@cl.on_settings_update
+async def on_settings_update(values: dict[str, Any]) -> None:
+    session = Session(services)
+    try:
+        await settings.save_settings(services, session.user, cl.context.session.thread_id, values)
+        words = await welcome.status(services, session.user, session.language)
+    except NodewrightError as error:
+        words = escape(error.text.to(session.language))
+    await settings.send_panel(services, session.user, session.language)
+    await cl.Message(words).send()
+
+
+@cl.on_message
+async def on_message(message: cl.Message) -> None:
+    await Session(services).on_message(message)
+
+
+@cl.action_callback(buttons.ACTION)
+async def on_button(action: cl.Action) -> None:
+    await Session(services).on_button(str(action.payload.get("token")))
+
+
+@cl.on_app_shutdown
+async def on_shutdown() -> None:
+    await services.aclose()

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ipaddress
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.own_widgets import lora_rows
 from nodewright.graph.files import INPUT_FOLDER, folder_of
 from nodewright.graph.view import Graph
+from nodewright.hosts import is_loopback
 from nodewright.install_facts import InstallFacts, ModelFile
 
 T = TypeVar("T")
@@ -89,11 +89,7 @@ def files_used(graph: Graph) -> set[ModelFile]:
 
 def is_local(server: ComfyUI) -> bool:
     """Whether the paths that it reports can be paths on this machine."""
-    host = urlsplit(server.url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return is_loopback(urlsplit(server.url).hostname)
 
 
 async def _or(request: Awaitable[T], otherwise: T) -> T:

@@ -3,6 +3,10 @@ import tempfile
 
 import pytest
 
+from tests.support.comfyui_standin import StandIn
+from tests.support.scripted_model import ScriptedModel
+from tests.support.workflows import object_info
+
 # Chainlit writes into this folder as soon as it is imported.
 _CHAINLIT_ROOT = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 os.environ["CHAINLIT_APP_ROOT"] = _CHAINLIT_ROOT.name
@@ -17,3 +21,36 @@ def isolated_user(tmp_path, monkeypatch):
     monkeypatch.setenv("NODEWRIGHT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NODEWRIGHT_LANGUAGE", "en")
     monkeypatch.setenv("COMFYUI_URL", "off")
+
+
+@pytest.fixture
+def comfyui(monkeypatch):
+    """A stand-in ComfyUI with the test catalog, which the product finds through COMFYUI_URL."""
+    with StandIn(object_info()) as server:
+        monkeypatch.setenv("COMFYUI_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """A scripted language model, which the product finds through OPENAI_BASE_URL. Add to its `replies`."""
+    with ScriptedModel() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("NODEWRIGHT_MODEL", "qwen3:8b")
+        yield server
+
+
+@pytest.fixture
+async def services():
+    from tools.services import Services
+
+    async with Services() as opened:
+        yield opened
+
+
+@pytest.fixture
+def chat(services):
+    # Imported here, as LlamaIndex takes seconds to load and most tests do without it.
+    from tests.support.chatting import Chat
+
+    return Chat(services)

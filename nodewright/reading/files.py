@@ -29,10 +29,10 @@ _PLAIN_JSON = re.compile(rb'\s*\{\s*"[^\0]{7}')
 _HEAD_BYTES = 512
 
 
-def read_file(path: str | os.PathLike[str]) -> Document:
-    """The workflow in a file. Of a video, only the metadata is read."""
+def read_file(path: str | os.PathLike[str], *, name: str = "") -> Document:
+    """The workflow in a file. Of a video, only the metadata is read. `name` is for messages."""
     path = Path(path)
-    with _naming(path.name or str(path)):
+    with _naming(name or path.name or str(path)):
         try:
             with path.open("rb") as file:
                 return _read(file if file.seekable() else io.BytesIO(_whole(file)))

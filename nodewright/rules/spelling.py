@@ -14,6 +14,9 @@ from nodewright.sampler_names import translate_sampler, translate_scheduler
 _NUMBER = re.compile(r"([-+]?[\d.,' _]*\d\.?(?:e[-+]?\d+)?)\s*(%|[a-z]{1,7}|[步帧秒倍张]|像素)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,' _])\d{3})(?:\1\d{3})*")
 _COPY_MARK = re.compile(r"(?:\s*\(\d{1,2}\)|\s+-\s+(?:copy|副本)|\s+copy)+$")
+_GENERIC = re.compile(
+    r"((diffusion_)?pytorch_|adapter_|(high|low)_noise_)?(model|lora(_weights)?|last|checkpoint)([._-]fp\d+)?"
+)
 _PRECISION = re.compile(
     r"(?<![a-z0-9])(?:(?:nv|mx|b)?fp?(?:4|8|16|32)(?:mixed)?|e[45]m[23](?:fn)?|int[48]|nf4|i?q\d(?:_[k01])?(?:_x?[sml])?"
     r"|scaled|mixed|pruned|emaonly|convrot|kj)(?![a-z0-9])"
@@ -76,6 +79,11 @@ def file_stem(path: str) -> str:
     while name.endswith(MODEL_EXTENSIONS):
         name = _COPY_MARK.sub("", name.rpartition(".")[0].rstrip())
     return _COPY_MARK.sub("", name)
+
+
+def is_generic(path: str) -> bool:
+    """Whether training tools give this name to every model that they save."""
+    return _GENERIC.fullmatch(file_stem(path)) is not None
 
 
 def same_files(wanted: str, installed: Iterable[Any]) -> list[str]:

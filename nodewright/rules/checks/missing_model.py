@@ -7,7 +7,7 @@ from nodewright.graph.edits import SetValue
 from nodewright.graph.files import base_name, folder_of
 from nodewright.graph.view import Node
 from nodewright.rules.base import Case, Finding, Fix, Safety, Severity, rule
-from nodewright.rules.spelling import other_precisions, same_files, similar
+from nodewright.rules.spelling import is_generic, other_precisions, same_files, similar
 from nodewright.rules.values import refusals, shown
 from nodewright.text import SPACE, Text
 
@@ -23,6 +23,10 @@ _SAME = Text("The same file is installed as {file}", "同一个文件已安装�
 _AGREED = Text("Use {file}, as you chose before", "按你之前的选择，改用 {file}")
 _PRECISION = Text("Use {file}, the same model at another precision", "改用 {file}（同一模型的另一种精度）")
 _OTHER = Text("Use {file}, a different model", "改用 {file}（另一个模型）")
+_NAMESAKE = Text(
+    "Use {file}: it has the same name, but may be another model",
+    "改用 {file}：文件名相同，但可能是另一个模型",
+)
 _FEW = 3
 
 
@@ -106,8 +110,7 @@ def _fixes(
     case: Case, wanted: str, installed: Sequence[Any], use: Callable[[str], list[SetValue]]
 ) -> Iterator[Fix]:
     if same := same_files(wanted, installed):
-        safety: Safety = "safe" if len(same) == 1 else "ask"
-        yield from (Fix(_SAME.format(file=shown(file)), use(file), safety) for file in same)
+        yield from _same_file_fixes(wanted, same, use)
         return
     agreed = case.install.substitutes.get(base_name(wanted).lower())
     if agreed in installed and agreed:
@@ -118,3 +121,19 @@ def _fixes(
     models = [name for name in installed if isinstance(name, str) and "." in name and name not in precisions]
     for file in similar(wanted, models, cutoff=0.0 if len(models) <= _FEW else 0.5):
         yield Fix(_OTHER.format(file=shown(file)), use(file), "ask", (wanted, file))
+
+
+def _same_file_fixes(wanted: str, same: list[str], use: Callable[[str], list[SetValue]]) -> Iterator[Fix]:
+    """A telling name identifies a model. One such as `model.safetensors` leaves that to its folder."""
+    at_top = [file for file in same if file == base_name(file)]
+    for rank, file in enumerate(dict.fromkeys([*at_top, *same])):
+        if is_generic(wanted) and _parent(file) != _parent(wanted):
+            yield Fix(_NAMESAKE.format(file=shown(file)), use(file), "ask", (wanted, file))
+        else:
+            is_evident = rank == 0 and len(at_top) == 1
+            safety: Safety = "safe" if len(same) == 1 else "likely" if is_evident else "ask"
+            yield Fix(_SAME.format(file=shown(file)), use(file), safety)
+
+
+def _parent(path: str) -> str:
+    return base_name(path.removesuffix(base_name(path))[:-1]).casefold()

@@ -1,0 +1,73 @@
+from agents.base import Specialist
+from agents.intents import Understanding, understand
+from agents.turn import Handoff
+from nodewright.text import Text
+from tools.checking import describe_workflow, inspect_node
+from tools.keeping import send_to_comfyui, undo
+from tools.opening import open_file, open_workflow, use_as_input
+from tools.repairing import REPAIR, forget_substitutions
+from tools.suggesting import offer_help
+
+_NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
+_QUOTED_LENGTH = 120
+
+
+class Concierge(Specialist):
+    duty = "answers questions, opens workflows, undoes changes, and saves the workflow in ComfyUI."
+    role = """\
+You are the Concierge: you answer questions and route work. You cannot change, check or run a workflow \
+yourself. For anything broken, an error, a bad or black picture, a check, or a run, hand off to Debug. For any \
+change the user wants, hand off to Rewrite, even if a run is to follow. Hand off straight away, without \
+looking at the workflow first. A question or a remark changes nothing: answer it yourself, reading the \
+workflow if the answer depends on it."""
+    colleagues = ("Debug", "Rewrite")
+    offered = (describe_workflow, inspect_node, open_workflow, undo, send_to_comfyui, forget_substitutions)
+    reserved = (open_file, use_as_input, offer_help)
+
+    async def work(self) -> Handoff | None:
+        turn, before = self.turn, self.bench.state["snapshot"]
+        is_first = len(turn.agents) == 1
+        if not await self.carry_out_own_orders():
+            return None
+        if is_first and not turn.agenda:
+            handoff = await self._take_request(is_new_workflow=self.bench.state["snapshot"] != before)
+        else:
+            handoff = await self._ask_model() if turn.is_open and not turn.agenda else None
+        if handoff:
+            return handoff
+        await self.carry_out_own_orders()
+        return self.pass_on()
+
+    async def _take_request(self, *, is_new_workflow: bool) -> Handoff | None:
+        """By rules if they understand all of it, else by the model, else as far as the rules go."""
+        turn = self.turn
+        understood = await understand(turn.request, self.bench)
+        turn.is_open = bool(understood.unclear)
+        if turn.is_open and turn.model:
+            handoff = await self._ask_model()
+            if not turn.is_open or handoff:
+                return handoff
+        turn.is_open = False
+        self._plan(understood, is_new_workflow=is_new_workflow)
+        return None
+
+    def _plan(self, understood: Understanding, *, is_new_workflow: bool) -> None:
+        orders = list(understood.orders)
+        if not orders and is_new_workflow and self.bench.is_as_opened:
+            orders = [REPAIR]
+        if understood.unclear:
+            self.bench.say(_NOT_UNDERSTOOD.format(words=understood.unclear[:_QUOTED_LENGTH]))
+            orders = orders or [offer_help.order()]
+        self.turn.agenda.extend(orders)
+
+    async def _ask_model(self) -> Handoff | None:
+        state = self.bench.state
+        loaded = (
+            f"{state['file_name']} ({len(self.bench.workflow.graph.nodes)} nodes)"
+            if state["workflow"]
+            else "none yet"
+        )
+        server = "connected" if self.bench.catalog.source == "live" else "not connected"
+        return await self.consult(
+            "Answer the request, or hand it off.", f"Workflow: {loaded}. ComfyUI: {server}."
+        )

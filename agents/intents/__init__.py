@@ -1,0 +1,67 @@
+"""Understands common requests, in English and Chinese, with no language model.
+
+Short commands ("fix it", "run") are peeled off both ends of a message. What lies between goes whole to the
+readers, since it may hold a prompt with commas and "and" of its own.
+"""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from agents.intents.commands import command
+from agents.intents.rewriting import read_rewrite
+from agents.intents.trouble import read_error_report, read_trouble
+from tools.base import Order
+from tools.workbench import Workbench
+
+
+class Understanding(NamedTuple):
+    orders: Sequence[Order]
+    #: The words that no rule could read.
+    unclear: str = ""
+
+
+#: Gives the orders that the words amount to and whatever of them it could not read, or None if they are not
+#: its kind of request.
+Reader = Callable[[str, Workbench], Awaitable[tuple[Sequence[Order], str] | None]]
+
+READERS: tuple[Reader, ...] = (read_rewrite, read_trouble)
+
+_BREAK = (
+    r"[,;!?.](?!\S)|[，。；！？\n]|\b(?:and|then|also|afterwards)\b|然后|并且?|接着|之后|再(?=运行|跑|检查)"
+)
+_SEPARATOR = re.compile(rf"( *(?:(?:{_BREAK}) *)+)", re.IGNORECASE)
+_LONGEST_REQUEST = 4000
+
+
+async def understand(request: str, bench: Workbench) -> Understanding:
+    if orders := read_error_report(request):
+        return Understanding(orders)
+    if len(request) > _LONGEST_REQUEST:
+        return Understanding((), request)
+    # Clauses stand at the even places, and what parts them at the odd ones.
+    pieces = _SEPARATOR.split(request.strip())
+    leading: list[Order] = []
+    trailing: list[Order] = []
+    while pieces and (found := command(pieces[0])) is not None:
+        leading += found
+        del pieces[:2]
+    while pieces and (found := command(pieces[-1])) is not None:
+        trailing[:0] = found
+        del pieces[-2:]
+    middle = await _read("".join(pieces), request, bench) if pieces else Understanding(())
+    return Understanding(_without_repeats([*leading, *middle.orders, *trailing]), middle.unclear)
+
+
+async def _read(words: str, request: str, bench: Workbench) -> Understanding:
+    # A question mark changes the meaning, so one that ended the message stays.
+    mark = request.strip()[-1]
+    words += mark if mark in "?？" and request.strip().endswith(words + mark) else ""
+    for reader in READERS:
+        if (found := await reader(words, bench)) is not None:
+            return Understanding(*found)
+    return Understanding((), words)
+
+
+def _without_repeats(orders: list[Order]) -> list[Order]:
+    return [order for index, order in enumerate(orders) if not index or order != orders[index - 1]]

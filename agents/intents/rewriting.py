@@ -1,0 +1,10 @@
+"""Requests to change the workflow."""
+
+from collections.abc import Sequence
+
+from tools.base import Order
+from tools.workbench import Workbench
+
+
+async def read_rewrite(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
+    return None

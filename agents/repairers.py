@@ -1,0 +1,89 @@
+"""Link, Parameter and Bugfix: each mends one kind of problem, and hands back to Debug."""
+
+from typing import ClassVar
+
+from agents.base import Specialist
+from agents.turn import Handoff
+from nodewright.rules.base import Problem
+from nodewright.text import Text
+from tools.base import Tool
+from tools.checking import inspect_node, list_options
+from tools.editing import connect, correct_values, switch_node
+from tools.outline import outline, problem_lines
+from tools.repairing import choose_fix, problems_of, repair_links, repair_structure, repair_values
+
+_CHECK_AGAIN = Text("Check again", "再次检查")
+_TASK = """\
+The rules could not settle the problems above. For each, call choose_fix if the workflow or the request shows \
+which option is meant, or use another tool if none is right. If it is a toss-up, or the option is marked \
+"user only", leave it: the user will be asked. Then answer in one sentence."""
+# No edit brings a missing file or pack, and what may stand in for one is the user's choice.
+_FOR_THE_USER = ("missing-model", "missing-input-file", "unknown-node")
+_OUTLINE_BUDGET = 4000
+
+
+class Repairer(Specialist):
+    colleagues = ("Debug",)
+    #: Applies every fix of this area that needs nobody's say.
+    by_rules: ClassVar[Tool]
+
+    async def work(self) -> Handoff:
+        ledger = self.bench.ledger
+        ledger.repairing = True
+        await self.carry_out_own_orders()
+        if not ledger.unproved and await self.carry_out(self.by_rules.order()):
+            await self._ask_model()
+        return Handoff("Debug", _CHECK_AGAIN)
+
+    async def _ask_model(self) -> None:
+        ledger = self.bench.ledger
+        problems = await problems_of(self.bench, self.area) if self.area and self.turn.model else []
+        undecided = [problem for problem in problems if self._is_a_choice(problem)]
+        if not undecided or ledger.unproved:
+            return
+        focus = [*filter(None, (problem.node for problem in undecided))]
+        nodes = outline(self.bench.workflow.graph, focus, budget=_OUTLINE_BUDGET)
+        facts = f"{nodes}\n\nProblems:\n{problem_lines(undecided, ledger)}"
+
+        def is_over() -> bool:
+            return ledger.unproved is not None or all(ledger.owner(p) != self.area for p in undecided)
+
+        await self.consult(_TASK, facts, to_user=False, until=is_over)
+
+    def _is_a_choice(self, problem: Problem) -> bool:
+        fixes = self.bench.ledger.open_fixes(problem).values()
+        return problem.code not in _FOR_THE_USER and not (fixes and all(fix.substitution for fix in fixes))
+
+
+class Link(Repairer):
+    duty = "mends missing, dangling and mistyped links, and loops."
+    role = """\
+You are Link: you mend a ComfyUI workflow's wiring. A sampler takes the end of a LoRA or patch chain; \
+`positive` takes what the picture should show and `negative` what it should avoid; an output that nothing uses \
+is usually the one that lost its wire."""
+    area = "link"
+    by_rules = repair_links
+    offered = (choose_fix, connect, inspect_node)
+    reserved = (repair_links,)
+
+
+class Parameter(Repairer):
+    duty = "mends values: file names, options and numbers."
+    role = """\
+You are Parameter: you mend the values of a ComfyUI workflow, keeping as close as you can to what its author \
+meant. You never swap one model file for another."""
+    area = "parameter"
+    by_rules = repair_values
+    offered = (choose_fix, correct_values, list_options, inspect_node)
+    reserved = (repair_values,)
+
+
+class Bugfix(Repairer):
+    duty = "mends the structure: missing output nodes, missing packs, and crashes that the others could not."
+    role = """\
+You are Bugfix: you mend the structure of a ComfyUI workflow, and take on what other specialists have failed \
+at. Make the smallest change that gets it running. Never switch off a node that the result depends on."""
+    area = "structure"
+    by_rules = repair_structure
+    offered = (choose_fix, connect, correct_values, switch_node, inspect_node)
+    reserved = (repair_structure,)

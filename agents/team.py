@@ -1,0 +1,149 @@
+"""The AgentWorkflow of all specialists, and one turn of it from a message to an answer."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from llama_index.core.agent.workflow import AgentWorkflow
+from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.prompts import PromptTemplate
+from llama_index.core.workflow import Context
+
+from agents.base import Shown, Specialist
+from agents.concierge import Concierge
+from agents.debug import Debug
+from agents.model import Model
+from agents.model_settings import model_settings
+from agents.repairers import Bugfix, Link, Parameter
+from agents.rewrite import Rewrite
+from agents.turn import Turn
+from nodewright.errors import NodewrightError
+from nodewright.reading import dump, read_message
+from nodewright.secrets import redact
+from nodewright.text import Language, Text, detect_language
+from tools.base import Order
+from tools.events import Answer, Event, LanguageChosen, Say, Usage
+from tools.keeping import note_turn
+from tools.opening import open_file
+from tools.reporting import final_parts
+from tools.services import Services
+from tools.workbench import Workbench
+
+SPECIALISTS: tuple[type[Specialist], ...] = (Concierge, Debug, Link, Parameter, Bugfix, Rewrite)
+
+_MAX_STEPS = 200
+_HISTORY_LENGTH = 8
+_LONGEST_KEPT_MESSAGE = 20_000
+_PASTED_NAME = "workflow.json"
+_OUR_FAULT = Text(
+    "Something went wrong inside Nodewright ({cause}). Your workflow is safe; the details are in the log.",
+    "Nodewright 内部出错（{cause}）。你的工作流没有受损；详情见日志。",
+)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A message, or a button that was pressed."""
+
+    user: str
+    chat: str
+    message: str = ""
+    #: Each attachment's name and content.
+    files: Sequence[tuple[str, bytes]] = ()
+    #: A button's orders. The message is then only its label.
+    orders: Sequence[Order] = ()
+    #: For a message too short to tell, until the chat has a language of its own.
+    language: Language = "en"
+    #: What the user chose in the settings: `comfyui_url`, `base_url`, `model`, `api_key`.
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+def build_team(turn: Turn) -> AgentWorkflow:
+    team: dict[str, Specialist] = {}
+    team.update({kind.__name__: kind(turn, team) for kind in SPECIALISTS})
+    # The default state prompt would paste the whole workflow into the user's message.
+    return AgentWorkflow(
+        agents=list(team.values()), root_agent="Concierge", state_prompt=PromptTemplate("{msg}")
+    )
+
+
+async def run_turn(services: Services, request: Request) -> AsyncGenerator[Event]:
+    """The turn's events as they happen, and last its Answer. Closing the generator stops all its work."""
+    started = time.monotonic()
+    language = detect_language(request.message[:2000], request.language)
+    async with services.chat_lock(request.user, request.chat), contextlib.AsyncExitStack() as stack:
+        try:
+            turn = await _begin(services, request, stack)
+            language = turn.bench.language
+            yield LanguageChosen(language)
+            async for event in await stack.enter_async_context(contextlib.aclosing(_events(turn))):
+                yield event
+            answer = await _conclude(turn)
+        except NodewrightError as error:
+            answer = Answer([Say(error.text)], language, [], Usage())
+        except Exception as error:
+            # The one place where a bug of ours ends: as a message, never as a traceback in the chat.
+            logger.exception("A turn failed")
+            answer = Answer([Say(_OUR_FAULT.format(cause=type(error).__name__))], language, [], Usage())
+    answer.usage.seconds = time.monotonic() - started
+    yield answer
+
+
+async def _begin(services: Services, request: Request, stack: contextlib.AsyncExitStack) -> Turn:
+    pasted, words = await asyncio.to_thread(read_message, request.message)
+    bench = await Workbench.open(
+        services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
+    )
+    turn = Turn(bench, "" if request.orders else words.strip(), bench.chat.messages(_HISTORY_LENGTH))
+    usual = bench.chat.get_state("language", request.language)
+    bench.language = detect_language(turn.request, usual)
+    if bench.language != usual:
+        bench.chat.set_state("language", bench.language)
+    files = [*request.files, *([(_PASTED_NAME, dump(pasted))] if pasted else [])]
+    # Workflows first, so that the pictures sent along with one find it open.
+    for name, content in sorted(files, key=lambda file: not file[0].lower().endswith(".json")):
+        stored = await asyncio.to_thread(bench.chat.save_file, name, content)
+        turn.agenda.append(open_file.order(file=stored.id))
+    turn.agenda.extend(request.orders)
+    said = " ".join([words, *(f"[{name}]" for name, _ in files)]).strip()
+    await asyncio.to_thread(bench.chat.add_message, "user", redact(said[:_LONGEST_KEPT_MESSAGE]))
+    try:
+        if settings := model_settings(request.settings):
+            turn.model = await stack.enter_async_context(contextlib.aclosing(Model(settings)))
+    except NodewrightError as error:
+        bench.say(error.text)
+    return turn
+
+
+async def _events(turn: Turn) -> AsyncGenerator[Event]:
+    # A Context that is used twice loses the history and keeps the last turn's failures, so each turn has its own.
+    workflow = build_team(turn)
+    context = Context(workflow)
+    await context.store.set("state", turn.bench.state)
+    memory = ChatMemoryBuffer(token_limit=10**9, tokenizer_fn=str.split)
+    handler = workflow.run(
+        user_msg=turn.request or "-", ctx=context, memory=memory, max_iterations=_MAX_STEPS
+    )
+    try:
+        async for event in handler.stream_events():
+            if isinstance(event, Shown):
+                yield event.event
+        await handler
+    finally:
+        if turn.visit:
+            turn.visit.cancel()
+        if not handler.is_done():
+            await handler.cancel_run()
+
+
+async def _conclude(turn: Turn) -> Answer:
+    bench = turn.bench
+    await asyncio.to_thread(note_turn, bench)
+    answer = Answer(await final_parts(bench), bench.language, turn.agents, turn.usage)
+    await asyncio.to_thread(bench.chat.add_message, "assistant", answer.plain())
+    return answer

@@ -1,0 +1,60 @@
+import argparse
+import asyncio
+import uuid
+from pathlib import Path
+
+from agents.team import Request, run_turn
+from cli.common import FINE, PROBLEMS, add_common_options, print_json, say, write_file
+from nodewright.graph.catalog import Catalog
+from nodewright.reading import dump, read_file
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Text, system_language
+from tools.events import AgentStarted, Answer, Report
+from tools.services import Services
+
+_NOTHING_TO_WRITE = Text(
+    "There is no workflow, so {path} was not written.", "没有工作流，因此未写入 {path}。"
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("message", metavar="MESSAGE")
+    parser.add_argument("--workflow", type=Path, metavar="FILE", help="attach a workflow")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="write the workflow as it stands after the turn"
+    )
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    files = [(f"{args.workflow.stem}.json", dump(read_file(args.workflow)))] if args.workflow else []
+    request = Request(LOCAL_USER, uuid.uuid4().hex, args.message, files, language=system_language())
+    return asyncio.run(_ask(args, request))
+
+
+async def _ask(args: argparse.Namespace, request: Request) -> int:
+    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+        async for event in run_turn(services, request):
+            if isinstance(event, AgentStarted) and not args.json:
+                say(f"[{event.agent}]", aside=True)
+            elif isinstance(event, Answer):
+                answer = event
+        current = services.store.chat(request.user, request.chat).current()
+    if args.out and current:
+        write_file(args.out, dump(current.document))
+    elif args.out:
+        say(_NOTHING_TO_WRITE.format(path=args.out), aside=True)
+    _print(answer, as_json=args.json)
+    has_errors = any(isinstance(part, Report) and part.has_errors for part in answer.parts)
+    return PROBLEMS if has_errors else FINE
+
+
+def _print(answer: Answer, *, as_json: bool) -> None:
+    if not as_json:
+        say(answer.plain())
+        return
+    usage = answer.usage
+    spent = {"model_calls": usage.model_calls, "tokens_in": usage.tokens_in, "tokens_out": usage.tokens_out}
+    print_json(
+        {"reply": answer.plain(), "agents": list(answer.agents), **spent, "seconds": round(usage.seconds, 3)}
+    )

@@ -1,0 +1,103 @@
+import argparse
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Mapping
+from typing import Literal
+
+from llama_index.core.base.llms.types import ChatMessage
+
+from agents.model import Model
+from agents.model_settings import model_settings
+from agents.toolbox import tool_schema
+from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
+from nodewright.errors import NodewrightError
+from nodewright.home import home
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Text
+from tools.checking import inspect_node
+from tools.services import Services
+
+State = Literal["ok", "absent", "failed"]
+Verdict = tuple[State, Text]
+
+_MARKS = {"ok": "[ok]", "absent": "[--]", "failed": "[!!]"}
+_DATA = Text("Your data is kept in {folder}.", "你的数据保存在 {folder}。")
+_COMFYUI = Text(
+    "ComfyUI {version} answers at {url}, with {nodes} node types and {files} model files.",
+    "ComfyUI {version} 位于 {url}，共有 {nodes} 种节点、{files} 个模型文件。",
+)
+_NO_COMFYUI = Text(
+    "No ComfyUI answers. Start it; if it is not on port 8188 or 8000 of this computer, set COMFYUI_URL to its address.",
+    "没有找到 ComfyUI。请启动它；如果它不在本机的 8188 或 8000 端口，请把 COMFYUI_URL 设为它的地址。",
+)
+_NO_MODEL = Text(
+    "No language model is set, and repairs need none. For free-form requests, set OPENAI_BASE_URL and "
+    "NODEWRIGHT_MODEL (and OPENAI_API_KEY if the server wants one).",
+    "未设置语言模型，修复并不需要它。如需理解任意表述，请设置 OPENAI_BASE_URL 和 NODEWRIGHT_MODEL（必要时还有 OPENAI_API_KEY）。",
+)
+_MODEL = Text(
+    "The model {name} at {host} made a correct tool call.", "{host} 上的模型 {name} 正确地调用了工具。"
+)
+_NO_TOOL_CALL = Text(
+    "The model {name} at {host} answers, but did not make the tool call that it was asked for. Choose a model "
+    "that supports tools; start llama.cpp with --jinja.",
+    "{host} 上的模型 {name} 能回答，但没有按要求调用工具。请选择支持工具调用的模型；llama.cpp 需加 --jinja 启动。",
+)
+_PROBE_NODE = "42"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    verdicts = asyncio.run(_examine())
+    for name, (state, words) in verdicts.items():
+        if args.json:
+            print_json({"check": name, "state": state, "message": words.en})
+        else:
+            say(Text.join([_MARKS[state], words], Text.same(" ")))
+    return PROBLEMS if any(state == "failed" for state, _ in verdicts.values()) else FINE
+
+
+async def _examine() -> dict[str, Verdict]:
+    async with Services() as services:
+        settings = services.settings(LOCAL_USER)
+        return {
+            "data": ("ok", _DATA.format(folder=home())),
+            "comfyui": await _verdict(_comfyui(services, settings)),
+            "model": await _verdict(_model(settings)),
+        }
+
+
+async def _verdict(test: Awaitable[Verdict]) -> Verdict:
+    try:
+        return await test
+    except NodewrightError as error:
+        return "failed", error.text
+
+
+async def _comfyui(services: Services, settings: Mapping[str, str]) -> Verdict:
+    connection = services.connection(settings.get("comfyui_url") or None)
+    server = await connection.server()
+    if server is None:
+        return "failed", _NO_COMFYUI
+    catalog, stats = await connection.catalog(), await server.system_stats()
+    files = sum(len(names) for folder, names in catalog.files.items() if folder not in ("input", "configs"))
+    return "ok", _COMFYUI.format(version=stats.version, url=server.url, nodes=len(catalog), files=files)
+
+
+async def _model(chosen: Mapping[str, str]) -> Verdict:
+    settings = model_settings(chosen)
+    if settings is None:
+        return "absent", _NO_MODEL
+    question = ChatMessage(role="user", content=f"Use the inspect_node tool on node {_PROBE_NODE}.")
+    async with contextlib.aclosing(Model(settings)) as model:
+        reply = await model.ask([question], [tool_schema(inspect_node)])
+    called = [
+        str((call.arguments or {}).get("node")) for call in reply.calls if call.name == inspect_node.name
+    ]
+    facts = {"name": settings.name, "host": settings.host}
+    return (
+        ("ok", _MODEL.format(**facts)) if _PROBE_NODE in called else ("failed", _NO_TOOL_CALL.format(**facts))
+    )

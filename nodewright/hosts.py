@@ -1,0 +1,10 @@
+"""Tells this machine's own addresses from others."""
+
+import ipaddress
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,3 @@
+export default function Footnote() {
+  return <div className="nodewright-footnote text-xs text-muted-foreground">{props.words}</div>;
+}

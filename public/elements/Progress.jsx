@@ -1,0 +1,22 @@
+export default function Progress() {
+  const known = props.fraction !== null && props.fraction !== undefined;
+  const percent = known ? Math.round(props.fraction * 100) : 100;
+  return (
+    <div style={{ display: "grid", gap: 8, maxWidth: 480 }}>
+      <div className="text-sm text-muted-foreground">{props.label}</div>
+      <div
+        role="progressbar"
+        aria-label={props.label}
+        aria-valuenow={known ? percent : undefined}
+        className="bg-muted"
+        style={{ height: 8, borderRadius: 4, overflow: "hidden" }}
+      >
+        <div
+          className={known ? "bg-primary" : "bg-primary animate-pulse"}
+          style={{ height: "100%", width: `${percent}%`, opacity: known ? 1 : 0.35, transition: "width .25s" }}
+        />
+      </div>
+      {props.preview && <img src={props.preview} alt="" style={{ width: 256, borderRadius: 8 }} />}
+    </div>
+  );
+}

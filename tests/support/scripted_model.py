@@ -1,0 +1,98 @@
+"""An OpenAI-compatible server that gives the replies it was told to, over real HTTP."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def says(text):
+    """A reply: a list of streamed deltas."""
+    return [{"content": text[start : start + 7]} for start in range(0, len(text), 7)]
+
+
+def calls(name, /, **arguments):
+    return raw_call(name, json.dumps(arguments, ensure_ascii=False))
+
+
+def raw_call(name, written, index=0):
+    head = {
+        "index": index,
+        "id": f"call_{name}_{index}",
+        "type": "function",
+        "function": {"name": name, "arguments": ""},
+    }
+    halves = (written[: len(written) // 2], written[len(written) // 2 :])
+    return [
+        {"tool_calls": [head]},
+        *({"tool_calls": [{"index": index, "function": {"arguments": h}}]} for h in halves),
+    ]
+
+
+def hands_off(agent, reason="over to you"):
+    return calls("handoff", to_agent=agent, reason=reason)
+
+
+class ScriptedModel:
+    """A reply may also be an HTTP status, a (status, headers, body) triple, or a function of the request.
+
+    A delta's "finish" key becomes the chunk's finish reason. Past its script it answers 400."""
+
+    def __init__(self, *replies):
+        self.replies, self.requests, self.headers = list(replies), [], []
+
+    def __enter__(self):
+        script = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                script._answer(self)
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, http):
+        request = json.loads(http.rfile.read(int(http.headers["Content-Length"])))
+        self.requests.append(request)
+        self.headers.append(dict(http.headers))
+        reply = self.replies.pop(0) if self.replies else 400
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, int):
+            reply = reply, {"Retry-After": "0.01"}, json.dumps({"error": {"message": f"scripted {reply}"}})
+        elif isinstance(reply, list):
+            reply = 200, {"Content-Type": "text/event-stream"}, _stream(reply)
+        status, headers, body = reply
+        http.send_response(status)
+        for name, value in {"Content-Type": "application/json", **headers}.items():
+            http.send_header(name, value)
+        http.end_headers()
+        http.wfile.write(body.encode())
+
+
+def _stream(deltas):
+    base = {"id": "scripted", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    chunks = [
+        {
+            **base,
+            "choices": [
+                {
+                    "index": 0,
+                    "delta": {k: v for k, v in d.items() if k != "finish"},
+                    "finish_reason": d.get("finish"),
+                }
+            ],
+        }
+        for d in [{"role": "assistant", "content": ""}, *deltas]
+    ]
+    chunks.append(
+        {**base, "choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}}
+    )
+    return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"

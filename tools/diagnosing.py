@@ -1,0 +1,58 @@
+"""Tools for an error that the user pasted, and for asking other people when all else has failed."""
+
+import asyncio
+
+from nodewright.diagnosis import forum_report, parse_report
+from nodewright.diagnosis.reports import clean
+from nodewright.text import Text
+from tools.base import Reply, ToolError, tool
+from tools.events import NEWLINE, Files
+from tools.symptoms import Symptoms
+from tools.workbench import Workbench
+
+_NO_ERROR = Text("That text holds no error that I can read.", "这段文字里没有我能识别的错误信息。")
+_ATTACH = Text(
+    "Attach the workflow, and I can look for the node at fault and repair it.",
+    "附上工作流后，我可以找出出错的节点并修复。",
+)
+_REPORT = Text(
+    "Here is a report to post in a forum: what was tried, what remains, and the versions. Keys and user names are left out.",
+    "这份报告可以直接发到论坛：包含已尝试的方法、遗留的问题和版本信息，密钥与用户名已去除。",
+)
+
+
+@tool("Read the error", "分析报错")
+async def diagnose_error(bench: Workbench, report: str) -> Reply:
+    """Find the cause of a pasted error report, traceback or log."""
+    failure = await asyncio.to_thread(parse_report, report)
+    if failure is None:
+        raise ToolError(_NO_ERROR)
+    symptoms = Symptoms(failure, log=clean(report))
+    workflow = bench.workflow if bench.has_workflow else None
+    # The report may be about some other workflow than the one that happens to be open.
+    if workflow and failure.node_type and not workflow.graph.of_type(failure.node_type):
+        workflow = None
+    found = await asyncio.to_thread(symptoms.diagnosis, bench.chat, workflow, await bench.install())
+    causes = Text.join((problem.message for problem in found), NEWLINE)
+    if workflow is None:
+        return bench.say(Text.join([causes, _ATTACH], NEWLINE))
+    symptoms.save(bench.chat, bench.state["snapshot"])
+    bench.ledger.repairing = True
+    return causes
+
+
+@tool("Write a forum report", "撰写求助报告")
+async def write_forum_report(bench: Workbench) -> Reply:
+    """Write a report for a forum: what was tried, what remains, versions, and no secrets."""
+    symptoms = bench.symptoms
+    report = forum_report(
+        bench.workflow,
+        await bench.install(),
+        tried=bench.ledger.tried,
+        remaining=[problem for problem in await bench.problems() if problem.severity != "note"],
+        failure=symptoms.failure if symptoms else None,
+        language=bench.language,
+    )
+    stored = await asyncio.to_thread(bench.chat.save_file, "forum-report.md", report.encode(errors="replace"))
+    bench.parts.append(Files(_REPORT, [(stored, "other")]))
+    return _REPORT

@@ -1,0 +1,62 @@
+"""Tools that go back to an earlier snapshot, or hand the workflow to ComfyUI."""
+
+import asyncio
+from pathlib import PurePosixPath
+
+from nodewright.reading import dump
+from nodewright.text import Text
+from tools.base import Reply, ToolError, tool
+from tools.workbench import Workbench
+
+# For each snapshot that a turn ended on, the one that it began with: an undo takes back a whole answer.
+_TURNS = "turn_starts"
+
+_NOTHING_TO_UNDO = Text(
+    "There is nothing to undo: this is the workflow as you brought it.",
+    "没有可撤销的修改：这就是你最初提供的工作流。",
+)
+_UNDONE = Text("Undone", "已撤销")
+_SENT = Text(
+    "Saved in ComfyUI as {name}. Open it from the Workflows panel (press W; refresh the list if need be).",
+    "已保存到 ComfyUI，名称为 {name}。请在“工作流”面板中打开（按 W 键；必要时刷新列表）。",
+)
+
+
+def note_turn(bench: Workbench) -> None:
+    start, end = bench.baseline, bench.state["snapshot"]
+    if start and end and end > start.id:
+        bench.chat.set_state(_TURNS, {str(end): start.id, **bench.chat.get_state(_TURNS, {})})
+
+
+def previous_snapshot(bench: Workbench) -> int | None:
+    current = bench.state["snapshot"]
+    if current is None:
+        return None
+    start: int | None = bench.chat.get_state(_TURNS, {}).get(str(current))
+    return start or bench.chat.snapshot(current).parent_id
+
+
+@tool("Undo", "撤销")
+async def undo(bench: Workbench, to_original: bool = False) -> Reply:
+    """Take back the last answer's changes, or with `to_original` all of them."""
+    target = await asyncio.to_thread(previous_snapshot, bench)
+    if target is None:
+        raise ToolError(_NOTHING_TO_UNDO)
+    if to_original:
+        target = (await asyncio.to_thread(bench.chat.original_of, target)).id
+    await bench.restore(target)
+    bench.reasons["", None] = _UNDONE
+    return _UNDONE
+
+
+@tool("Send to ComfyUI", "发送到 ComfyUI")
+async def send_to_comfyui(bench: Workbench) -> Reply:
+    """Save the current workflow in ComfyUI's workflow list, under a new name."""
+    content = await asyncio.to_thread(lambda: dump(bench.workflow.to_editor()))
+    name = await (await bench.server()).save_workflow(result_name(bench), content)
+    return bench.say(_SENT.format(name=name))
+
+
+def result_name(bench: Workbench) -> str:
+    """Never the original's name, so that saving the one cannot replace the other."""
+    return f"{PurePosixPath(bench.state['file_name']).stem.removesuffix('-nodewright')}-nodewright.json"

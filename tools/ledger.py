@@ -1,0 +1,65 @@
+"""The account of one repair: what has been tried, by whom, and what failed."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from nodewright.rules.base import Area, Fix, Problem
+from nodewright.text import Text
+
+MAX_ROUNDS = 6
+#: After this many failures on one problem another specialist takes it; after as many again, nobody does.
+MAX_FAILURES = 3
+
+_SECOND_OPINION: dict[Area, Area] = {"link": "structure", "parameter": "structure", "structure": "parameter"}
+
+
+@dataclass(frozen=True)
+class Unproved:
+    """A fix for a crash, which only a run can prove."""
+
+    problem: Problem
+    fix: Fix
+    #: The snapshot to go back to.
+    before: int
+
+
+@dataclass
+class Ledger:
+    #: Whether Debug is to repair, and not only to look.
+    repairing: bool = False
+    #: The user asked for a result and the run crashed: run again once it is repaired.
+    wants_result: bool = False
+    rounds: int = 0
+    repaired: int = 0
+    tried: list[Text] = field(default_factory=list)
+    unproved: Unproved | None = None
+    _failures: Counter[str] = field(default_factory=Counter)
+    _visits: set[tuple[str, Area, int]] = field(default_factory=set)
+    _refuted: set[str] = field(default_factory=set)
+
+    def owner(self, problem: Problem) -> Area | None:
+        failures = self._failures[problem.key]
+        if failures >= 2 * MAX_FAILURES:
+            return None
+        return problem.area if failures < MAX_FAILURES else _SECOND_OPINION[problem.area]
+
+    def is_new(self, problem: Problem) -> bool:
+        """Whether a visit to its owner could bring anything that the last one did not."""
+        owner = self.owner(problem)
+        return owner is not None and (problem.key, owner, self._failures[problem.key]) not in self._visits
+
+    def note_visit(self, problem: Problem) -> None:
+        if owner := self.owner(problem):
+            self._visits.add((problem.key, owner, self._failures[problem.key]))
+
+    def note_failure(self, problem: Problem, attempt: Text, fix: Fix | None = None) -> None:
+        self._failures[problem.key] += 1
+        self.tried.append(attempt)
+        if fix:
+            self._refuted.add(repr(fix.edits))
+
+    def open_fixes(self, problem: Problem) -> dict[int, Fix]:
+        """Its fixes that have not failed, by their number."""
+        return {
+            n: fix for n, fix in enumerate(problem.fixes, start=1) if repr(fix.edits) not in self._refuted
+        }

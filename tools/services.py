@@ -1,0 +1,106 @@
+"""What all chats of one process share: the store, and a connection to each ComfyUI in use."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+from nodewright.comfyui import ComfyUI, Unreachable, find_server
+from nodewright.graph.catalog import Catalog
+from nodewright.store import Store
+from nodewright.survey import fresh_catalog
+
+# Looking for an absent server takes up to a second on Windows, and one turn asks several times.
+_LOOK_AGAIN_SECONDS = 2.0
+_MEMOS_KEPT = 64
+
+SETTING = "setting"
+
+
+@dataclass
+class Connection:
+    """The ComfyUI at one address, whether or not it is up, and the last catalog that it gave."""
+
+    url: str | None
+    fixed_catalog: Catalog | None = None
+    _server: ComfyUI | None = None
+    _catalog: Catalog | None = None
+    _is_up: bool = False
+    _looked: float = float("-inf")
+    _lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def server(self) -> ComfyUI | None:
+        async with self._lock:
+            if time.monotonic() - self._looked > _LOOK_AGAIN_SECONDS:
+                await self._look()
+                self._looked = time.monotonic()
+            return self._server if self._is_up else None
+
+    async def _look(self) -> None:
+        found = await find_server(self.url)
+        self._is_up = found is not None
+        # The old client stays while it serves: other chats' jobs are running through it.
+        if found and self._server and found.url == self._server.url:
+            await found.aclose()
+        elif found:
+            await self.aclose()
+            self._server, self._catalog = found, None
+
+    async def catalog(self, *, refresh: bool = False) -> Catalog:
+        if self.fixed_catalog:
+            return self.fixed_catalog
+        server = await self.server()
+        is_current = self._catalog is not None and (self._catalog.source == "live") == (server is not None)
+        if self._catalog is None or not is_current or (refresh and server):
+            try:
+                self._catalog = await fresh_catalog(server, self._catalog)
+            except Unreachable:
+                self._catalog = await fresh_catalog(None)
+        return self._catalog
+
+    async def aclose(self) -> None:
+        if self._server:
+            await self._server.aclose()
+
+
+class Services:
+    def __init__(self, store: Store | None = None, *, catalog: Catalog | None = None) -> None:
+        """A `catalog` is used in place of any server's."""
+        self.store = store or Store.open()
+        self._catalog = catalog
+        self._connections: dict[str | None, Connection] = {}
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._memos: OrderedDict[Hashable, dict[Any, Any]] = OrderedDict()
+
+    def connection(self, url: str | None = None) -> Connection:
+        """With no address: `COMFYUI_URL`, else the usual local ports."""
+        return self._connections.setdefault(url, Connection(url, self._catalog))
+
+    def settings(self, user: str) -> dict[str, str]:
+        """What the user chose in the chat's settings: `comfyui_url`, `base_url`, `model`, `api_key`."""
+        return self.store.preferences(user).recall(SETTING)
+
+    def chat_lock(self, user: str, chat: str) -> asyncio.Lock:
+        """Held for a whole turn, so that two tabs on one chat take turns."""
+        return self._locks.setdefault((user, chat), asyncio.Lock())
+
+    def memo(self, key: Hashable) -> dict[Any, Any]:
+        """A place for results that hold as long as the key does. Only the latest few are kept."""
+        self._memos[key] = self._memos.pop(key, {})
+        if len(self._memos) > _MEMOS_KEPT:
+            self._memos.popitem(last=False)
+        return self._memos[key]
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        for connection in self._connections.values():
+            await connection.aclose()
+        self.store.close()

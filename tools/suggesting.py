@@ -1,0 +1,43 @@
+"""What to offer when there is nothing to go on."""
+
+from nodewright.text import Text
+from tools.base import Choice, Reply, tool
+from tools.opening import open_workflow
+from tools.repairing import REPAIR
+from tools.running import run_workflow
+from tools.workbench import Workbench
+
+EXAMPLE = Choice(
+    Text("Try a broken example", "试试一个有问题的示例"),
+    (open_workflow.order(source="example"), REPAIR),
+    "wand",
+)
+LAST_RUN = Choice(
+    Text("Debug my last run", "调试我上一次的运行"),
+    (open_workflow.order(source="last_run"), REPAIR),
+    "history",
+)
+SAVED = Choice(
+    Text("Open a workflow saved in ComfyUI", "打开 ComfyUI 里保存的工作流"),
+    (open_workflow.order(source="saved"),),
+    "folder-open",
+)
+#: Each label is also a sentence that the rules understand.
+STARTERS = (EXAMPLE, LAST_RUN, SAVED)
+
+REPAIR_IT = Choice(Text("Repair", "修复"), (REPAIR,), "wrench")
+RUN_IT = Choice(Text("Run", "运行"), (run_workflow.order(),), "play")
+
+_BRING_ONE = Text(
+    "Paste a workflow, or attach its file or a picture made by ComfyUI, and I will repair it. You can also paste an error.",
+    "粘贴工作流，或附上工作流文件、ComfyUI 生成的图片，我来帮你修复。也可以直接粘贴报错信息。",
+)
+_WITH_THIS_ONE = Text("This is what I can do with {name}:", "对于 {name}，我可以：")
+
+
+@tool("Offer help", "提供帮助")
+async def offer_help(bench: Workbench) -> Reply:
+    """Show the user what they can do next."""
+    if bench.has_workflow:
+        return bench.say(_WITH_THIS_ONE.format(name=bench.state["file_name"]), REPAIR_IT, RUN_IT)
+    return bench.say(_BRING_ONE, *STARTERS)

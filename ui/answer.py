@@ -1,0 +1,135 @@
+"""Turns the parts of an answer into chat messages."""
+
+import asyncio
+import mimetypes
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+
+import chainlit as cl
+from chainlit.element import Element
+
+from nodewright.graph.drawing import draw
+from nodewright.reading import dump
+from nodewright.rules.wording import SEVERITIES
+from nodewright.store import ChatStore, StoredFile
+from nodewright.text import Language, Text
+from tools.base import Choice
+from tools.events import Files, ModelSaid, Part, Report, Say, Usage
+from ui import buttons
+from ui.markdown import escape, printable, table, without_images
+
+_HEAD = (Text("Node", "节点"), Text("Before", "修改前"), Text("After", "修改后"), Text("Why", "原因"))
+_MORE = Text("… and {count} more.", "……另有 {count} 项。")
+_VIEWER = {
+    "zoomIn": Text("Zoom in", "放大"),
+    "zoomOut": Text("Zoom out", "缩小"),
+    "fit": Text("Show all", "显示全部"),
+    "full": Text("Full screen", "全屏"),
+    "title": Text("The workflow's graph", "工作流示意图"),
+}
+_USAGE = Text(
+    "Model calls: {calls} · tokens: {tokens_in:,} in, {tokens_out:,} out · {seconds:.1f} s",
+    "模型调用 {calls} 次 · 输入 {tokens_in:,} / 输出 {tokens_out:,} 个 token · {seconds:.1f} 秒",
+)
+_NO_USAGE = Text("No model call · {seconds:.1f} s", "未调用模型 · {seconds:.1f} 秒")
+_MOST_ROWS, _MOST_PROBLEMS = 40, 15
+_PLAYERS: dict[str, type[Element]] = {"image": cl.Image, "video": cl.Video, "audio": cl.Audio}
+_DOWNLOAD = "application/octet-stream"
+
+
+@dataclass(frozen=True)
+class Audience:
+    chat: ChatStore
+    language: Language
+
+    def words(self, text: Text) -> str:
+        return escape(text.to(self.language))
+
+    def actions(self, choices: Sequence[Choice]) -> list[cl.Action]:
+        return buttons.actions(self.chat, choices, self.language)
+
+
+@singledispatch
+async def message_for(part: Part, audience: Audience) -> cl.Message:
+    """A kind of part with a look of its own registers it here."""
+    return cl.Message(audience.words(part.plain()))
+
+
+@message_for.register
+async def _say(part: Say, audience: Audience) -> cl.Message:
+    return cl.Message(audience.words(part.words), actions=audience.actions(part.choices))
+
+
+@message_for.register
+async def _model_said(part: ModelSaid, audience: Audience) -> cl.Message:
+    return cl.Message(without_images(part.markdown))
+
+
+@message_for.register
+async def _files(part: Files, audience: Audience) -> cl.Message:
+    elements = [file_element(file, kind) for file, kind in part.files]
+    return cl.Message(audience.words(part.words), elements=elements, actions=audience.actions(part.choices))
+
+
+def file_element(file: StoredFile, kind: str) -> Element:
+    """Anything that is not a picture, video or sound is a download: served as a page, it could run scripts."""
+    mime = mimetypes.guess_type(file.name)[0] or ""
+    if kind not in _PLAYERS:
+        return cl.File(name=file.name, path=str(file.path), mime=_DOWNLOAD)
+    safe_mime = mime if mime.startswith(f"{kind}/") else f"{kind}/{file.name.rpartition('.')[2].lower()}"
+    return _PLAYERS[kind](name=file.name, path=str(file.path), mime=safe_mime, size="large")
+
+
+@message_for.register
+async def _report(part: Report, audience: Audience) -> cl.Message:
+    sections = [f"**{audience.words(part.verdict)}**", _changes(part, audience), _problems(part, audience)]
+    changes = [change for change, _ in part.changes]
+    picture = await asyncio.to_thread(
+        draw, part.workflow.graph, changes=changes, problems=part.marks, language=audience.language
+    )
+    labels = {key: label.to(audience.language) for key, label in _VIEWER.items()}
+    content = await asyncio.to_thread(dump, part.workflow.document)
+    elements = [
+        cl.CustomElement(name="GraphView", props={"svg": printable(picture), "labels": labels}),
+        cl.File(name=part.file_name, content=content, mime="application/json"),
+    ]
+    return cl.Message(
+        "\n\n".join(filter(None, sections)), elements=elements, actions=audience.actions(part.choices)
+    )
+
+
+def _changes(part: Report, audience: Audience) -> str:
+    language = audience.language
+    rows = [
+        [
+            f"{c.title} #{c.node}" + (f" · {c.input}" if c.input else ""),
+            c.before.to(language),
+            c.after.to(language),
+            why.to(language),
+        ]
+        for c, why in part.changes[:_MOST_ROWS]
+    ]
+    return (
+        table([cell.to(language) for cell in _HEAD], rows) + _more(len(part.changes) - _MOST_ROWS, audience)
+        if rows
+        else ""
+    )
+
+
+def _problems(part: Report, audience: Audience) -> str:
+    lines = [
+        f"- **{audience.words(SEVERITIES[problem.severity]).title()}** {audience.words(problem.message)}"
+        for problem in part.problems[:_MOST_PROBLEMS]
+    ]
+    return "\n".join(lines) + _more(len(part.problems) - _MOST_PROBLEMS, audience)
+
+
+def _more(count: int, audience: Audience) -> str:
+    return f"\n\n{audience.words(_MORE.format(count=count))}" if count > 0 else ""
+
+
+def usage_note(usage: Usage, language: Language) -> cl.CustomElement:
+    facts = {"calls": usage.model_calls, "tokens_in": usage.tokens_in, "tokens_out": usage.tokens_out}
+    words = (_USAGE if usage.model_calls else _NO_USAGE).format(seconds=usage.seconds, **facts)
+    return cl.CustomElement(name="Footnote", props={"words": words.to(language)})

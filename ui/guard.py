@@ -1,0 +1,61 @@
+"""Keeps other web pages and other machines out of the chat, and the chat's page off other hosts."""
+
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nodewright.hosts import is_loopback
+from nodewright.limits import MAX_PASTE_CHARACTERS
+
+# Chainlit compiles custom elements in the browser, hence the inline and eval scripts.
+_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; media-src 'self' data: blob:; font-src 'self' data:; "
+    "style-src 'self' 'unsafe-inline'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
+)
+_REFUSAL = "Nodewright answers only its own page, on this computer."
+_WIDEST_CHARACTER_BYTES = 4
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = _POLICY
+                headers["Referrer-Policy"] = "no-referrer"
+            await send(message)
+
+        if scope["type"] == "lifespan" or _is_welcome(scope):
+            await self._app(scope, receive, send_with_policy)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse(_REFUSAL, status_code=403)(scope, receive, send)
+
+
+def _is_welcome(scope: Scope) -> bool:
+    """A foreign Host is a page that has pointed its own name at this machine."""
+    headers = Headers(scope=scope)
+    host, origin, client = headers.get("host", ""), headers.get("origin"), scope.get("client")
+    try:
+        is_own_page = origin is None or urlsplit(origin).netloc == host
+        return (
+            is_own_page and is_loopback(urlsplit(f"//{host}").hostname) and is_loopback(client and client[0])
+        )
+    except ValueError:
+        return False
+
+
+def protect_chainlit() -> None:
+    from chainlit.server import app, sio
+
+    # Chainlit drops a message over 1 MB without a word. Beyond our own limit we refuse it with one.
+    sio.eio.max_http_buffer_size = 2 * _WIDEST_CHARACTER_BYTES * MAX_PASTE_CHARACTERS
+    # `chainlit run -w` loads the app again into a server that is running already.
+    if app.middleware_stack is None:
+        app.add_middleware(Guard)

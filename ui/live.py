@@ -1,0 +1,131 @@
+"""Shows a turn while it runs: a step for each agent and tool, progress, and the model's words."""
+
+import base64
+import time
+
+import chainlit as cl
+from chainlit.utils import utc_now
+
+from nodewright.text import Language, Text
+from tools.events import AgentStarted, Event, ModelText, ToolFinished, ToolStarted, Working
+from ui.markdown import escape, printable, without_images
+
+AGENT_NAMES = {
+    "Concierge": (Text("Concierge", "接待 Concierge"), "concierge-bell"),
+    "Debug": (Text("Debug", "调试 Debug"), "bug"),
+    "Link": (Text("Link", "连线 Link"), "cable"),
+    "Parameter": (Text("Parameter", "参数 Parameter"), "sliders-horizontal"),
+    "Bugfix": (Text("Bugfix", "结构 Bugfix"), "hammer"),
+    "Rewrite": (Text("Rewrite", "改写 Rewrite"), "pencil"),
+    "Lab": (Text("Lab", "实验 Lab"), "flask-conical"),
+}
+_REDRAW_SECONDS = 0.25
+_LONGEST_NAME, _LONGEST_OUTPUT = 70, 3000
+
+
+class LiveView:
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self._agent: cl.Step | None = None
+        self._tool: cl.Step | None = None
+        self._speech: cl.Message | None = None
+        self._progress: cl.Message | None = None
+        self._drawn = 0.0
+
+    async def show(self, event: Event) -> None:
+        match event:
+            case AgentStarted():
+                await self._start_agent(event)
+            case ToolStarted(title):
+                await self._end_speech()
+                self._tool = await _started(title.to(self.language), "wrench", parent=self._agent)
+            case ToolFinished():
+                await self._end_tool(event)
+            case ModelText():
+                await self._speak(event)
+            case Working():
+                await self._show_progress(event)
+
+    async def close(self) -> None:
+        """Leave nothing spinning, however the turn ended."""
+        await self._end_tool(None)
+        await self._end_speech()
+        await _finish(self._agent)
+        self._agent = None
+
+    async def _start_agent(self, event: AgentStarted) -> None:
+        await self.close()
+        name, icon = AGENT_NAMES[event.agent]
+        reason = f" · {event.reason.to(self.language)}" if event.reason and event.reason.en else ""
+        self._agent = await _started(name.to(self.language) + reason, icon, parent=None)
+
+    async def _end_tool(self, event: ToolFinished | None) -> None:
+        if self._progress:
+            await self._progress.remove()
+        if self._tool and event:
+            self._tool.output = escape(event.reply.to(self.language)[:_LONGEST_OUTPUT])
+            self._tool.is_error = event.failed
+        await _finish(self._tool)
+        self._tool = self._progress = None
+
+    async def _speak(self, event: ModelText) -> None:
+        piece = without_images(event.piece)
+        if not event.to_user and self._agent:
+            await self._agent.stream_token(piece)
+            return
+        self._speech = self._speech or cl.Message("")
+        # A picture's "![" may be split between two pieces.
+        is_split = self._speech.content.endswith("!") and piece.startswith("[")
+        await self._speech.stream_token("\u200b" + piece if is_split else piece)
+
+    async def _end_speech(self) -> None:
+        if self._speech:
+            await self._speech.send()
+            self._speech = None
+
+    async def withdraw_speech(self) -> None:
+        """For an answer that shows the model's words again, after the verdict."""
+        if self._speech:
+            await self._speech.remove()
+            self._speech = None
+
+    async def _show_progress(self, event: Working) -> None:
+        if self._progress and time.monotonic() - self._drawn < _REDRAW_SECONDS and event.fraction is not None:
+            return
+        self._drawn = time.monotonic()
+        preview = (
+            event.preview and f"data:{event.preview[1]};base64,{base64.b64encode(event.preview[0]).decode()}"
+        )
+        props = {
+            "label": printable(event.label.to(self.language)),
+            "fraction": event.fraction,
+            "preview": preview,
+        }
+        if self._progress is None:
+            self._progress = await cl.Message(
+                "", elements=[cl.CustomElement(name="Progress", props=props)]
+            ).send()
+        elif isinstance(bar := self._progress.elements[0], cl.CustomElement):
+            bar.props = props
+            await bar.send(self._progress.id)
+
+
+async def _started(name: str, icon: str, *, parent: cl.Step | None) -> cl.Step:
+    step = cl.Step(
+        name=" ".join(printable(name).split())[:_LONGEST_NAME],
+        type="tool",
+        icon=icon,
+        parent_id=parent.id if parent else None,
+        show_input=False,
+        default_open=parent is None,
+        auto_collapse=True,
+    )
+    step.start = utc_now()
+    await step.send()
+    return step
+
+
+async def _finish(step: cl.Step | None) -> None:
+    if step:
+        step.end = utc_now()
+        await step.update()

@@ -1,0 +1,109 @@
+"""One browser tab's side of a chat: it turns messages and buttons into turns, and shows them."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import chainlit as cl
+
+from agents.team import Request, run_turn
+from nodewright.errors import NodewrightError
+from nodewright.store import ChatStore
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Language, Text
+from tools.base import Order
+from tools.events import Answer, LanguageChosen, ModelSaid, Report
+from tools.services import Services
+from ui import buttons
+from ui.answer import Audience, message_for, usage_note
+from ui.live import LiveView
+from ui.markdown import escape
+
+_EXPIRED = Text(
+    "That button has been used, or is too old. Please ask again.", "该按钮已用过或已过期，请重新提出请求。"
+)
+# Buttons under earlier answers would mislead once the workflow has moved on.
+_SHOWN_BUTTONS = "shown_buttons"
+
+
+def user_name(user: cl.User | None) -> str:
+    return user.identifier if user else LOCAL_USER
+
+
+def language_of(locale: str | None) -> Language:
+    return "zh" if (locale or "").lower().startswith("zh") else "en"
+
+
+class Session:
+    """Made anew for each handler call: all that lasts is in the store."""
+
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self._session = cl.context.session
+        self.user = user_name(self._session.user)
+        self.chat: ChatStore = services.store.chat(self.user, self._session.thread_id)
+        self.language: Language = self.chat.get_state(
+            "language", language_of(getattr(self._session, "language", None))
+        )
+
+    async def on_message(self, message: cl.Message) -> None:
+        attached = [element for element in message.elements if element.path]
+        files = [(e.name, await asyncio.to_thread(Path(str(e.path)).read_bytes)) for e in attached]
+        await self._turn(message.content, files=files)
+
+    async def on_button(self, token: str) -> None:
+        """Chainlit neither shows a Stop button for an action nor cancels it, so this makes it a task of the chat's."""
+        pressed = buttons.press(self.chat, token)
+        if pressed is None:
+            await cl.Message(escape(_EXPIRED.to(self.language))).send()
+            return
+        self._session.current_task = asyncio.create_task(self._button_turn(*pressed))
+
+    async def _button_turn(self, label: str, orders: Sequence[Order]) -> None:
+        await cl.context.emitter.task_start()
+        try:
+            await cl.Message(label, type="user_message").send()
+            await self._turn(label, orders=orders)
+        finally:
+            await cl.context.emitter.task_end()
+
+    async def _turn(
+        self, message: str, *, files: Sequence[tuple[str, bytes]] = (), orders: Sequence[Order] = ()
+    ) -> None:
+        view = LiveView(self.language)
+        try:
+            settings = self.services.settings(self.user)
+            request = Request(
+                self.user, self._session.thread_id, message, files, orders, self.language, settings
+            )
+            async with contextlib.aclosing(run_turn(self.services, request)) as events:
+                async for event in events:
+                    if isinstance(event, Answer):
+                        await self._answer(event, view)
+                    elif isinstance(event, LanguageChosen):
+                        view.language = event.language
+                    else:
+                        await view.show(event)
+        except NodewrightError as error:
+            await cl.Message(escape(error.text.to(view.language))).send()
+        finally:
+            await view.close()
+
+    async def _answer(self, answer: Answer, view: LiveView) -> None:
+        if any(isinstance(part, ModelSaid) for part in answer.parts):
+            await view.withdraw_speech()
+        await view.close()
+        audience = Audience(self.chat, answer.language)
+        messages = [await message_for(part, audience) for part in answer.parts]
+        shown: list[cl.Action] = cl.user_session.get(_SHOWN_BUTTONS, [])
+        while shown and any(isinstance(part, Report) for part in answer.parts):
+            await shown.pop().remove()
+        cl.user_session.set(
+            _SHOWN_BUTTONS, [*shown, *(action for message in messages for action in message.actions)]
+        )
+        elements: list[Any] = messages[-1].elements
+        elements.append(usage_note(answer.usage, answer.language))
+        for message in messages:
+            await message.send()

@@ -1,0 +1,63 @@
+"""The settings panel: which ComfyUI and which language model. What is saved outlives the chat."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import chainlit as cl
+from chainlit.input_widget import InputWidget, TextInput
+
+from agents.model_settings import model_settings
+from nodewright.comfyui import ComfyUI
+from nodewright.text import Language, Text
+from tools.services import SETTING, Services
+
+# Stands in the panel for a saved key, which is never sent back to the browser.
+_KEY_KEPT = "••••••••"
+
+_FIELDS = {
+    "comfyui_url": (
+        Text("ComfyUI's address", "ComfyUI 地址"),
+        Text("Empty: look on this computer", "留空则在本机查找"),
+    ),
+    "base_url": (
+        Text("Language model's address (optional)", "语言模型地址（可选）"),
+        Text(
+            "Ollama: http://127.0.0.1:11434/v1 · LM Studio: http://127.0.0.1:1234/v1",
+            "Ollama：http://127.0.0.1:11434/v1 · LM Studio：http://127.0.0.1:1234/v1",
+        ),
+    ),
+    "model": (
+        Text("Model name", "模型名称"),
+        Text("Any name that the server knows, such as qwen3:8b", "服务端认识的任意名称，例如 qwen3:8b"),
+    ),
+    "api_key": (Text("API key", "API 密钥"), Text("Local servers need none", "本地服务无需填写")),
+}
+
+
+async def send_panel(services: Services, user: str, language: Language) -> None:
+    saved = services.settings(user)
+    saved |= {"api_key": _KEY_KEPT} if saved.get("api_key") else {}
+    inputs: list[InputWidget] = [
+        TextInput(
+            id=name, label=label.to(language), placeholder=hint.to(language), initial=saved.get(name, "")
+        )
+        for name, (label, hint) in _FIELDS.items()
+    ]
+    await cl.ChatSettings(inputs).send()
+
+
+async def save_settings(services: Services, user: str, chat: str, submitted: Mapping[str, Any]) -> None:
+    """All or, if an address is malformed, none."""
+    saved = services.settings(user)
+    values = {name: str(submitted.get(name) or "").strip() for name in _FIELDS}
+    if values["api_key"] == _KEY_KEPT:
+        # A key is for the server that it was entered for.
+        values["api_key"] = (
+            saved.get("api_key", "") if values["base_url"] == saved.get("base_url", "") else ""
+        )
+    model_settings(values)
+    if values["comfyui_url"]:
+        await ComfyUI(values["comfyui_url"]).aclose()
+    preferences = services.store.preferences(user)
+    for name, value in values.items():
+        preferences.remember(SETTING, name, value, chat=chat)

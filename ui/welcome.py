@@ -1,0 +1,58 @@
+"""The first screen: what is connected, and what to try."""
+
+import chainlit as cl
+
+from agents.model_settings import model_settings
+from nodewright.errors import NodewrightError
+from nodewright.text import Language, Text
+from tools.services import Services
+from tools.suggesting import STARTERS
+from ui.markdown import escape
+
+_INVITATION = Text("Drop in a workflow that will not run.", "把跑不起来的工作流拖到这里。")
+_COMFYUI = Text("ComfyUI {version} at {url}", "ComfyUI {version}，地址 {url}")
+_NO_COMFYUI = Text(
+    "No ComfyUI found: start it, or enter its address in the settings (⚙).",
+    "未找到 ComfyUI：请启动它，或在设置（⚙）中填写地址。",
+)
+_MODEL = Text("Language model: {name} at {host}", "语言模型：{name}，地址 {host}")
+_NO_MODEL = Text(
+    "No language model: repairs need none. Add one in the settings (⚙) for free-form requests.",
+    "未配置语言模型：修复不需要它。如需理解任意表述，可在设置（⚙）中添加。",
+)
+
+
+async def profile(services: Services, user: str, language: Language) -> cl.ChatProfile:
+    """Chainlit shows starters only in an empty chat, and the one text that it puts above them is a profile's."""
+    return cl.ChatProfile(
+        name="Nodewright",
+        icon="/public/icon.svg",
+        markdown_description=f"**{escape(_INVITATION.to(language))}**\n\n{await status(services, user, language)}",
+        starters=[cl.Starter(label=s.label.to(language), message=s.label.to(language)) for s in STARTERS],
+    )
+
+
+async def status(services: Services, user: str, language: Language) -> str:
+    settings = services.settings(user)
+    lines = [await _comfyui_line(services, settings), _model_line(settings)]
+    return "  \n".join(escape(line.to(language)) for line in lines)
+
+
+async def _comfyui_line(services: Services, settings: dict[str, str]) -> Text:
+    try:
+        server = await services.connection(settings.get("comfyui_url") or None).server()
+        return (
+            _COMFYUI.format(version=(await server.system_stats()).version, url=server.url)
+            if server
+            else _NO_COMFYUI
+        )
+    except NodewrightError as error:
+        return error.text
+
+
+def _model_line(settings: dict[str, str]) -> Text:
+    try:
+        model = model_settings(settings)
+    except NodewrightError as error:
+        return error.text
+    return _MODEL.format(name=model.name, host=model.host) if model else _NO_MODEL
