@@ -1,6 +1,6 @@
 """Opens workflows in ComfyUI's real editor, and compares what it would queue with our flat graph.
 
-python -m benchmarks.editor_agreement URL FOLDER... [--edits N] [--from-api] [--sample N]
+python -m benchmarks.editor_agreement URL FOLDER... [--edits N] [--from-api] [--reopen] [--sample N]
 
 Nothing is queued or saved: the page may only read from that server, and may reach no other."""
 
@@ -32,7 +32,7 @@ BROWSER_FILLED = {"IMAGECOMPARE", "LOAD_3D", "PAINTER", "WEBCAM", "AUDIO_RECORD"
 
 # Queues as the Run button does, because extensions hook into that, and catches the prompt on its way out.
 # Wildcards and dates are left as written.
-EXPORT = """async (workflow) => {
+EXPORT = """async ([workflow, reopen]) => {
   const { app } = window
   const work = async () => {
     app.canvas.pause_rendering = true
@@ -44,6 +44,7 @@ EXPORT = """async (workflow) => {
     await app.loadGraphData(JSON.parse(workflow), true, false, null, { skipAssetScans: true })
     app.rootGraph.configure = configure
     if (failure) throw failure
+    if (reopen) await app.loadGraphData(app.rootGraph.serialize(), true, false, null, { skipAssetScans: true })
     await new Promise((resolve) => setTimeout(resolve, 150))
     for (const graph of [app.rootGraph, ...app.rootGraph.subgraphs.values()])
       for (const widget of graph.nodes.flatMap((node) => node.widgets ?? []))
@@ -66,17 +67,25 @@ class Editor:
         self._playwright, self._url, self._browser, self._cache = playwright, url, browser, cache
         cache.mkdir(parents=True, exist_ok=True)
 
-    def export(self, document: dict[str, Any]) -> dict[str, Any]:
+    def export(self, document: dict[str, Any], *, reopen: bool = False) -> dict[str, Any]:
         text = json.dumps(document)
-        path = self._cache / f"{hashlib.sha256((self._url + text).encode()).hexdigest()[:24]}.json"
+        path = (
+            self._cache
+            / f"{hashlib.sha256((self._url + text + '+' * reopen).encode()).hexdigest()[:24]}.json"
+        )
         if not path.exists():
             try:
-                path.write_text(self._page.evaluate(EXPORT, text), encoding="utf-8")
+                path.write_text(self._page.evaluate(EXPORT, [text, reopen]), encoding="utf-8")
             except BrowserError:
-                self.__dict__.pop("_page").context.browser.close()  # What a failed load leaves is unknown.
+                self.close()  # What a failed load leaves behind is unknown.
                 raise
         exported: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         return exported
+
+    def close(self) -> None:
+        if page := self.__dict__.pop("_page", None):
+            page.goto("about:blank")
+            page.context.browser.close()
 
     @cached_property
     def _page(self) -> Page:
@@ -154,7 +163,7 @@ def compare(editor: Editor, workflow: Workflow, options: argparse.Namespace, see
         workflow = workflow.apply(random_edits(workflow.graph, dice))
     if options.from_api:
         workflow = Workflow(workflow.to_api(), workflow.catalog)
-    exported = editor.export(workflow.to_editor())
+    exported = editor.export(workflow.to_editor(), reopen=options.reopen)
     return list(differences(workflow.graph, read_graph(exported, workflow.catalog)))
 
 
@@ -164,6 +173,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("paths", nargs="+", type=Path, help="workflow files, or folders of them")
     parser.add_argument("--edits", type=int, default=0, help="make this many random changes first")
     parser.add_argument("--from-api", action="store_true", help="go through the API format and back first")
+    parser.add_argument("--reopen", action="store_true", help="have the editor save it and open it again")
     parser.add_argument("--sample", type=int, help="take only this many of the files")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--browser", default="/usr/bin/chromium")
@@ -192,6 +202,7 @@ def main(options: argparse.Namespace) -> None:
             agreed += not found
             if found:
                 print(f"{file}: {len(found)}", *found[:SHOWN_DIFFERENCES], sep="\n    ", flush=True)
+        editor.close()
     print(f"{agreed} of {len(files) - refused} agree; the editor fails on {refused} more")
 
 

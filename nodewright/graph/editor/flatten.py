@@ -8,6 +8,7 @@ from nodewright.graph.editor.canvas import (
     INPUT_EDGE,
     MUTED,
     Raw,
+    input_slot,
     pair,
     properties_of,
     slot_types,
@@ -19,6 +20,7 @@ from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.tracing import OPEN, Outcome, Tracer
 from nodewright.graph.editor.virtual import BROWSER_ONLY, SETTERS
 from nodewright.graph.editor.widgets import read_widgets
+from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Gap, Graph, Link, Mode, Node, Socket
 
 _MODES: dict[object, Mode] = {MUTED: "mute", BYPASSED: "bypass"}
@@ -57,7 +59,9 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
         mode=_MODES.get(raw.get("mode"), "active"),
     )
     proxies = tracer.promotions.proxies(scope)
-    for name, widget in read_widgets(raw, spec_of(raw, tracer.catalog)).items():
+    spec = spec_of(raw, tracer.catalog)
+    widgets = read_widgets(raw, spec)
+    for name, widget in widgets.items():
         if widget.value is not None or (widget.spec and widget.spec.options is None):
             node.inputs[name] = widget.value
         if widget.control:
@@ -65,8 +69,15 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
         if proxies and (held := proxies.get((node_id, name))):
             _feed(node, name, held._replace(control=widget.control))
     for port in tracer.fed_ports(scope, node_id):
-        _feed(node, port.name, tracer.feed(port))
+        if port.name in widgets or not (spec and _was_a_widget(raw, spec, node, port.name)):
+            _feed(node, port.name, tracer.feed(port))
     return node
+
+
+def _was_a_widget(raw: Raw, spec: NodeSpec, node: Node, name: str) -> bool:
+    """The editor drops the wire to a widget that the installed version of a node does not have."""
+    is_known = name in spec.inputs_for(node.inputs) or spec.unlisted_input(name, node.inputs)
+    return not is_known and bool((input_slot(raw, name) or {}).get("widget"))
 
 
 def _feed(node: Node, name: str, outcome: Outcome) -> None:

@@ -35,10 +35,10 @@ class Loaded:
         _renumber(document, self._renumbering)
         self._groups = GroupUpgrade(document, catalog)
 
-    def undo(self, *, nodes_were_added: bool) -> None:
+    def undo(self, *, nodes_came_or_went: bool) -> None:
         self._groups.undo_where_unchanged()
-        # New numbers count on from the highest id, so with nodes added they would come out differently.
-        if not nodes_were_added:
+        # New numbers count on from the highest id, so with other nodes they would come out differently.
+        if not nodes_came_or_went:
             back = {
                 key: {str(new): int(old) for old, new in ids.items()}
                 for key, ids in self._renumbering.items()

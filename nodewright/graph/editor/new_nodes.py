@@ -5,9 +5,10 @@ from itertools import count
 from typing import Any, Literal
 
 from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at
-from nodewright.graph.editor.own_widgets import own_saved_values
+from nodewright.graph.editor.own_widgets import own_saved_values, write_lora_row
 from nodewright.graph.editor.sharing import derived_id
 from nodewright.graph.editor.widgets import saved_values
+from nodewright.graph.packs import POWER_LORA, is_lora_row
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 
 TITLE_HEIGHT = 30
@@ -26,6 +27,9 @@ def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], titl
         node["title"] = title
     node["properties"] = {"Node name for S&R": spec.name}
     node["widgets_values"] = own_saved_values(spec.name, values) or saved_values(spec.inputs.values(), values)
+    for name, row in values.items() if spec.name == POWER_LORA else ():
+        if is_lora_row(row):
+            write_lora_row(node, name, row)
     return node
 
 

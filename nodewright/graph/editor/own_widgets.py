@@ -1,16 +1,18 @@
 """Nodes whose browser code makes widgets that the catalog does not list, or saves them in a way of its own."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
-from nodewright.graph.editor.canvas import Raw
+from nodewright.graph.editor.canvas import Raw, list_at, properties_of
 from nodewright.graph.packs import POWER_LORA, is_lora_row
 from nodewright.graph.view import Node
 
 #: Input name to index in the saved values.
 Layout = dict[str, int]
 
+_STRENGTHS, _SEPARATE = "Show Strengths", "Separate Model & Clip"
 _LOADED_FRAMES = ("image_load_cap", "skip_first_images", "select_every_nth")
 _LOADED_VIDEO = (
     "video",
@@ -42,9 +44,21 @@ def _power_loras(values: list[Any]) -> Layout:
     return {f"lora_{number}": index for number, index in enumerate(rows, start=1)}
 
 
+def _power_prompt(prompts: tuple[str, ...], values: list[Any]) -> Layout:
+    """Its menus of things to insert are saved too, but only those that have something to offer."""
+    numbers = [index for index, value in enumerate(values) if type(value) in (int, float)]
+    sizes = zip(("target_width", "target_height", "crop_width", "crop_height"), numbers, strict=False)
+    menu = {"insert_lora": values.index("DISABLE LORAS")} if "DISABLE LORAS" in values else {}
+    return {**{name: index for index, name in enumerate(prompts)}, **menu, **dict(sizes)}
+
+
 _LAYOUTS: dict[str, Callable[[list[Any]], Layout]] = {
     "CustomCombo": _custom_combo,
     POWER_LORA: _power_loras,
+    "Power Prompt (rgthree)": partial(_power_prompt, ("prompt",)),
+    "Power Prompt - Simple (rgthree)": partial(_power_prompt, ("prompt",)),
+    "SDXL Power Prompt - Positive (rgthree)": partial(_power_prompt, ("prompt_g", "prompt_l")),
+    "SDXL Power Prompt - Simple / Negative (rgthree)": partial(_power_prompt, ("prompt_g", "prompt_l")),
     "Power Primitive (rgthree)": lambda values: {"type": 0, "value": 1},
     "Power Puter (rgthree)": lambda values: {"outputs": 0, "code": 1},
 }
@@ -59,13 +73,28 @@ def own_saved_values(node_type: str, values: Mapping[str, Any]) -> list[Any] | R
     """What a new node of such a type saves."""
     if node_type.startswith("VHS_"):
         return dict(values)
-    if node_type == POWER_LORA:
-        return list(filter(is_lora_row, values.values()))
     if node_type == "CustomCombo":
         options = takewhile(values.__contains__, (f"option{number}" for number in count(1)))
         return [values[name] for name in ("choice", "index", *options) if name in values]
     names = own_layout({"type": node_type}, [])
     return [values[name] for name in takewhile(values.__contains__, names)] if names else None
+
+
+def as_sent(node: Raw, value: Any) -> Any:
+    """A LoRA's separate strength for CLIP counts only while the node shows it."""
+    if is_lora_row(value) and properties_of(node).get(_STRENGTHS) != _SEPARATE:
+        return {key: item for key, item in value.items() if key != "strengthTwo"}
+    return value
+
+
+def write_lora_row(node: Raw, name: str, row: Raw) -> None:
+    saved = list_at(node, "widgets_values")
+    rows = _power_loras(saved)
+    index = rows.get(name, max(rows.values(), default=len(saved) - 1) + 1)
+    if row.get("strengthTwo") is not None:
+        saved[:] = [as_sent(node, value) for value in saved]
+        node["properties"] = properties_of(node) | {_STRENGTHS: _SEPARATE}
+    saved[index : index + (name in rows)] = [row]
 
 
 def values_by_name(node: Raw) -> Raw | None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, get_args
 
 from nodewright.errors import EditError
 from nodewright.graph.editor.canvas import Raw, list_at
-from nodewright.graph.editor.own_widgets import own_layout, values_by_name
+from nodewright.graph.editor.own_widgets import as_sent, own_layout, values_by_name, write_lora_row
 from nodewright.graph.packs import POWER_LORA
 from nodewright.graph.specs import COMBO, InputSpec, NodeSpec, branch_of
 from nodewright.graph.view import Control
@@ -48,7 +48,11 @@ def read_widgets(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
     values = saved if isinstance(saved, list) else []
     if (layout := own_layout(node, values)) is not None:
         specs = spec.inputs if spec else {}
-        return {name: Widget(values[i], i, specs.get(name)) for name, i in layout.items() if i < len(values)}
+        return {
+            name: Widget(as_sent(node, values[i]), i, specs.get(name))
+            for name, i in layout.items()
+            if i < len(values)
+        }
     return _by_position(values, spec) if spec else _guessed(node, values)
 
 
@@ -128,11 +132,11 @@ def write_widget(node: Raw, spec: NodeSpec | None, name: str, value: Any) -> Non
     if (named := values_by_name(node)) is not None:
         node["widgets_values"] = named | {name: value}
         return
+    if node.get("type") == POWER_LORA:
+        write_lora_row(node, name, value)
+        return
     widgets = read_widgets(node, spec)
     saved = _completed(node, widgets)
-    if name not in widgets and node.get("type") == POWER_LORA:
-        saved.insert(max((int(row.key) + 1 for row in widgets.values()), default=len(saved)), value)
-        return
     if name not in widgets:
         raise EditError(_NO_WIDGET.format(type=node.get("type"), input=name))
     widget, index = widgets[name], int(widgets[name].key)

@@ -36,17 +36,21 @@ class Wiring:
         #: Each canvas that was changed, and the id for its next wire. They count separately, so that the
         #: same change to two uses of a subgraph comes out the same.
         self.touched: dict[Canvas, int] = {}
+        self._in_change: set[Scope] = set()
         self._loose: dict[Scope, dict[Link, Outlet]] = {}
 
     @contextmanager
     def changing(self, scope: Scope) -> Iterator[Canvas]:
         """A subgraph node's values go by position, so they must follow when its widgets come and go."""
         make_private(scope)
-        valued = [each for each in scope.lineage() if host_values(each.host) and not proxy_list(each.host)]
+        hosted = (each for each in scope.lineage() if each not in self._in_change)
+        valued = [each for each in hosted if host_values(each.host) and not proxy_list(each.host)]
+        self._in_change.update(valued)
         before = [Promotions(self._catalog).inputs(each) for each in valued]
         if scope.canvas not in self.touched:
             self.touched[scope.canvas] = max(self._first_id - 1, *_wire_ids(scope.canvas), 0) + 1
         yield scope.canvas
+        self._in_change.difference_update(valued)
         for each, old in zip(valued, before, strict=True):
             saved, each.host["widgets_values"] = each.host["widgets_values"], []
             new = Promotions(self._catalog).inputs(each)
@@ -57,7 +61,7 @@ class Wiring:
 
     def connect(self, port: Port, link: Link, together: Collection[Socket], *, is_repair: bool) -> None:
         tracer = Tracer(self._catalog)
-        if tracer.resolve(port) == link:
+        if tracer.resolve(port) == link and not self._could_drift(port, together):
             return
         source, _ = self._top.require(link.node)
         # Of the places equally near the source, the one furthest back keeps the user's reroutes in use.
@@ -79,6 +83,13 @@ class Wiring:
             self.touched[canvas] += 1
             self.last_id = max(self.last_id, wire_id)
             canvas.connect(wire_id, *outlet, target, name, kind)
+
+    def _could_drift(self, port: Port, together: Collection[Socket]) -> bool:
+        """An input that only a broadcast feeds needs a wire, unless the broadcast is meant to move with it."""
+        scope = port.scope
+        moving = {socket.node for socket in together}
+        is_wired = scope.canvas.link_id(port.node, port.name) is not None
+        return not is_wired and moving.isdisjoint(scope.prefix + i for i in scope.canvas.broadcasters)
 
     def _cuttable(self, tracer: Tracer, port: Port, together: Collection[Socket]) -> list[Port]:
         """The ports on the way to an input where a new wire would disturb no other working input."""

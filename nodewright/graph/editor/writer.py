@@ -5,7 +5,16 @@ from typing import Any
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.broadcasts import refuse_broadcasts
-from nodewright.graph.editor.canvas import BYPASSED, MUTED, Canvas, Raw, input_slot, pair, type_name
+from nodewright.graph.editor.canvas import (
+    BYPASSED,
+    MUTED,
+    Canvas,
+    Raw,
+    input_slot,
+    pair,
+    properties_of,
+    type_name,
+)
 from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.loading import Loaded, counter
 from nodewright.graph.editor.new_nodes import new_node
@@ -38,6 +47,7 @@ class EditorWriter:
         ids = [i for c in canvases for i in (*c.nodes, *(wire.origin for wire in c.wires.values()))]
         self._last_id = max(counter(document, "Node"), *(int(i) for i in ids if i.isdecimal()), 0)
         self._added: set[str] = set()
+        self._has_removed = False
         self._floors: dict[Canvas, Floor] = {}
 
     def node(self, node_id: str) -> Node | None:
@@ -49,6 +59,10 @@ class EditorWriter:
             port = self._port(Socket(node_id, name))
             held = self._holder(port)
             self._write(held, value)
+            # Which inputs a dynamic combo reveals goes by the node's own value, wherever the sent one is kept.
+            spec = spec_of(port.scope.canvas.nodes[port.node], self._catalog)
+            if spec and spec.is_dynamic:
+                self._write(Held(value, port.scope, port.node, name), value)
             if name in controls:
                 self._set_control(port, held, controls[name])
 
@@ -116,6 +130,7 @@ class EditorWriter:
         scope, local_id = self._top.require(node_id)
         with self._wiring.changing(scope) as canvas:
             canvas.remove(local_id)
+        self._has_removed = True
 
     def replace(
         self,
@@ -148,12 +163,12 @@ class EditorWriter:
     def finish(self) -> None:
         for canvas in self._wiring.touched:
             canvas.save()
-        if self._added:
+        if self._added or self._has_removed:
             _set_counter(self._document, "Node", self._last_id)
         if self._wiring.touched:
             _set_counter(self._document, "Link", self._wiring.last_id)
         merge_equal_copies(self._document)
-        self._loaded.undo(nodes_were_added=bool(self._added))
+        self._loaded.undo(nodes_came_or_went=bool(self._added) or self._has_removed)
 
     def _port(self, socket: Socket) -> Port:
         scope, node_id = self._top.require(socket.node)
@@ -164,6 +179,8 @@ class EditorWriter:
 def _become(node: Raw, fresh: Raw) -> None:
     kept = {key: node[key] for key in _KEPT_ON_REPLACING if key in node}
     size = pair(node.get("size")) or fresh["size"]
+    broadcasting = {key: value for key, value in properties_of(node).items() if key.startswith("ue_")}
+    fresh["properties"] |= broadcasting
     node.clear()
     node.update({**fresh, **kept, "size": [size[0], max(size[1], fresh["size"][1])]})
 

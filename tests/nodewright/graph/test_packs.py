@@ -220,3 +220,25 @@ def test_a_pattern_cannot_hang_the_reader(top, pattern, monkeypatch):
     top.add("PreviewImage").set(title="a" * 80 + "!")
     with pytest.raises(InputError, match="takes too long"):
         top.workflow().to_api()
+
+
+def test_a_node_can_be_put_between_a_source_and_its_broadcast(top):
+    everywhere(top, top.add("EmptyImage"))
+    top.add("PreviewImage")
+    edits = [AddNode("n", "ImageInvert"), Connect("n", "image", "1")]
+    after = top.workflow().apply([*edits, Connect("2", "anything", "n"), Connect("3", "images", "n")])
+    assert (fed(after, "image"), fed(after)) == ({"4": "1"}, {"3": "4"})
+    assert len(after.document["links"]) == 2
+
+
+def test_a_second_lora_strength_counts_only_where_it_is_shown(top):
+    top.custom(POWER_LORA, [ROW | {"strengthTwo": 0.1}])
+    assert top.workflow().graph.nodes["1"].inputs == {"lora_1": ROW}
+    after = top.workflow().apply([SetValue("1", "lora_2", ROW | {"strengthTwo": 0.3})])
+    assert after.graph.nodes["1"].inputs == {"lora_1": ROW, "lora_2": ROW | {"strengthTwo": 0.3}}
+
+
+def test_a_power_prompts_menus_do_not_shift_its_sizes(top):
+    top.custom("SDXL Power Prompt - Positive (rgthree)", ["cat", "dog", "CHOOSE", 1024, 768, 0, 0])
+    expected = {"prompt_g": "cat", "prompt_l": "dog", "target_width": 1024, "target_height": 768}
+    assert expected.items() <= top.workflow().graph.nodes["1"].inputs.items()

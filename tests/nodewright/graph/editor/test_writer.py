@@ -169,3 +169,38 @@ def test_a_value_with_no_known_place_is_refused_plainly():
     top.custom("NotInstalled", [1, 2, 3], widgets={"amount": "INT"})
     with pytest.raises(EditError, match="does not say where"):
         top.workflow().apply([SetValue("1", "amount", 5)])
+
+
+def test_replacing_a_node_leaves_other_promoted_values_in_their_places():
+    top = Sheet()
+    inner = top.subgraph("Sizes", inputs=dict.fromkeys(("a", "b", "c"), "INT"))
+    inner.add("EmptyLatentImage", width=inner.edge("a"), height=inner.edge("b"))
+    inner.add("EmptyImage", width=inner.edge("c"))
+    top.use(inner, [64, 128, 256])
+    after = top.workflow().apply([ReplaceNode("3:1", "EmptySD3LatentImage")])
+    assert saved(after, 3)["widgets_values"] == [64, 128, 256]
+
+
+def test_renumbered_nodes_keep_their_ids_when_another_goes():
+    top = Sheet()
+    inner = top.subgraph("Clashing")
+    inner.add("EmptyImage"), inner.add("SolidMask")
+    top.use(inner).set(id=1), top.add("VAELoader").set(id=2)
+    first, second = top.workflow().graph.of_type("EmptyImage", "SolidMask")
+    assert top.workflow().apply([RemoveNode(first.id)]).graph.nodes[second.id].type == "SolidMask"
+
+
+def test_a_promoted_dynamic_combo_switches_the_inputs_inside():
+    top = Sheet()
+    inner = top.subgraph("Resize", inputs={"how": "COMBO"})
+    box = inner.add("ResizeImageMaskNode", resize_type="scale width", scale_method="area")
+    inner.wire(inner.edge("how"), box, "resize_type")
+    top.use(inner, ["scale width"])
+    inputs = top.workflow().apply([SetValue("2:1", "resize_type", "scale height")]).graph.nodes["2:1"].inputs
+    assert inputs == {"resize_type": "scale height", "resize_type.height": 512, "scale_method": "area"}
+
+
+def test_a_wire_to_a_widget_that_the_node_no_longer_has_is_not_sent():
+    top = Sheet()
+    top.custom("ImageInvert", widgets={"strength": "INT"}, strength=top.add("PrimitiveInt"))
+    assert top.workflow().graph.nodes["2"].inputs == {}
