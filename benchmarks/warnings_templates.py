@@ -75,7 +75,7 @@ def swapped(workflows: Collection[Workflow]) -> Iterator[tuple[FileUse, Workflow
     for use, family in (part for workflow in workflows for part in parts(workflow)):
         users[use.file].add(family)
     chance = random.Random(SEED)
-    for workflow in (Workflow(w.to_api(), w.catalog) for w in workflows):
+    for workflow in workflows:
         for use, family in parts(workflow):
             folder = use.file.folder
             foreign = [
@@ -105,11 +105,13 @@ def measure(workflows: dict[str, Workflow], swaps: list[tuple[FileUse, Workflow]
     for use, workflow in swaps:
         code = CODES[use.file.folder]
         tried[code] += 1
-        if problem := next(
-            (p for p in warnings_of(workflow) if (p.code, p.node) == (code, use.node.id)), None
-        ):
+        found = [problem for problem in warnings_of(workflow) if problem.code == code]
+        if any(problem.node == use.node.id for problem in found):
             caught[code] += 1
-            repaired = workflow.apply(problem.fixes[0].edits) if problem.fixes else workflow
+            # One value of a subgraph may feed several loaders, each of which then has its warning.
+            repaired = workflow.apply(
+                [edit for problem in found for fix in problem.fixes[:1] for edit in fix.edits]
+            )
             cured[code] += not warnings_of(repaired) and not new_errors(workflow, repaired)
     for code, count in tried.items():
         print(f"{code:20}caught {caught[code]}/{count}, cleared by the first fix {cured[code]}")

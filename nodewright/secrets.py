@@ -11,9 +11,12 @@ _SECRET_WORDS = (
     r"|passphrase|credentials?|authorization|cookie|token(?!s|iz|[ _-](?:norm|count|merg|limit|length|weight|id))"
     r"|密钥|密码|令牌"
 )
-_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|(?:^|[_.])key$|^auth$|webhook", re.I)
+_SECRET_NAME = re.compile(rf"{_SECRET_WORDS}|^auth$|webhook", re.I)
+# "key" also names a field to look up or a musical key, so there the value must look like a credential.
+_KEY_NAME = re.compile(r"(?:^|[_.])key$", re.I)
+_OPAQUE = re.compile(r"(?=\D*\d)[\w.:+/=-]{16,}")
 _KNOWN_KEY = re.compile(
-    r"(?<![A-Za-z0-9])(?:sk-(?=[\w-]{0,200}[A-Za-z0-9]{16})[\w-]{16,}|(?:hf|r8|gsk|sk|gh[opsur])_[A-Za-z0-9]{20,}"
+    r"(?<![A-Za-z0-9-])(?:sk-(?=[\w-]{0,200}[A-Za-z0-9]{16})[\w-]{16,}|(?:hf|r8|gsk|sk|gh[opsur])_[A-Za-z0-9]{20,}"
     r"|github_pat_\w{20,}|comfyui-[0-9a-f]{32,}|xai-[A-Za-z0-9]{20,}|AIza[\w-]{30,}|AKIA[A-Z0-9]{16}"
     r"|xox[abp]-[\w-]{10,}|eyJ[\w-]{8,2000}\.[\w-]{8,8000}\.[\w-]{8,})"
 )
@@ -26,7 +29,7 @@ _LABELLED = re.compile(
     r"""(?!\[hidden\]|Bearer |Basic )("[^"\n]{1,2000}"|'[^'\n]{1,2000}'|\\?["']?[^\s,;&"'\]}]+)""",
     re.I,
 )
-_FLAG = re.compile(rf"(--[\w-]{{0,30}}(?:{_SECRET_WORDS})[ \t]{{1,4}})(?!--)\S+", re.I)
+_FLAG = re.compile(rf"(?<![\w-])(--[\w-]{{0,30}}(?:{_SECRET_WORDS})[ \t]{{1,4}})(?!--)\S+", re.I)
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,40}-----)?"
 )
@@ -52,5 +55,7 @@ def is_secret(input_name: str, value: object) -> bool:
     """Whether a node's input holds a credential, going by its name or by the look of its value."""
     if not isinstance(value, str) or len(value.strip()) < SHORTEST_SECRET:
         return False
+    if _KEY_NAME.search(input_name) and _OPAQUE.fullmatch(value.strip()):
+        return True
     patterns = (_KNOWN_KEY, _PRIVATE_KEY, _URL_CREDENTIALS, _URL_SECRET, _WEBHOOK, _BEARER)
     return bool(_SECRET_NAME.search(input_name)) or any(pattern.search(value) for pattern in patterns)

@@ -34,7 +34,7 @@ _OR = Text(", or ", "，或 ")
 def needed_encoders(choices: Sequence[EncoderSet]) -> Text:
     def described(kind: str) -> str:
         encoder = TEXT_ENCODERS[kind]
-        return f"{encoder.name} ({encoder.file})"
+        return f"{encoder.name} ({encoder.file})" if encoder.file else encoder.name
 
     usual = {choice.variant: choice for choice in reversed(choices)}
     sets = [Text.join(map(described, choice.kinds), _AND) for choice in reversed(usual.values())]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from nodewright.families.parts import LATENT_SPACES, TextEncoder
+from nodewright.families.parts import TextEncoder
 from nodewright.families.table import Family
 from nodewright.text import Text
 
@@ -52,10 +52,6 @@ class Identity:
     damage: Damage | None = None
     size: int | None = None
     basis: Basis | None = None
-
-    @property
-    def channels(self) -> frozenset[int]:
-        return frozenset(LATENT_SPACES[space].channels for space in self.latents)
 
     @property
     def evidence(self) -> Text:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 class LatentSpace(NamedTuple):
     id: str
     name: str
+    #: 0 where it is not recorded.
     channels: int
     #: The VAE that the official templates use; None where it comes only inside a checkpoint.
     file: str | None
@@ -16,7 +17,7 @@ class LatentSpace(NamedTuple):
 class TextEncoder(NamedTuple):
     id: str
     name: str
-    #: The width of the conditioning that it gives, as shape errors print it.
+    #: The width of the conditioning that it gives, as shape errors print it; 0 where it is not recorded.
     width: int
     file: str | None
     names: str
@@ -47,6 +48,11 @@ LATENT_SPACES = {
         LatentSpace("cogvideox", "CogVideoX", 16, "cogvideox_vae.safetensors"),
         LatentSpace("seedvr2", "SeedVR2", 16, "seedvr2_ema_vae_fp16.safetensors"),
         LatentSpace("ace15", "ACE-Step 1.5", 64, "ace_1.5_vae.safetensors"),
+        LatentSpace("qwen-image21", "Qwen-Image 2.1", 0, "qwen_image_2.1_vae_bf16.safetensors"),
+        LatentSpace("ming-image", "Ming-Image", 0, "ming_image_vae_bf16.safetensors"),
+        LatentSpace("minimax-h3", "MiniMax H3", 0, "minimax_h3_video_vae_fp16.safetensors"),
+        LatentSpace("minimax-music3", "MiniMax Music 3", 0, "minimax_music3_dav.safetensors"),
+        LatentSpace("trellis2", "TRELLIS.2", 0, "trellis_2_shape_vae_bf16.safetensors", r"trellis ?2"),
         LatentSpace("pixels", "pixel-space", 3, "pixel_space", r"^pixel space$"),
     )
 }
@@ -104,6 +110,29 @@ TEXT_ENCODERS = {
         TextEncoder("gemma-3-4b", "Gemma 3 4B", 2560, "gemma_3_4b_it_bf16.safetensors", r"gemma ?3 4b"),
         TextEncoder(
             "gemma-3-12b", "Gemma 3 12B", 3840, "gemma_3_12B_it_fp4_mixed.safetensors", r"gemma ?3 12b"
+        ),
+        TextEncoder("gemma-4-12b", "Gemma 4 12B", 0, None, r"gemma ?4 12b"),
+        TextEncoder(
+            "qwen3-vl-32b",
+            "Qwen3-VL 32B",
+            0,
+            "qwen3vl_32b_minimax_h3_nvfp4_awq.safetensors",
+            r"qwen ?3 ?vl 32b",
+        ),
+        TextEncoder("qwen3.5-9b", "Qwen3.5 9B", 0, "qwen3.5_9b_int8_convrot.safetensors", r"qwen ?3 5 9b"),
+        TextEncoder(
+            "ling-mini",
+            "Ling-mini 2.0",
+            0,
+            "ming_image_0.1_ling_mini_2.0_int8_convrot.safetensors",
+            r"ling mini",
+        ),
+        TextEncoder(
+            "minimax-music3",
+            "MiniMax Music 3",
+            0,
+            "minimax_music3_text_encoder_pruned_int8_convrot.safetensors",
+            r"mini ?max music3",
         ),
         TextEncoder("gpt-oss-20b", "GPT-OSS 20B", 2880, "gpt_oss_20b_nvfp4.safetensors", r"gpt oss 20b"),
     )

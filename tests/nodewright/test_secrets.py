@@ -46,6 +46,8 @@ def test_is_secret():
     assert is_secret("api_key", "opaque")
     assert is_secret("hf_token", "opaque")
     assert is_secret("value", f"sk-{FILLER}")
+    assert is_secret("key", FILLER)
+    assert not is_secret("key", "num_steps")
     assert not is_secret("api_key", "")
     assert not is_secret("max_tokens", "4096")
     assert not is_secret("token_normalization", "length+mean")

@@ -39,7 +39,8 @@ def _findings(case: Case, pipeline: Pipeline) -> Iterator[Finding]:
     for load in dict.fromkeys(use.load for use in pipeline.vaes if use.socket.node in running):
         spaces, use = [LATENT_SPACES[space] for space in sorted(spaces_of(load))], load.files[0]
         if spaces and family.latent not in spaces:
-            crashes = all(space.channels != family.latent.channels for space in spaces)
+            channels = family.latent.channels
+            crashes = bool(channels) and all(space.channels not in (0, channels) for space in spaces)
             message = _WRONG.format(
                 file=use.name,
                 theirs=" / ".join(space.name for space in spaces),
