@@ -5,8 +5,10 @@ import asyncio
 import os
 import sys
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 
+from agents.model_settings import model_settings
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
 from cli.search import positive
 from indexes.knowledge import Knowledge, Status
@@ -28,9 +30,8 @@ _NO_SERVER = Text(
     "ComfyUI 未运行，已安装内容的信息可能已过时。",
 )
 _NO_MODEL = Text(
-    "--describe needs a model. Set NODEWRIGHT_MODEL or NODEWRIGHT_VISION_MODEL, with OPENAI_BASE_URL or "
-    "OPENAI_API_KEY.",
-    "--describe 需要模型。请设置 NODEWRIGHT_MODEL 或 NODEWRIGHT_VISION_MODEL，以及 OPENAI_BASE_URL 或 OPENAI_API_KEY。",
+    "--describe needs a language model. Set OPENAI_BASE_URL or OPENAI_API_KEY.",
+    "--describe 需要语言模型。请设置 OPENAI_BASE_URL 或 OPENAI_API_KEY。",
 )
 _COUNTS = Text("Known: {counts}. Newly embedded: {done}.", "已收录：{counts}。新嵌入：{done}。")
 
@@ -72,7 +73,7 @@ async def _ingest(knowledge: Knowledge, args: argparse.Namespace) -> int:
         await _read_hubs(knowledge, extras, args)
         if describer:
             await knowledge.refresh(catalog, server, vectors=False)
-            await extras.remote("descriptions", partial(describer.describe, _own_models(knowledge)))
+            await extras.remote("descriptions", partial(describer.describe, _describable(knowledge)))
         status = await knowledge.refresh(
             catalog, server, progress=_Progress(), vectors=not args.keywords_only
         )
@@ -117,18 +118,24 @@ async def _read_hubs(knowledge: Knowledge, collector: Collector, args: argparse.
             await collector.remote(source, partial(read, source))
 
 
-def _own_models(knowledge: Knowledge) -> list[Record]:
-    """As the server described them, without what a model has added since."""
-    return knowledge.shelf.get("server", "loras") + knowledge.shelf.get("server", "models")
+def _describable(knowledge: Knowledge) -> list[Record]:
+    """The user's models and those they asked a hub for, without what a model has added since."""
+    sources = ("server", "civitai", "huggingface")
+    return [
+        record
+        for source in sources
+        for kind in KINDS
+        if kind != "workflows"
+        for record in knowledge.shelf.get(source, kind)
+    ]
 
 
 def _describer(knowledge: Knowledge) -> Describer:
-    key = os.environ.get("OPENAI_API_KEY", "")
-    url = os.environ.get("OPENAI_BASE_URL") or ("https://api.openai.com/v1" if key else "")
-    names = (os.environ.get(variable) for variable in ("NODEWRIGHT_MODEL", "NODEWRIGHT_VISION_MODEL"))
-    language, vision = (ChatModel(url, name, key) if url and name else None for name in names)
-    if not (language or vision):
+    if (settings := model_settings()) is None:
         raise InputError(_NO_MODEL)
+    language = ChatModel(settings.base_url, settings.name, settings.api_key)
+    sighted = os.environ.get("NODEWRIGHT_VISION_MODEL", "").strip()
+    vision = replace(language, name=sighted) if sighted else None
     return Describer(knowledge.settings.folder / "answers", language, vision)
 
 

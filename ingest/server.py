@@ -12,7 +12,7 @@ from ingest.workflows import own_workflows
 from nodewright.comfyui import ComfyUI, Unreachable
 from nodewright.errors import ComfyUIError
 from nodewright.families import identify
-from nodewright.families.identifying import locate
+from nodewright.families.header import locate
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.files import is_model_name
 from nodewright.home import write_atomically

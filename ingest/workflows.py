@@ -13,7 +13,8 @@ from ingest.templates import Template, blueprints, official_templates, read_inde
 from nodewright.errors import InputError
 from nodewright.families import family_of_name
 from nodewright.graph.files import base_name, is_model_name
-from nodewright.reading import read_file
+from nodewright.limits import MAX_WORKFLOW_BYTES
+from nodewright.reading import read_bytes
 from nodewright.text import Text
 
 # A blueprint is a part of a workflow, and most have a whole template that does the same.
@@ -25,7 +26,7 @@ _MAIN_FOLDERS = ("checkpoints", "diffusion_models")
 _SWITCHED_OFF = (2, 4)
 _SPEED_UP = re.compile(r"lightning|lightx2v|turbo|distill|\dstep|causvid", re.IGNORECASE)
 _TRIGGER = re.compile(r'trigger (?:word|phrase):? ["“]([^"”]+)["”]', re.IGNORECASE)
-_DAMAGED = Text("{path} is damaged, and was left out.", "{path} 已损坏，已跳过。")
+_DAMAGED = Text("{path} is unreadable or damaged, and was left out.", "{path} 无法读取或已损坏，已跳过。")
 
 
 class Contents(NamedTuple):
@@ -153,11 +154,12 @@ def _shared_words(first: str, second: str) -> int:
 
 def own_workflow(path: Path, name: str) -> Record:
     """Raises InputError for a file that is not a workflow."""
-    document = read_file(path)
     try:
+        with path.open("rb") as file:
+            document = read_bytes(file.read(MAX_WORKFLOW_BYTES + 1), name=name)
         inside = contents(document)
         family = _family(inside)
-    except (AttributeError, LookupError, TypeError) as error:
+    except (OSError, AttributeError, LookupError, TypeError) as error:
         raise InputError(_DAMAGED.format(path=name)) from error
     return Record(
         "workflows",

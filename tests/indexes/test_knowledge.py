@@ -105,6 +105,7 @@ async def test_the_users_workflows_and_notes_come_and_go(knowledge):
     (home() / "notes" / "n.md").write_bytes("# 心得\n青花瓷要用低降噪".encode("gbk"))
     status = await knowledge.refresh(small_catalog(), vectors=False)
     assert [trouble.source for trouble in status.troubles] == ["workflows"]
+    assert "workflows/other.json" in status.troubles[0].text.en
     assert knowledge.workflow(knowledge.search("workflows", "wedding")[0].id) == PLAIN_WORKFLOW
     assert ids(knowledge.search("know-how", "青花瓷")) == ["notes/n.md#1"]
     (home() / "workflows" / "wedding album.json").unlink()
