@@ -1,5 +1,6 @@
 """The chat's Chainlit handlers. Start it with `nodewright`, or with `chainlit run app.py` in a checkout."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import chainlit as cl
 
 from nodewright.errors import NodewrightError
 from tools.services import Services
-from ui import buttons, settings, welcome
+from ui import buttons, looks, settings, welcome
 from ui.guard import protect_chainlit
 from ui.markdown import escape
 from ui.session import Session, language_of, user_name
@@ -16,6 +17,9 @@ from ui.session import Session, language_of, user_name
 # Chainlit takes this folder off the path once it has loaded this file, and some imports come later.
 sys.path.append(str(Path(__file__).parent))
 protect_chainlit()
+looks.register_all()
+# A line for every request to ComfyUI would bury the rest.
+logging.getLogger("httpx").setLevel(logging.WARNING)
 services = Services()
 
 
@@ -49,7 +53,7 @@ async def on_message(message: cl.Message) -> None:
 
 @cl.action_callback(buttons.ACTION)
 async def on_button(action: cl.Action) -> None:
-    await Session(services).on_button(str(action.payload.get("token")))
+    await Session(services).on_button(str(action.payload.get("token")), action.payload.get("answer"))
 
 
 @cl.on_app_shutdown

@@ -17,10 +17,11 @@ class Concierge(Specialist):
     role = """\
 You are the Concierge: you answer questions and route work. You cannot change, check or run a workflow \
 yourself. For anything broken, an error, a bad or black picture, a check, or a run, hand off to Debug. For any \
-change the user wants, hand off to Rewrite, even if a run is to follow. Hand off straight away, without \
+change the user wants, hand off to Rewrite, even if a run is to follow. To compare settings, or for earlier versions \
+and runs, hand off to Lab. Hand off straight away, without \
 looking at the workflow first. A question or a remark changes nothing: answer it yourself, reading the \
 workflow if the answer depends on it."""
-    colleagues = ("Debug", "Rewrite")
+    colleagues = ("Debug", "Rewrite", "Lab")
     offered = (describe_workflow, inspect_node, open_workflow, undo, send_to_comfyui, forget_substitutions)
     reserved = (open_file, use_as_input, offer_help)
 

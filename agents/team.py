@@ -15,6 +15,7 @@ from llama_index.core.workflow import Context
 from agents.base import Shown, Specialist
 from agents.concierge import Concierge
 from agents.debug import Debug
+from agents.lab import Lab
 from agents.model import Model
 from agents.model_settings import model_settings
 from agents.repairers import Bugfix, Link, Parameter
@@ -32,7 +33,7 @@ from tools.reporting import final_parts
 from tools.services import Services
 from tools.workbench import Workbench
 
-SPECIALISTS: tuple[type[Specialist], ...] = (Concierge, Debug, Link, Parameter, Bugfix, Rewrite)
+SPECIALISTS: tuple[type[Specialist], ...] = (Concierge, Debug, Link, Parameter, Bugfix, Rewrite, Lab)
 
 _MAX_STEPS = 200
 _HISTORY_LENGTH = 8

@@ -18,6 +18,7 @@ COMMANDS = {
     "fix": "repair workflows",
     "convert": "convert workflows to the API format, or to the editor's",
     "run": "run a workflow on ComfyUI and save what it makes",
+    "sweep": "run a workflow with several values of its inputs, and compare the results",
     "ask": "one turn of the chat, in the terminal",
     "search": "search nodes, packs, models, LoRAs and workflows",
     "ingest": "build or update the search indexes",

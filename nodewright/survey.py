@@ -70,7 +70,7 @@ async def survey(server: ComfyUI, graphs: Iterable[Graph] = ()) -> InstallFacts:
             if file.size is not None
         },
         metadata={file: notes for file, notes in zip(files, metadata, strict=True) if notes},
-        last_prompt=last_job.prompt if last_job else None,
+        last_prompt=last_job.prompt if last_job and last_job.status == "done" else None,
     )
 
 

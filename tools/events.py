@@ -65,6 +65,14 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Interim(Event):
+    """A part that is still filling in. It replaces the last with its key, and goes when the answer comes."""
+
+    key: str
+    part: Part
+
+
+@dataclass(frozen=True)
 class Say(Part):
     words: Text
     choices: Sequence[Choice] = ()

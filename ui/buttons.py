@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import chainlit as cl
 
@@ -42,12 +42,19 @@ def actions(chat: ChatStore, choices: Sequence[Choice], language: Language) -> l
     ]
 
 
-def press(chat: ChatStore, token: str) -> tuple[str, list[Order]] | None:
-    """Its label and orders. A consent is good for one press, so that a double click cannot pay twice."""
+def press(chat: ChatStore, token: str, answer: object = None) -> tuple[str, list[Order]] | None:
+    """Its label and orders. A consent is good for one press, so that a double click cannot pay twice.
+
+    A form sends an `answer`, which fills the arguments that were left as None, and no others."""
     saved = chat.get_state(_STATE_KEY, {})
     if token not in saved:
         return None
     label, orders = saved[token]["label"], [Order(**order) for order in saved[token]["orders"]]
+    given = answer if isinstance(answer, dict) else {}
+    orders = [
+        replace(o, arguments={n: given.get(n) if v is None else v for n, v in o.arguments.items()})
+        for o in orders
+    ]
     if any(order.consented for order in orders):
         chat.set_state(_STATE_KEY, {key: button for key, button in saved.items() if key != token})
     return label, orders

@@ -7,7 +7,8 @@ import chainlit as cl
 from chainlit.utils import utc_now
 
 from nodewright.text import Language, Text
-from tools.events import AgentStarted, Event, ModelText, ToolFinished, ToolStarted, Working
+from tools.events import AgentStarted, Event, Interim, ModelText, ToolFinished, ToolStarted, Working
+from ui.answer import Audience, message_for
 from ui.markdown import escape, printable, without_images
 
 AGENT_NAMES = {
@@ -24,13 +25,18 @@ _LONGEST_NAME, _LONGEST_OUTPUT = 70, 3000
 
 
 class LiveView:
-    def __init__(self, language: Language) -> None:
-        self.language = language
+    def __init__(self, audience: Audience) -> None:
+        self.audience = audience
+        self._interim: dict[str, cl.Message] = {}
         self._agent: cl.Step | None = None
         self._tool: cl.Step | None = None
         self._speech: cl.Message | None = None
         self._progress: cl.Message | None = None
         self._drawn = 0.0
+
+    @property
+    def language(self) -> Language:
+        return self.audience.language
 
     async def show(self, event: Event) -> None:
         match event:
@@ -45,6 +51,8 @@ class LiveView:
                 await self._speak(event)
             case Working():
                 await self._show_progress(event)
+            case Interim():
+                await self._show_interim(event)
 
     async def close(self) -> None:
         """Leave nothing spinning, however the turn ended."""
@@ -89,6 +97,21 @@ class LiveView:
             await self._speech.remove()
             self._speech = None
 
+    async def _show_interim(self, event: Interim) -> None:
+        fresh, shown = await message_for(event.part, self.audience), self._interim.get(event.key)
+        if shown is None:
+            self._interim[event.key] = await fresh.send()
+            return
+        # Redrawn in place, so that a custom element keeps its state and nothing flickers.
+        for old, new in zip(shown.elements, fresh.elements, strict=False):
+            if isinstance(old, cl.CustomElement) and isinstance(new, cl.CustomElement):
+                old.props = new.props
+                await old.send(shown.id)
+
+    async def withdraw_interim(self) -> None:
+        while self._interim:
+            await self._interim.popitem()[1].remove()
+
     async def _show_progress(self, event: Working) -> None:
         if self._progress and time.monotonic() - self._drawn < _REDRAW_SECONDS and event.fraction is not None:
             return
@@ -115,7 +138,7 @@ async def _started(name: str, icon: str, *, parent: cl.Step | None) -> cl.Step:
         name=" ".join(printable(name).split())[:_LONGEST_NAME],
         type="tool",
         icon=icon,
-        parent_id=parent.id if parent else None,
+        parent_id=parent.id if parent else _handler_step(),
         show_input=False,
         default_open=parent is None,
         auto_collapse=True,
@@ -123,6 +146,12 @@ async def _started(name: str, icon: str, *, parent: cl.Step | None) -> cl.Step:
     step.start = utc_now()
     await step.send()
     return step
+
+
+def _handler_step() -> str | None:
+    """Chainlit files a handler's messages under a step of its own. Ours must go there too to stay in order."""
+    step = cl.context.current_step
+    return str(step.id) if step else None
 
 
 async def _finish(step: cl.Step | None) -> None:

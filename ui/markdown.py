@@ -14,7 +14,7 @@ def printable(words: str) -> str:
 
 def escape(words: str) -> str:
     lines = (line.strip() for line in printable(words).splitlines())
-    return "  \n".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines)
+    return "\n".join(_MARKUP.sub(r"\\\g<0>", line) for line in lines)
 
 
 def without_images(markdown: str) -> str:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import chainlit as cl
 
@@ -53,9 +52,9 @@ class Session:
         files = [(e.name, await asyncio.to_thread(Path(str(e.path)).read_bytes)) for e in attached]
         await self._turn(message.content, files=files)
 
-    async def on_button(self, token: str) -> None:
+    async def on_button(self, token: str, answer: object = None) -> None:
         """Chainlit neither shows a Stop button for an action nor cancels it, so this makes it a task of the chat's."""
-        pressed = buttons.press(self.chat, token)
+        pressed = buttons.press(self.chat, token, answer)
         if pressed is None:
             await cl.Message(escape(_EXPIRED.to(self.language))).send()
             return
@@ -72,7 +71,7 @@ class Session:
     async def _turn(
         self, message: str, *, files: Sequence[tuple[str, bytes]] = (), orders: Sequence[Order] = ()
     ) -> None:
-        view = LiveView(self.language)
+        view = LiveView(Audience(self.chat, self.language))
         try:
             settings = self.services.settings(self.user)
             request = Request(
@@ -83,7 +82,7 @@ class Session:
                     if isinstance(event, Answer):
                         await self._answer(event, view)
                     elif isinstance(event, LanguageChosen):
-                        view.language = event.language
+                        view.audience = Audience(self.chat, event.language)
                     else:
                         await view.show(event)
         except NodewrightError as error:
@@ -95,6 +94,7 @@ class Session:
         if any(isinstance(part, ModelSaid) for part in answer.parts):
             await view.withdraw_speech()
         await view.close()
+        await view.withdraw_interim()
         audience = Audience(self.chat, answer.language)
         messages = [await message_for(part, audience) for part in answer.parts]
         shown: list[cl.Action] = cl.user_session.get(_SHOWN_BUTTONS, [])
@@ -103,7 +103,5 @@ class Session:
         cl.user_session.set(
             _SHOWN_BUTTONS, [*shown, *(action for message in messages for action in message.actions)]
         )
-        elements: list[Any] = messages[-1].elements
-        elements.append(usage_note(answer.usage, answer.language))
-        for message in messages:
+        for message in [*messages, cl.Message("", elements=[usage_note(answer.usage, answer.language)])]:
             await message.send()

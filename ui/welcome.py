@@ -35,7 +35,7 @@ async def profile(services: Services, user: str, language: Language) -> cl.ChatP
 async def status(services: Services, user: str, language: Language) -> str:
     settings = services.settings(user)
     lines = [await _comfyui_line(services, settings), _model_line(settings)]
-    return "  \n".join(escape(line.to(language)) for line in lines)
+    return "\n".join(escape(line.to(language)) for line in lines)
 
 
 async def _comfyui_line(services: Services, settings: dict[str, str]) -> Text:

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "react";
-import { Maximize, Scan, ZoomIn, ZoomOut } from "lucide-react";
+import { Maximize2, Scan, ZoomIn, ZoomOut } from "lucide-react";
 
 const MAX_HEIGHT = 520;
 // Below this scale the cards' text cannot be read, so a large graph opens on its marked nodes.
@@ -68,7 +68,7 @@ export default function GraphView() {
     [props.labels.zoomIn, ZoomIn, () => zoom(1.4)],
     [props.labels.zoomOut, ZoomOut, () => zoom(1 / 1.4)],
     [props.labels.fit, Scan, showAll],
-    [props.labels.full, Maximize, toggleFull],
+    [props.labels.full, Maximize2, toggleFull],
   ];
 
   return (

@@ -1,0 +1,10 @@
+"""Requests for a sweep."""
+
+from collections.abc import Sequence
+
+from tools.base import Order
+from tools.workbench import Workbench
+
+
+async def read_sweep(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
+    return None

@@ -1,0 +1,9 @@
+"""Each module here gives a kind of Part its look, by registering it with `message_for`."""
+
+import importlib
+import pkgutil
+
+
+def register_all() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
