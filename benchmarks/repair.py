@@ -1,6 +1,6 @@
 """How often broken links are mended, left or made worse, beside a rule that needs no weights.
 
-python -m benchmarks.repair                     the official templates, with the shipped experience
+python -m benchmarks.repair                     the templates of known model families, with the shipped experience
 python -m benchmarks.repair --unseen            the same, each with experience learnt without its model family
 python -m benchmarks.repair --catalog F FOLDER  other people's workflows"""
 
@@ -13,8 +13,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 from ingest import link_faults
-from ingest.link_experience import Sample, learn, samples, template_samples
+from ingest.link_experience import Sample, Schooling, samples, template_samples
 from nodewright.errors import NodewrightError
+from nodewright.families import FAMILIES
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.view import Graph, Link
 from nodewright.graph.workflow import Workflow
@@ -82,10 +83,12 @@ def measure(tested: Sequence[Sample], known: Experience, results: Results) -> No
                 results[kind][outcome(sample.workflow.graph, broken.graph, fixed.graph)] += 1
 
 
-def folds(known: Sequence[Sample]) -> list[set[str]]:
-    """The families, dealt into groups of about as many templates each."""
-    families = [family for family, _ in Counter(sample.family for sample in known).most_common()]
-    return [set(families[start::FOLDS]) for start in range(FOLDS)]
+def unseen(schooling: Schooling, families: Sequence[str]) -> Iterator[tuple[str, Experience]]:
+    """For each family, counts made without it, and weights fitted without it and its fold's other families."""
+    for start in range(FOLDS):
+        weights = schooling.weights(without=families[start::FOLDS])
+        for family in families[start::FOLDS]:
+            yield family, Experience(schooling.counts(without=family), weights)
 
 
 def read_folders(folders: Sequence[Path], catalog: Catalog) -> Iterator[tuple[str, Workflow]]:
@@ -122,12 +125,12 @@ def main() -> None:
     parser.add_argument("--baseline", action="store_true", help="rank only on whether an output is unused")
     args = parser.parse_args()
     catalog = Catalog.load(args.catalog) if args.catalog else Catalog.bundled()
-    tested = samples(read_folders(args.folders, catalog)) if args.folders else template_samples()
+    known = samples(read_folders(args.folders, catalog)) if args.folders else template_samples()
+    tested = known if args.folders else [sample for sample in known if sample.family in FAMILIES]
     results: Results = defaultdict(Counter)
     if args.unseen:
-        for fold in folds(tested):
-            known = learn([sample for sample in tested if sample.family not in fold])
-            measure([sample for sample in tested if sample.family in fold], known, results)
+        for family, learnt in unseen(Schooling(known), sorted({sample.family for sample in tested})):
+            measure([sample for sample in tested if sample.family == family], learnt, results)
     else:
         measure(tested, BASELINE if args.baseline else experience.shipped(), results)
     report(f"{len(tested)} workflows", results)

@@ -5,13 +5,14 @@ python -m ingest.link_experience"""
 import json
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ingest import link_faults
+from ingest.composed_workflows import compose
 from ingest.templates import official_templates
 from nodewright.families import family_of_workflow
 from nodewright.graph.catalog import Catalog
@@ -28,19 +29,22 @@ from nodewright.rules.sockets import all_breaks
 
 #: How many of each fault go into a template, at most. The mix sets how bold the ranking is.
 FAULTS = {
-    link_faults.missing: 10,
+    link_faults.missing: 9,
     link_faults.dangling: 2,
-    link_faults.wrong_slot: 2,
+    link_faults.wrong_slot: 3,
     link_faults.wrong_node: 3,
     link_faults.no_converter: 2,
     link_faults.several: 2,
+    link_faults.two_alike: 3,
     link_faults.deleted_source: 1,
 }
 EDITOR_FAULTS = 5
-_MOST_OPENINGS = 3
+#: Made-up workflows that help to fit the weights. They are not counted.
+COMPOSED = 300
 # Pulls every weight towards 0, so that rare evidence cannot grow large.
 _RESTRAINT = 0.5
 _NEWTON_STEPS = 25
+_SETTLED = 1e-3
 
 
 class Sample(NamedTuple):
@@ -79,8 +83,6 @@ def answers(graph: Graph) -> Iterator[tuple[Iterable[str], bool]]:
         if link.node in draft.live:
             source, users = graph.nodes[link.node].type, draft.users[link]
             yield [experience.is_used(source, link.slot)], bool(users)
-            if users:
-                yield experience.is_shared(kind, source, link.slot), len(users) > 1
             inputs[kind] += ((user, link) for user in users if user.node in draft.live)
     for kind, linked in inputs.items():
         for socket, link in linked:
@@ -116,13 +118,15 @@ def count(votes: Iterable[dict[str, float]]) -> Counts:
 
 def lessons(sample: Sample, counts: Counts) -> Iterator[Lesson]:
     dice, healthy = random.Random(f"fit {sample.name}"), sample.workflow.graph
-    broken = list(islice(link_faults.editor_faults(sample.workflow, dice), EDITOR_FAULTS))
+    is_editor = sample.workflow.format == "editor"
+    broken = list(islice(link_faults.editor_faults(sample.workflow, dice), EDITOR_FAULTS * is_editor))
     for fault, most in FAULTS.items():
         broken += islice(link_faults.api_faults(sample.workflow, fault, dice), most)
     for workflow in broken:
         case = Case(workflow.graph)
         draft = Draft(case)
-        for node, spec, _ in all_breaks(case)[:_MOST_OPENINGS]:
+        breaks = all_breaks(case)
+        for node, spec, _ in dice.sample(breaks, min(1, len(breaks))):
             found = options(Opening(draft, counts, Socket(node.id, spec.name)))
             lost = healthy.nodes[node.id].inputs.get(spec.name)
             if len(found) > 1 and isinstance(lost, Link):
@@ -153,22 +157,39 @@ def fit(taught: Sequence[Lesson]) -> dict[str, float]:
         slope = wanted - means.sum(axis=0) - _RESTRAINT * weights
         step = np.linalg.solve(values.T @ weighted - means.T @ means + _RESTRAINT * np.eye(len(names)), slope)
         weights += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < _SETTLED:
+            break
     return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
 
 
-def learn(known: Sequence[Sample]) -> Experience:
-    """Each family's faults are weighed with the counts of the others, as a stranger's workflow would be."""
-    votes = [(sample.family, shares(sample.workflow.graph)) for sample in known]
-    taught: list[Lesson] = []
-    for family in dict.fromkeys(sample.family for sample in known):
-        counts = count(vote for voter, vote in votes if voter != family)
-        taught += (lesson for each in known if each.family == family for lesson in lessons(each, counts))
-    return Experience(count(vote for _, vote in votes), fit(taught))
+class Schooling:
+    """The votes and lessons of some workflows, from which experience is learnt with or without a family."""
+
+    def __init__(self, known: Sequence[Sample]) -> None:
+        self._votes = [(sample.family, shares(sample.workflow.graph)) for sample in known]
+        self._lessons: dict[str, list[Lesson]] = {}
+        # Each family's faults are weighed with the counts of the others, as a stranger's workflow would be.
+        for family in dict.fromkeys(sample.family for sample in known):
+            counts = self.counts(without=family)
+            members = (sample for sample in known if sample.family == family)
+            self._lessons[family] = [lesson for sample in members for lesson in lessons(sample, counts)]
+        counts, catalog = self.counts(), known[0].workflow.catalog
+        composed = (Sample(str(n), compose(catalog, random.Random(n)), "") for n in range(COMPOSED))
+        self._lessons[""] = [lesson for sample in composed for lesson in lessons(sample, counts)]
+
+    def counts(self, *, without: str | None = None) -> Counts:
+        return count(vote for family, vote in self._votes if family != without)
+
+    def weights(self, *, without: Collection[str] = ()) -> dict[str, float]:
+        return fit(
+            [each for family, taught in self._lessons.items() if family not in without for each in taught]
+        )
 
 
 def main() -> None:
     known = template_samples()
-    learnt = learn(known)
+    schooling = Schooling(known)
+    learnt = Experience(schooling.counts(), schooling.weights())
     tallies = {question: [round(yes, 1), asked] for question, (yes, asked) in learnt.counts.tallies.items()}
     sections = (
         f'"{name}": {{\n' + ",\n".join(f"{json.dumps(k)}: {v}" for k, v in sorted(entries.items())) + "\n}"

@@ -72,6 +72,19 @@ def several(graph: Graph, socket: Socket, dice: random.Random) -> Graph | None:
     return graph
 
 
+def two_alike(graph: Graph, socket: Socket, dice: random.Random) -> Graph | None:
+    """Two inputs of one type lose their different sources, so that being unused cannot tell those apart."""
+    link, kind = _source(graph, socket), graph.output_type(_source(graph, socket))
+    others = [
+        other
+        for other in required_links(graph)
+        if _source(graph, other) != link
+        and graph.output_type(_source(graph, other)) == kind
+        and (other.node == socket.node or other.input == socket.input)
+    ]
+    return _relinked(_relinked(graph, socket, None), dice.choice(others), None) if others else None
+
+
 def required_links(graph: Graph) -> list[Socket]:
     return [
         Socket(node.id, name)

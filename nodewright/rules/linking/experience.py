@@ -36,10 +36,6 @@ def is_used(source: str, slot: int) -> str:
     return f"used {source}.{slot}"
 
 
-def is_shared(kind: str, source: str, slot: int) -> tuple[str, str]:
-    return f"shared {kind}", f"shared {source}.{slot}"
-
-
 def is_linked(source: str, slot: int, target: str, name: str) -> tuple[str, str]:
     name = _unnumbered(name)
     return f"{source}.{slot} > {name}", f"{source}.{slot} > {target}.{name}"

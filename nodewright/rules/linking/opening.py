@@ -13,6 +13,7 @@ from nodewright.graph.specs import ANY, COMBO, InputSpec, types_overlap
 from nodewright.graph.view import Link, Socket
 from nodewright.rules.linking.draft import Draft
 from nodewright.rules.linking.experience import Counts
+from nodewright.rules.linking.lineage import PARTS, partner_line
 from nodewright.rules.linking.sides import Sides, sides_wanted
 from nodewright.rules.sockets import written_link
 
@@ -129,9 +130,14 @@ class Opening:
         return sides_wanted(self.draft, self.socket)
 
     @cached_property
-    def rivals(self) -> int:
-        """How many of the candidates are nodes whose work nothing uses."""
-        return len({link.node for link in self.candidates if self.is_dead_end(link.node)})
+    def partner_line(self) -> list[str]:
+        """Where the other parts of the sampler that this node works for come from."""
+        if self.kind not in PARTS:
+            return []
+        decodes = self.kind == "VAE" and any(
+            self.draft.kinds[feed] == "LATENT" for feed in self.feeds.values()
+        )
+        return partner_line(self.draft, self.upstream if decodes else self.downstream, self.kind)
 
     def is_dead_end(self, node_id: str) -> bool:
         spec = self.draft.graph.spec(self.draft.nodes[node_id])

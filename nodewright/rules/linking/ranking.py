@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from nodewright.graph.view import Link
+from nodewright.graph.view import Link, Socket
 from nodewright.rules.linking import experience
 from nodewright.rules.linking.evidence import EVIDENCE
 from nodewright.rules.linking.opening import Opening
@@ -74,12 +74,17 @@ def _converted(at: Opening) -> Iterator[Option]:
 
 def _absent(at: Opening) -> Option:
     """Without this choice a lone candidate would be certain, however badly it fits."""
-    is_gone = bool(at.written and at.written.node not in at.draft.nodes)
-    was_never_cut = bool(at.written and not is_gone)
-    is_canvas = at.node.position is not None
-    return Option(
-        None, None, {"absent": 1, "absent_though_linked": was_never_cut, "absent_on_canvas": is_canvas}
-    )
+    draft = at.draft
+    others = (Socket(i, name) for i in at.distances for name in draft.broken[i] if name not in draft.feeds[i])
+    kinds = (spec.type for other in others if other != at.socket and (spec := draft.input_spec(other)))
+    evidence = {
+        "absent": 1,
+        "absent_though_linked": bool(at.written and at.written.node in draft.nodes),
+        "absent_on_canvas": at.node.position is not None,
+        "absent_for_neighbours_too": at.kind in kinds,
+        "absent_prompt": at.kind == "CONDITIONING",
+    }
+    return Option(None, None, evidence)
 
 
 def score(option: Option, weights: Mapping[str, float]) -> float:

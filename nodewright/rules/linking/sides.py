@@ -9,7 +9,7 @@ from nodewright.graph.files import is_model_name
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.rules.linking.draft import Draft
 
-POLARITY = "polarity"
+POLARITY, NOISE = "polarity", "noise"
 _MOST_STEPS = 12
 _MOST_LETTERS = 600
 
@@ -18,7 +18,7 @@ Sides = dict[str, int]
 
 _PAIRS = {
     POLARITY: (r"\b(positive|pos)\b|正[向面]|积极", r"\b(negative|neg|uncond)\b|[负負反][向面]|消极"),
-    "noise": (r"\bhigh\b|高噪", r"\blow\b|低噪"),
+    NOISE: (r"\bhigh\b|高噪", r"\blow\b|低噪"),
     "stage": (r"\bbase\b|基础", r"\brefiner\b|精炼"),
     "end": (r"\b(start|first)\b|首帧|起始", r"\b(end|last)\b|尾帧|结束"),
     "axis": (r"\bwidth\b|宽", r"\bheight\b|高度"),

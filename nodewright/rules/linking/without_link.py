@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nodewright.graph.edits import Disconnect, SetMode, SetValue
 from nodewright.graph.specs import COMBO, InputSpec
 from nodewright.graph.view import Graph, Node
-from nodewright.rules.base import Case, Fix
+from nodewright.rules.base import Case, Fix, Safety
 from nodewright.rules.defaults import default_fixes
 from nodewright.rules.values import in_range, shown
 from nodewright.text import Text
@@ -49,7 +49,7 @@ def linked_value_fixes(graph: Graph, node: Node, spec: InputSpec) -> Iterator[Fi
         values = [fitting[spec.name]] if spec.name in fitting else list(dict.fromkeys(fitting.values()))
         for value in values:
             summary = _SET.format(value=shown(value), source=graph.label(source.id))
-            safety = "likely" if is_list and len(values) == 1 else "ask"
+            safety: Safety = "likely" if is_list and len(values) == 1 else "ask"
             yield Fix(summary, [SetValue(node.id, spec.name, value)], safety)
 
 

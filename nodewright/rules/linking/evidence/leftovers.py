@@ -1,0 +1,92 @@
+"""What a lost link leaves behind: unused outputs and branches, loose ends, and the broken link itself."""
+
+from nodewright.graph.view import Link
+from nodewright.rules.linking import experience
+from nodewright.rules.linking.evidence.base import evidence
+from nodewright.rules.linking.opening import Opening
+from nodewright.text import Text
+
+_UNUSED = Text("nothing else uses it", "没有其他节点使用它")
+_NAMED = Text("the broken link points at that node", "原来的连线就指向该节点")
+_LOOSE = Text("its wire ends in the open", "它的连线悬空未接")
+
+
+@evidence(_UNUSED)
+def unused_output(at: Opening, link: Link) -> float:
+    return not at.draft.users[link]
+
+
+@evidence(_UNUSED)
+def unused_node(at: Opening, link: Link) -> float:
+    return at.is_dead_end(link.node)
+
+
+@evidence(_UNUSED)
+def unused_branch(at: Opening, link: Link) -> float:
+    """Other nodes work for it alone."""
+    feeds = at.draft.feeds[link.node].values()
+    return at.is_dead_end(link.node) and any(feed.node not in at.draft.live for feed in feeds)
+
+
+@evidence(_UNUSED)
+def unused_work(at: Opening, link: Link) -> float:
+    """A loader is often left lying about; a node that someone wired up, seldom."""
+    return at.is_dead_end(link.node) and bool(at.draft.feeds[link.node])
+
+
+@evidence(_UNUSED)
+def seldom_unused(at: Opening, link: Link) -> float:
+    question = experience.is_used(at.draft.nodes[link.node].type, link.slot)
+    return unused_output(at, link) and at.counts.lean(0.5, question)
+
+
+@evidence(_UNUSED)
+def only_previewed(at: Opening, link: Link) -> float:
+    users = [at.draft.nodes[user.node] for user in at.users(link)]
+    return bool(users) and all("Preview" in user.type and user.type != at.node.type for user in users)
+
+
+@evidence()
+def saves_or_shows(at: Opening, link: Link) -> float:
+    spec = at.draft.graph.spec(at.draft.nodes[link.node])
+    return bool(spec and spec.is_output) and unused_output(at, link)
+
+
+@evidence()
+def lacks_inputs(at: Opening, link: Link) -> float:
+    return link.node not in at.draft.live and bool(at.draft.broken[link.node])
+
+
+@evidence()
+def never_wired(at: Opening, link: Link) -> float:
+    """It lacks several inputs and has none."""
+    return len(at.draft.broken[link.node]) > 1 and not at.draft.feeds[link.node]
+
+
+@evidence()
+def cut_off_patch(at: Opening, link: Link) -> float:
+    """It lacks the very thing that it hands on, so the chain broke on both sides of it."""
+    specs = at.draft.graph.input_specs(at.draft.nodes[link.node])
+    lacking = (name for name in at.draft.broken[link.node] if name not in at.draft.feeds[link.node])
+    return unused_output(at, link) and any(specs[name].type == at.kind for name in lacking)
+
+
+@evidence(_LOOSE)
+def loose_end(at: Opening, link: Link) -> float:
+    return link in at.draft.graph.loose_ends
+
+
+@evidence(_LOOSE)
+def loose_end_here(at: Opening, link: Link) -> float:
+    return at.node.scope in at.draft.graph.loose_ends.get(link, ())
+
+
+@evidence(_NAMED)
+def named_node(at: Opening, link: Link) -> float:
+    return bool(at.written and at.written.node == link.node and at.written != link)
+
+
+@evidence()
+def named_slot(at: Opening, link: Link) -> float:
+    """The node is gone, but the number of its output is still written there."""
+    return bool(at.written and at.written.node not in at.draft.nodes and 0 < at.written.slot == link.slot)
