@@ -10,7 +10,7 @@ from nodewright.rules.linking.evidence import EVIDENCE
 from nodewright.rules.linking.opening import Opening
 
 #: A source is taken without asking from this chance up.
-LIKELY = 0.75
+LIKELY = 0.7
 
 
 class Converter(NamedTuple):
