@@ -9,7 +9,7 @@ import hashlib
 import json
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from benchmarks.random_edits import random_edits
 from nodewright.errors import NodewrightError
 from nodewright.graph.api_format import read_graph
 from nodewright.graph.catalog import Catalog
+from nodewright.graph.editor.export import editor_ids
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.graph.workflow import Workflow
 
@@ -47,8 +48,11 @@ EXPORT = """async ([workflow, reopen]) => {
     if (reopen) await app.loadGraphData(app.rootGraph.serialize(), true, false, null, { skipAssetScans: true })
     await new Promise((resolve) => setTimeout(resolve, 150))
     for (const graph of [app.rootGraph, ...app.rootGraph.subgraphs.values()])
-      for (const widget of graph.nodes.flatMap((node) => node.widgets ?? []))
-        if (widget.dynamicPrompts || widget.name === 'filename_prefix') widget.serializeValue = undefined
+      for (const node of graph.nodes) {
+        node.updateArea()  // Drawing would do this, and it decides which group a node is in.
+        for (const widget of node.widgets ?? [])
+          if (widget.dynamicPrompts || widget.name === 'filename_prefix') widget.serializeValue = undefined
+      }
     let caught
     app.api.queuePrompt = async (_, prompt) => {
       caught = JSON.stringify(prompt.output)
@@ -117,11 +121,15 @@ def with_our_ids(ours: Graph, theirs: Graph) -> Graph:
         if twin := max(alike, key=lambda each: _likeness(each, node), default=None):
             spare.remove(twin)
             ids[node_id] = twin.id
+    return renamed(theirs, ids)
+
+
+def renamed(graph: Graph, ids: Mapping[str, str]) -> Graph:
     nodes = {}
-    for node in theirs:
+    for node in graph:
         links = {name: Link(ids.get(link.node, link.node), link.slot) for name, link in node.links()}
         nodes[ids.get(node.id, node.id)] = Node(ids.get(node.id, node.id), node.type, node.inputs | links)
-    return Graph(nodes, theirs.catalog)
+    return Graph(nodes, graph.catalog)
 
 
 def _likeness(one: Node, other: Node) -> tuple[bool, int]:
@@ -164,7 +172,10 @@ def compare(editor: Editor, workflow: Workflow, options: argparse.Namespace, see
     if options.from_api:
         workflow = Workflow(workflow.to_api(), workflow.catalog)
     exported = editor.export(workflow.to_editor(), reopen=options.reopen)
-    return list(differences(workflow.graph, read_graph(exported, workflow.catalog)))
+    theirs = read_graph(exported, workflow.catalog)
+    if options.from_api:
+        theirs = renamed(theirs, {str(number): key for key, number in editor_ids(workflow.graph).items()})
+    return list(differences(workflow.graph, theirs))
 
 
 def read_options() -> argparse.Namespace:

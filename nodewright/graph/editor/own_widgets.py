@@ -1,7 +1,6 @@
 """Nodes whose browser code makes widgets that the catalog does not list, or saves them in a way of its own."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -44,27 +43,21 @@ def _power_loras(values: list[Any]) -> Layout:
     return {f"lora_{number}": index for number, index in enumerate(rows, start=1)}
 
 
-def _power_prompt(prompts: tuple[str, ...], values: list[Any]) -> Layout:
-    """Its menus of things to insert are saved too, but only those that have something to offer."""
-    numbers = [index for index, value in enumerate(values) if type(value) in (int, float)]
-    sizes = zip(("target_width", "target_height", "crop_width", "crop_height"), numbers, strict=False)
-    menu = {"insert_lora": values.index("DISABLE LORAS")} if "DISABLE LORAS" in values else {}
-    return {**{name: index for index, name in enumerate(prompts)}, **menu, **dict(sizes)}
-
-
-_LAYOUTS: dict[str, Callable[[list[Any]], Layout]] = {
-    "CustomCombo": _custom_combo,
-    POWER_LORA: _power_loras,
-    "Power Prompt (rgthree)": partial(_power_prompt, ("prompt",)),
-    "Power Prompt - Simple (rgthree)": partial(_power_prompt, ("prompt",)),
-    "SDXL Power Prompt - Positive (rgthree)": partial(_power_prompt, ("prompt_g", "prompt_l")),
-    "SDXL Power Prompt - Simple / Negative (rgthree)": partial(_power_prompt, ("prompt_g", "prompt_l")),
-    "Power Primitive (rgthree)": lambda values: {"type": 0, "value": 1},
-    "Power Puter (rgthree)": lambda values: {"outputs": 0, "code": 1},
+_LAYOUTS: dict[str, Callable[[list[Any]], Layout]] = {"CustomCombo": _custom_combo, POWER_LORA: _power_loras}
+# The Power Prompts drop their other declared widgets in the browser.
+_FIXED_LAYOUTS = {
+    "Power Prompt (rgthree)": ("prompt", "insert_lora"),
+    "Power Prompt - Simple (rgthree)": ("prompt",),
+    "SDXL Power Prompt - Positive (rgthree)": ("prompt_g", "prompt_l", "insert_lora"),
+    "SDXL Power Prompt - Simple / Negative (rgthree)": ("prompt_g", "prompt_l"),
+    "Power Primitive (rgthree)": ("type", "value"),
+    "Power Puter (rgthree)": ("outputs", "code"),
 }
 
 
 def own_layout(node: Raw, values: list[Any]) -> Layout | None:
+    if names := _FIXED_LAYOUTS.get(node.get("type", "")):
+        return {name: index for index, name in enumerate(names)}
     layout = _LAYOUTS.get(node.get("type", ""))
     return layout(values) if layout else None
 
@@ -76,7 +69,7 @@ def own_saved_values(node_type: str, values: Mapping[str, Any]) -> list[Any] | R
     if node_type == "CustomCombo":
         options = takewhile(values.__contains__, (f"option{number}" for number in count(1)))
         return [values[name] for name in ("choice", "index", *options) if name in values]
-    names = own_layout({"type": node_type}, [])
+    names = _FIXED_LAYOUTS.get(node_type)
     return [values[name] for name in takewhile(values.__contains__, names)] if names else None
 
 

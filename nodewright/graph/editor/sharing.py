@@ -36,9 +36,15 @@ def make_private(scope: Scope) -> None:
             fresh = (derived_id(definition["id"], each.prefix, attempt) for attempt in count())
             definition["id"] = each.host["type"] = next(i for i in fresh if i not in top.definitions)
             definition.pop("definitions", None)
-            top.canvas.raw["definitions"]["subgraphs"].append(definition)
+            _file_beside(top.canvas.raw["definitions"]["subgraphs"], definition, each.canvas.raw)
             each.canvas = top.definitions[definition["id"]] = Canvas(definition, is_subgraph=True)
             top.uses.update(node.get("type", "") for node in each.canvas.nodes.values())
+
+
+def _file_beside(definitions: list[Raw], duplicate: Raw, original: Raw) -> None:
+    """The editor misplaces promoted values if a subgraph is listed after one that uses it."""
+    after = (index + 1 for index, definition in enumerate(definitions) if definition is original)
+    definitions.insert(next(after, 0), duplicate)
 
 
 def merge_equal_copies(document: Raw) -> None:

@@ -65,10 +65,11 @@ class Tracer:
         return self._broadcasts[scope.canvas]
 
     def feed(self, port: Port) -> Outcome:
-        """What a node's input gets. A primitive sets only widgets on its own canvas: no value crosses an edge."""
-        outcome = self.resolve(port)
-        if isinstance(outcome, Held) and outcome.scope is not port.scope:
-            return OPEN if outcome.scope.canvas.nodes[outcome.node].get("type") == PRIMITIVE else outcome
+        """What a node's input gets. A primitive sets only the widgets that it is wired straight to."""
+        outcome, canvas = self.resolve(port), port.scope.canvas
+        if isinstance(outcome, Held) and outcome.scope.canvas.nodes[outcome.node].get("type") == PRIMITIVE:
+            wire = canvas.wires.get(canvas.link_id(port.node, port.name))
+            return outcome if wire and (port.scope, wire.origin) == (outcome.scope, outcome.node) else OPEN
         return outcome
 
     def resolve(self, step: Port | Outcome) -> Outcome:

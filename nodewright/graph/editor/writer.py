@@ -84,7 +84,8 @@ class EditorWriter:
         outcome = tracer.feed(port)
         if isinstance(outcome, Held):
             return outcome
-        if isinstance(outcome, Link):
+        # Older editors carry a primitive's value through reroutes, so that wire would undo the edit there.
+        if isinstance(tracer.resolve(port), Link | Held):
             self.disconnect(Socket(port.scope.prefix + port.node, port.name))
         own = Held(None, port.scope, port.node, port.name)
         return tracer.promotions.proxies(port.scope).get((port.node, port.name), own)

@@ -238,7 +238,6 @@ def test_a_second_lora_strength_counts_only_where_it_is_shown(top):
     assert after.graph.nodes["1"].inputs == {"lora_1": ROW, "lora_2": ROW | {"strengthTwo": 0.3}}
 
 
-def test_a_power_prompts_menus_do_not_shift_its_sizes(top):
-    top.custom("SDXL Power Prompt - Positive (rgthree)", ["cat", "dog", "CHOOSE", 1024, 768, 0, 0])
-    expected = {"prompt_g": "cat", "prompt_l": "dog", "target_width": 1024, "target_height": 768}
-    assert expected.items() <= top.workflow().graph.nodes["1"].inputs.items()
+def test_a_power_prompts_menus_are_not_taken_for_values(top):
+    top.custom("SDXL Power Prompt - Simple / Negative (rgthree)", ["cat", "dog", "CHOOSE", "CHOOSE"])
+    assert top.workflow().graph.nodes["1"].inputs == {"prompt_g": "cat", "prompt_l": "dog"}

@@ -71,6 +71,7 @@ def test_older_files_list_their_promoted_widgets_by_name():
 def test_values_that_the_editor_set_aside_outrank_the_saved_ones():
     top = Sheet()
     aside = [{"originalEntry": ["-1", "height"], "hostValue": 65}]
+    aside[0] |= {"reason": "missingSourceNode", "attemptedAtVersion": 1}
     top.use(sized(top), [64, "slid"]).set(properties={"proxyWidgetErrorQuarantine": aside})
     assert inputs(top, "2:1")["height"] == 65
 
@@ -126,9 +127,15 @@ def test_a_loop_of_reroutes_is_a_gap():
 
 def test_a_primitive_gives_its_value_and_its_control():
     top = Sheet()
-    top.add("KSampler", seed=top.reroute(top.primitive(42, control="increment")))
-    node = top.workflow().graph.nodes["3"]
+    top.add("KSampler", seed=top.primitive(42, control="increment"))
+    node = top.workflow().graph.nodes["2"]
     assert (node.inputs["seed"], node.controls["seed"], node.origins["seed"].node) == (42, "increment", "1")
+
+
+def test_a_primitives_value_does_not_pass_a_reroute():
+    top = Sheet()
+    top.add("KSampler", steps=top.reroute(top.primitive(42)))
+    assert inputs(top, "3")["steps"] == 20
 
 
 def test_get_nodes_find_their_set_node_from_inside_a_subgraph():

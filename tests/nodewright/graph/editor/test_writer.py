@@ -74,6 +74,7 @@ def test_editing_one_use_of_a_subgraph_leaves_the_other_alone():
     after = used_twice().apply([SetValue("3:2:1", "width", 64)])
     assert [node.inputs["width"] for node in after.graph] == [64, 512]
     assert list(after.graph.nodes) == ["3:2:1", "4:2:1"]
+    assert [each["name"] for each in subgraphs(after)] == ["Inner", "Inner", "Outer", "Outer"]
 
 
 def test_the_same_edit_in_every_use_keeps_the_subgraph_shared():
