@@ -1,20 +1,24 @@
 """Tools that run the workflow: for a result, or as a cheap trial."""
 
 import asyncio
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from nodewright.comfyui import ComfyUI, Failure, Job, Refused
+from nodewright.comfyui import Failure, Job, Refused
 from nodewright.comfyui.jobs import Kind
 from nodewright.diagnosis import trial_prompt
 from nodewright.errors import ComfyUIError, InputError
-from nodewright.graph.queueing import Prepared, paid_nodes, prepare
+from nodewright.graph.queueing import paid_nodes, prepare
+from nodewright.graph.workflow import Workflow
+from nodewright.provenance import environment_of
 from nodewright.rules.engine import find_errors
-from nodewright.store import StoredFile
+from nodewright.store import Run, StoredFile
 from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, ToolError, tool
 from tools.events import Files
 from tools.jobs import execute, fetch_outputs
 from tools.ledger import Unproved
+from tools.recording import REPRODUCES, record_run, seed_words
+from tools.reproducing import reproduce_button
 from tools.symptoms import Symptoms
 from tools.workbench import Workbench
 
@@ -30,7 +34,6 @@ _COSTS_MONEY = Text(
 _PAY = Text("Run and pay", "付费运行")
 _RAN = Text("It ran in {seconds:.1f} s.", "运行完成，用时 {seconds:.1f} 秒。")
 _RAN_PROOF = Text("It ran on your ComfyUI.", "已在你的 ComfyUI 上成功运行。")
-_SEEDS = Text("Seed: {seeds}.", "种子：{seeds}。")
 _ALL_CACHED = Text(
     "Nothing has changed since the last run, so ComfyUI reused its result. Change the seed for a new one.",
     "与上次运行相比没有任何变化，ComfyUI 直接复用了结果。换一个种子即可得到新结果。",
@@ -48,6 +51,7 @@ _NOT_PROVED = Text("The fix has not been tried.", "这项修复尚未经过运�
 _NO_HELP = Text("{fix}: it still crashed, so this was taken back", "{fix}：仍然崩溃，已撤回")
 _AGAIN = Text("Run again", "再运行一次")
 _LONGEST_MESSAGE, _LONGEST_TEXT, _LOG_KEPT = 300, 2000, 30_000
+_RUNS_RECALLED = 20
 
 
 @tool("Run on ComfyUI", "在 ComfyUI 上运行")
@@ -71,7 +75,16 @@ async def run_workflow(bench: Workbench, despite_errors: bool = False) -> Reply:
     except Refused as refusal:
         return await _refused(bench, refusal)
     files = await fetch_outputs(bench, server, job)
-    await _record(bench, server, prepared, job, files)
+    run = await record_run(
+        bench.chat,
+        job,
+        files,
+        snapshot=bench.state["snapshot"],
+        prompt=prepared.prompt,
+        seeds=prepared.seeds,
+        server=server.url,
+        environment=await environment_of(server, Workflow(prepared.prompt, bench.catalog).graph),
+    )
     if job.failure:
         bench.ledger.wants_result = True
         return _crashed(bench, job.failure)
@@ -79,49 +92,22 @@ async def run_workflow(bench: Workbench, despite_errors: bool = False) -> Reply:
         return bench.say(_CANCELLED)
     if dropped:
         bench.say(_DROPPED.format(reasons=Text.join(error.text for error in dropped[:3])))
-    return await _succeeded(bench, prepared, job, files)
+    return await _succeeded(bench, run, job, files)
 
 
 def _last_seeds(bench: Workbench) -> dict[str, int] | None:
     """Those of this snapshot's last result: the editor too moves a seed on only after a run."""
-    runs = [
-        run
-        for run in bench.chat.runs()
-        if run.snapshot_id == bench.state["snapshot"] and run.status == "done"
-    ]
-    return dict(runs[-1].seeds) if runs else None
+    runs = bench.chat.latest_runs(_RUNS_RECALLED, snapshot_id=bench.state["snapshot"])
+    results = (run for run in runs if run.status == "done" and REPRODUCES not in (run.environment or {}))
+    return next((dict(run.seeds) for run in results), None)
 
 
-async def _record(
-    bench: Workbench, server: ComfyUI, prepared: Prepared, job: Job, files: list[tuple[StoredFile, Kind]]
-) -> None:
-    await asyncio.to_thread(
-        bench.chat.add_run,
-        snapshot_id=bench.state["snapshot"],
-        prompt=prepared.prompt,
-        seeds=prepared.seeds,
-        server=server.url,
-        job_id=job.id,
-        status=job.status,
-        outputs=[{"file": file.id, "kind": kind} for file, kind in files],
-        error=asdict(job.failure) if job.failure else None,
-        seconds=job.seconds,
-        environment={"comfyui": (await bench.install()).version},
-    )
-
-
-async def _succeeded(
-    bench: Workbench, prepared: Prepared, job: Job, files: list[tuple[StoredFile, Kind]]
-) -> Text:
-    words = [_RAN.format(seconds=job.seconds)]
-    words += (
-        [_SEEDS.format(seeds=Text.join(map(str, dict.fromkeys(prepared.seeds.values()))))]
-        if prepared.seeds
-        else []
-    )
+async def _succeeded(bench: Workbench, run: Run, job: Job, files: list[tuple[StoredFile, Kind]]) -> Text:
+    words = [_RAN.format(seconds=job.seconds), *seed_words(run)]
     is_reused = bench.workflow.graph.needed <= set(job.cached)
     summary = Text.join(words + [_ALL_CACHED] * is_reused, SPACE)
-    bench.parts.append(Files(summary, files, [Choice(_AGAIN, (run_workflow.order(),), "play")]))
+    choices = [Choice(_AGAIN, (run_workflow.order(),), "play"), reproduce_button(run.id)]
+    bench.parts.append(Files(summary, files, choices))
     for node, lines in job.texts.items():
         bench.say(Text.same(f"{bench.workflow.graph.label(node)}: {' '.join(lines)[:_LONGEST_TEXT]}"))
     bench.forget_install()

@@ -154,6 +154,15 @@ class ChatStore:
         """Oldest first."""
         return [Run(**row) for row in self._rows(schema.runs)]
 
+    def latest_runs(
+        self, count: int, *, before: int | None = None, snapshot_id: int | None = None
+    ) -> list[Run]:
+        """Newest first: of one snapshot if it is given, and older than run `before`."""
+        table = schema.runs
+        where = [table.c.snapshot_id == snapshot_id] if snapshot_id else []
+        where += [table.c.id < max(0, min(before, _MAX_ID))] if before is not None else []
+        return [Run(**row) for row in reversed(self._rows(table, *where, last=count))]
+
     def save_file(self, name: str, content: bytes) -> StoredFile:
         name = files.safe_name(name)
         # The content goes first, so that no row ever names a file that was not written.

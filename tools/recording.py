@@ -1,0 +1,57 @@
+"""Keeps a finished job as a run, and reads a run's files back."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from nodewright.comfyui import Job
+from nodewright.comfyui.jobs import Kind
+from nodewright.store import ChatStore, NotFound, Run, StoredFile
+from nodewright.text import Text
+
+#: In a run's environment: the id of the run that it repeated.
+REPRODUCES = "reproduces"
+
+_SEEDS = Text("Seed: {seeds}.", "种子：{seeds}。")
+
+
+async def record_run(
+    chat: ChatStore,
+    job: Job,
+    files: Sequence[tuple[StoredFile, Kind]],
+    *,
+    snapshot: int | None,
+    prompt: dict[str, Any],
+    seeds: Mapping[str, int],
+    server: str,
+    environment: Mapping[str, Any],
+) -> Run:
+    return await asyncio.to_thread(
+        chat.add_run,
+        snapshot_id=snapshot,
+        prompt=prompt,
+        seeds=seeds,
+        server=server,
+        job_id=job.id,
+        status=job.status,
+        outputs=[{"file": file.id, "kind": kind} for file, kind in files],
+        error=asdict(job.failure) if job.failure else None,
+        seconds=job.seconds,
+        environment=environment,
+    )
+
+
+def files_of(chat: ChatStore, run: Run) -> list[tuple[StoredFile, Kind]]:
+    """Those that are still on this computer."""
+    files = []
+    for output in run.outputs or ():
+        with contextlib.suppress(NotFound):
+            files.append((chat.file(output["file"]), output["kind"]))
+    return files
+
+
+def seed_words(run: Run) -> list[Text]:
+    """One sentence, or none for a run with no seed."""
+    return [_SEEDS.format(seeds=Text.join(map(str, dict.fromkeys(run.seeds.values()))))] if run.seeds else []
