@@ -98,6 +98,14 @@ def proxy_list(host: Raw) -> list[list[Any]]:
     return listed if isinstance(listed, list) else []
 
 
+def drop_proxy(host: Raw, node_id: str, name: str) -> None:
+    """The editor promotes a listed widget on opening the file, and cuts any wire that it has inside."""
+    entries, values = proxy_list(host), host_values(host)
+    for index in reversed(range(len(entries))):
+        if (id_text(entries[index][0]), entries[index][1]) == (node_id, name):
+            del entries[index], values[index : index + 1]
+
+
 def set_aside(host: Raw, name: str) -> list[Raw]:
     """The editor keeps old proxy entries that it could not convert, and their values outrank the saved ones."""
     entries = properties_of(host).get("proxyWidgetErrorQuarantine") or ()

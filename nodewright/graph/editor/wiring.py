@@ -11,7 +11,7 @@ from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_E
 from nodewright.graph.editor.flatten import loose_outputs
 from nodewright.graph.editor.loading import counter
 from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, extend_edge
-from nodewright.graph.editor.promotion import Promotions, host_values, proxy_list, spec_of
+from nodewright.graph.editor.promotion import Promotions, drop_proxy, host_values, proxy_list, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private
 from nodewright.graph.editor.tracing import Port, Tracer
@@ -78,6 +78,8 @@ class Wiring:
         with self.changing(scope) as canvas:
             if target != OUTPUT_EDGE:
                 ensure_input(canvas.nodes[target], name, self._input_spec(scope, target, name))
+            if outlet[0] != INPUT_EDGE:
+                drop_proxy(scope.host, target, name)
             kind = self._prepare_outlet(scope, outlet)
             wire_id = self.touched[canvas]
             self.touched[canvas] += 1

@@ -205,3 +205,12 @@ def test_a_wire_to_a_widget_that_the_node_no_longer_has_is_not_sent():
     top = Sheet()
     top.custom("ImageInvert", widgets={"strength": "INT"}, strength=top.add("PrimitiveInt"))
     assert top.workflow().graph.nodes["2"].inputs == {}
+
+
+def test_a_widget_that_gets_a_wire_leaves_the_old_list_of_promoted_ones():
+    top = Sheet()
+    inner = top.subgraph("Old")
+    inner.add("EmptyImage"), inner.add("PrimitiveInt")
+    top.use(inner, [64, 128]).set(properties={"proxyWidgets": [["1", "width"], ["1", "height"]]})
+    host = saved(top.workflow().apply([Connect("3:1", "width", "3:2")]), 3)
+    assert (host["properties"]["proxyWidgets"], host["widgets_values"]) == ([["1", "height"]], [128])
