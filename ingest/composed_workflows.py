@@ -64,7 +64,7 @@ class _Composer:
             earlier = model
             if self.maybe(0.35):
                 model = self.model(model.vae if self.nodes[model.vae.node].type == "VAELoader" else None)
-                prompts = texts = self.texts(model.clip)
+                prompts = texts = self.texts(model.clip) if self.maybe(0.75) else texts
             elif self.maybe(0.2):
                 prompts = prompts._replace(positive=self.text(model.clip, _WANTED, "Positive"))
             elif self.maybe(0.2):
@@ -72,14 +72,16 @@ class _Composer:
             start = start if is_comparison else self.enlarged(result, picture, earlier.vae, model.vae)
             result = self.sample(model, prompts, start)
         picture = self.shown(result, model.vae, "SaveImage")
-        if self.maybe(0.2):
+        while self.maybe(0.25):
             self.add("SaveImage", images=self.upscaled(picture))
-        while self.maybe(0.2):
-            self.leftover(model)
+        while self.maybe(0.3):
+            self.leftover(model, texts)
 
     def model(self, vae: Link | None) -> Model:
         loader = self.add("CheckpointLoaderSimple")
         model, clip = loader, loader._replace(slot=1)
+        if self.maybe(0.08):
+            model = self.add("ModelMergeSimple", model1=model, model2=self.add("CheckpointLoaderSimple"))
         if self.maybe(0.2):
             clip = self.add("CLIPSetLastLayer", clip=clip)
         while self.maybe(0.35):
@@ -157,9 +159,19 @@ class _Composer:
         picture = picture or self.add("VAEDecode", samples=latent, vae=old_vae)
         return self.add("VAEEncode", pixels=self.upscaled(picture), vae=new_vae)
 
-    def leftover(self, model: Model) -> None:
+    def leftover(self, model: Model, texts: Prompts) -> None:
         if self.maybe(0.2):
             self.text(model.clip, _WANTED, "Old prompt")
+        elif self.maybe(0.4):
+            half_wired = (
+                ("ConditioningCombine", {"conditioning_1": texts.positive}),
+                ("ControlNetApply", {"conditioning": texts.positive}),
+                ("LoraLoader", {"model": model.model}),
+                ("VAEEncode", {"vae": model.vae}),
+                ("VAEDecode", {"vae": model.vae}),
+            )
+            node_type, inputs = self.dice.choice(half_wired)
+            self.add(node_type, None, **inputs)
         else:
             loaders = ("LoadImage", "EmptyLatentImage", "VAELoader", "ControlNetLoader", "UpscaleModelLoader")
             unwired = ("LoraLoader", "ConditioningCombine", "VAEEncode", "ImageScale", "LatentUpscale")

@@ -29,13 +29,13 @@ from nodewright.rules.sockets import all_breaks
 
 #: How many of each fault go into a template, at most. The mix sets how bold the ranking is.
 FAULTS = {
-    link_faults.missing: 9,
+    link_faults.missing: 10,
     link_faults.dangling: 2,
     link_faults.wrong_slot: 3,
     link_faults.wrong_node: 3,
     link_faults.no_converter: 2,
     link_faults.several: 2,
-    link_faults.two_alike: 3,
+    link_faults.two_alike: 2,
     link_faults.deleted_source: 1,
 }
 EDITOR_FAULTS = 5

@@ -53,23 +53,29 @@ def direct(at: Opening, link: Link) -> Option:
 
 
 def _converted(at: Opening) -> Iterator[Option]:
+    """The output that the broken link points at, if it can be converted; else those that nothing uses."""
+    draft = at.draft
     for converter in CONVERTERS:
-        if converter.gives != at.kind or converter.type not in at.draft.graph.catalog:
-            continue
-        for link in at.sources_of(converter.takes):
-            is_linked, is_unused = link == at.written, not at.draft.users[link]
-            if at.draft.kinds[link] == converter.takes and (is_linked or at.is_dead_end(link.node)):
-                source = at.draft.nodes[link.node].type
-                into = experience.is_linked(source, link.slot, converter.type, converter.input)
-                out = experience.is_linked(converter.type, 0, at.node.type, at.socket.input)
-                evidence = {
-                    "needs_converter": 1,
-                    "converts_linked": is_linked,
-                    "converts_unused": is_unused,
-                    "usual_before_converter": at.counts.lean(0.3, *into),
-                    "usual_after_converter": at.counts.lean(0.3, *out),
-                }
-                yield Option(link, converter, evidence)
+        if converter.gives == at.kind and converter.type in draft.graph.catalog:
+            sources = [
+                link for link in at.sources_of(converter.takes) if draft.kinds[link] == converter.takes
+            ]
+            linked = [link for link in sources if link == at.written]
+            for link in linked or [link for link in sources if at.is_dead_end(link.node)]:
+                yield Option(link, converter, _for_converting(at, link, converter))
+
+
+def _for_converting(at: Opening, link: Link, converter: Converter) -> dict[str, float]:
+    draft = at.draft
+    into = experience.is_linked(draft.nodes[link.node].type, link.slot, converter.type, converter.input)
+    users = (draft.nodes[user.node] for user in at.users(link))
+    return {
+        "needs_converter": 1,
+        "converts_linked": link == at.written,
+        "converts_unused": not draft.users[link],
+        "converted_already": any(user.type == converter.type for user in users),
+        "usual_before_converter": at.counts.lean(0.3, *into),
+    }
 
 
 def _absent(at: Opening) -> Option:

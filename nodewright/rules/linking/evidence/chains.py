@@ -2,12 +2,13 @@
 
 from nodewright.graph.view import Link
 from nodewright.rules.linking.evidence.base import evidence
+from nodewright.rules.linking.evidence.leftovers import unused_output
 from nodewright.rules.linking.lineage import gives, line_of
 from nodewright.rules.linking.opening import Opening
 from nodewright.text import Text
 
 _SAME_LOADER = Text("the sampler's other parts come from there too", "采样器的其他部分也来自那里")
-_CHAIN_END = Text("it is the end of its chain", "它位于链条末端")
+_LAST_LORA = Text("it comes after the last LoRA", "它位于最后一个 LoRA 之后")
 
 
 @evidence(_SAME_LOADER)
@@ -21,10 +22,11 @@ def same_checkpoint(at: Opening, link: Link) -> float:
     is_whole = all(
         gives(at.draft, i, kind) for i in (loader, at.partner_line[-1]) for kind in ("MODEL", "CLIP")
     )
-    return -(is_whole and not at.is_dead_end(link.node))
+    is_spare = at.is_dead_end(link.node) or (at.kind == "MODEL" and unused_output(at, link))
+    return -(is_whole and not is_spare)
 
 
-@evidence(_CHAIN_END)
+@evidence(_LAST_LORA)
 def same_last_lora(at: Opening, link: Link) -> float:
     """A LoRA changes model and text encoder together, so both are taken from after the last one."""
     if at.kind not in ("MODEL", "CLIP"):

@@ -7,6 +7,7 @@ from nodewright.rules.linking.opening import Opening
 from nodewright.text import Text
 
 _UNUSED = Text("nothing else uses it", "没有其他节点使用它")
+_CHAIN_END = Text("it is the end of its chain", "它位于链条末端")
 _NAMED = Text("the broken link points at that node", "原来的连线就指向该节点")
 _LOOSE = Text("its wire ends in the open", "它的连线悬空未接")
 
@@ -31,7 +32,19 @@ def unused_branch(at: Opening, link: Link) -> float:
 @evidence(_UNUSED)
 def unused_work(at: Opening, link: Link) -> float:
     """A loader is often left lying about; a node that someone wired up, seldom."""
-    return at.is_dead_end(link.node) and bool(at.draft.feeds[link.node])
+    return at.is_dead_end(link.node) and bool(at.draft.feeds[link.node]) and not at.draft.broken[link.node]
+
+
+@evidence(_CHAIN_END)
+def end_of_chain(at: Opening, link: Link) -> float:
+    """A LoRA, patch or other finished step whose result goes nowhere."""
+    feeds = at.draft.feeds[link.node].values()
+    return unused_work(at, link) and any(at.draft.kinds[feed] == at.draft.kinds[link] for feed in feeds)
+
+
+@evidence(_UNUSED)
+def unused_model(at: Opening, link: Link) -> float:
+    return at.kind == "MODEL" and unused_output(at, link) and not at.draft.broken[link.node]
 
 
 @evidence(_UNUSED)

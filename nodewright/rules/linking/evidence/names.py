@@ -15,7 +15,9 @@ _NAMES = Text("the names match", "名称相符")
 @evidence(_POLARITY)
 def polarity_by_wiring(at: Opening, link: Link) -> float:
     wanted = at.kind == "CONDITIONING" and at.sides.get(POLARITY, 0)
-    return wanted and wanted * sides_served(at.draft, link).get(POLARITY, 0)
+    agreement = wanted and wanted * sides_served(at.draft, link).get(POLARITY, 0)
+    # Serving the right side already is no reason to take it over an output that nothing uses.
+    return min(agreement, 0) if at.draft.users[link] else agreement
 
 
 @evidence(_POLARITY)

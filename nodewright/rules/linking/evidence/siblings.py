@@ -33,11 +33,6 @@ def few_links_away(at: Opening, link: Link) -> float:
     return closeness(at.distances.get(link.node))
 
 
-@evidence(_SIBLINGS)
-def used_downstream(at: Opening, link: Link) -> float:
-    return max((closeness(at.downstream.get(user.node)) for user in at.near_users.get(link, ())), default=0)
-
-
 @evidence(_TWIN)
 def twin_source(at: Opening, link: Link) -> float:
     return sum(twin.source == link for twin in at.twins) / max(len(at.twins), 1)
