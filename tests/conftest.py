@@ -21,6 +21,7 @@ def isolated_user(tmp_path, monkeypatch):
     monkeypatch.setenv("NODEWRIGHT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NODEWRIGHT_LANGUAGE", "en")
     monkeypatch.setenv("COMFYUI_URL", "off")
+    monkeypatch.setenv("NODEWRIGHT_DOWNLOADS", "off")
 
 
 @pytest.fixture
@@ -54,3 +55,11 @@ def chat(services):
     from tests.support.chatting import Chat
 
     return Chat(services)
+
+
+def pytest_sessionfinish(session):
+    """A test may skip on a machine that lacks a browser, but CI must run them all."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nA skipped test is a failure in CI.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -1,8 +1,5 @@
 """Shows a turn while it runs: a step for each agent and tool, progress, and the model's words."""
 
-import base64
-import time
-
 import chainlit as cl
 from chainlit.utils import utc_now
 
@@ -10,6 +7,7 @@ from nodewright.text import Language, Text
 from tools.events import AgentStarted, Event, Interim, ModelText, ToolFinished, ToolStarted, Working
 from ui.answer import Audience, message_for
 from ui.markdown import escape, printable, without_images
+from ui.progress import ProgressBar
 
 AGENT_NAMES = {
     "Concierge": (Text("Concierge", "接待 Concierge"), "concierge-bell"),
@@ -20,7 +18,6 @@ AGENT_NAMES = {
     "Rewrite": (Text("Rewrite", "改写 Rewrite"), "pencil"),
     "Lab": (Text("Lab", "实验 Lab"), "flask-conical"),
 }
-_REDRAW_SECONDS = 0.25
 _LONGEST_NAME, _LONGEST_OUTPUT = 70, 3000
 
 
@@ -31,8 +28,7 @@ class LiveView:
         self._agent: cl.Step | None = None
         self._tool: cl.Step | None = None
         self._speech: cl.Message | None = None
-        self._progress: cl.Message | None = None
-        self._drawn = 0.0
+        self._progress: ProgressBar | None = None
 
     @property
     def language(self) -> Language:
@@ -50,7 +46,8 @@ class LiveView:
             case ModelText():
                 await self._speak(event)
             case Working():
-                await self._show_progress(event)
+                self._progress = self._progress or ProgressBar(self.language)
+                self._progress.show(event)
             case Interim():
                 await self._show_interim(event)
 
@@ -111,26 +108,6 @@ class LiveView:
     async def withdraw_interim(self) -> None:
         while self._interim:
             await self._interim.popitem()[1].remove()
-
-    async def _show_progress(self, event: Working) -> None:
-        if self._progress and time.monotonic() - self._drawn < _REDRAW_SECONDS and event.fraction is not None:
-            return
-        self._drawn = time.monotonic()
-        preview = (
-            event.preview and f"data:{event.preview[1]};base64,{base64.b64encode(event.preview[0]).decode()}"
-        )
-        props = {
-            "label": printable(event.label.to(self.language)),
-            "fraction": event.fraction,
-            "preview": preview,
-        }
-        if self._progress is None:
-            self._progress = await cl.Message(
-                "", elements=[cl.CustomElement(name="Progress", props=props)]
-            ).send()
-        elif isinstance(bar := self._progress.elements[0], cl.CustomElement):
-            bar.props = props
-            await bar.send(self._progress.id)
 
 
 async def _started(name: str, icon: str, *, parent: cl.Step | None) -> cl.Step:

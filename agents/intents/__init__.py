@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from agents.intents.commands import command
+from agents.intents.history import read_history
 from agents.intents.questions import read_question
 from agents.intents.rewriting import read_rewrite
 from agents.intents.sweeping import read_sweep
@@ -27,7 +28,7 @@ class Understanding(NamedTuple):
 #: its kind of request.
 Reader = Callable[[str, Workbench], Awaitable[tuple[Sequence[Order], str] | None]]
 
-READERS: tuple[Reader, ...] = (read_sweep, read_question, read_rewrite, read_trouble)
+READERS: tuple[Reader, ...] = (read_history, read_sweep, read_question, read_rewrite, read_trouble)
 
 _BREAK = (
     r"[,;!?.](?!\S)|[，。；！？\n]|\b(?:and|then|also|afterwards)\b|然后|并且?|接着|之后|再(?=运行|跑|检查)"

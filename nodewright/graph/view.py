@@ -120,19 +120,32 @@ class Graph:
 
     def output_type(self, link: Link) -> str | None:
         """What an output carries, following match types to their source. None: no such output."""
-        seen: set[Link] = set()
-        while (node := self.nodes.get(link.node)) and link not in seen:
-            seen.add(link)
-            spec = self.spec(node)
-            if spec is None:
-                return node.saved_outputs[link.slot] if 0 <= link.slot < len(node.saved_outputs) else ANY
-            if not 0 <= link.slot < len(spec.outputs):
-                return None
-            output = spec.outputs[link.slot]
-            if not output.match or not (feeder := self._matched_feeder(node, output.match)):
-                return output.type
+        known, passed = self._output_types, []
+        while link not in known:
+            known[link], feeder = self._declared_type(link)
+            if feeder is None:
+                break
+            passed.append(link)
             link = feeder
-        return ANY if seen else None
+        known.update(dict.fromkeys(passed, known[link] or ANY))
+        return known[passed[0] if passed else link]
+
+    @cached_property
+    def _output_types(self) -> dict[Link, str | None]:
+        return {}
+
+    def _declared_type(self, link: Link) -> tuple[str | None, Link | None]:
+        """An output's own type, and the link whose type it takes on, if there is one."""
+        node = self.nodes.get(link.node)
+        if node is None:
+            return None, None
+        spec = self.spec(node)
+        if spec is None:
+            return node.saved_outputs[link.slot] if 0 <= link.slot < len(node.saved_outputs) else ANY, None
+        if not 0 <= link.slot < len(spec.outputs):
+            return None, None
+        output = spec.outputs[link.slot]
+        return output.type, self._matched_feeder(node, output.match) if output.match else None
 
     def _matched_feeder(self, node: Node, match: str) -> Link | None:
         specs = self.input_specs(node)

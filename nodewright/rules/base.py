@@ -67,8 +67,10 @@ class Problem:
 class Case:
     """One graph under examination on one install."""
 
-    def __init__(self, graph: Graph, install: InstallFacts | None = None) -> None:
+    def __init__(self, graph: Graph, install: InstallFacts | None = None, *, whole: bool = False) -> None:
+        """With `whole`, the nodes that no output needs are examined too."""
         self.graph = graph
+        self._whole = whole
         self.catalog = graph.catalog
         self.install = install or InstallFacts()
         self._derived: dict[Callable[[Case], Any], Any] = {}
@@ -82,7 +84,7 @@ class Case:
         graph = self.graph
         unknown = [node.id for node in graph if node.type not in self.catalog]
         needed = graph.needed.union(graph.upstream(unknown)) if unknown else graph.needed
-        return [node for node in graph if node.id in needed and node.type in self.catalog]
+        return [node for node in graph if (self._whole or node.id in needed) and node.type in self.catalog]
 
     def derive(self, analysis: Callable[["Case"], T]) -> T:
         """The result of an analysis that several rules or findings share, computed once."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nodewright.families.pipeline import running_pipelines
 from nodewright.graph.edits import SetValue
 from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Node
@@ -9,11 +10,34 @@ from nodewright.rules.base import Case, Fix, Safety
 from nodewright.rules.values import in_range, shown
 from nodewright.text import Text
 
+_SUITED = Text("Use {value}, which suits this {family} model", "改用适合此 {family} 模型的 {value}")
 _DEFAULT = Text("Use the node's default, {value}", "使用节点的默认值 {value}")
 
 
 def default_fixes(case: Case, node: Node, spec: InputSpec, safety: Safety) -> Iterator[Fix]:
+    if (usual := _family_setting(case, node, spec)) is not None:
+        value, family = usual
+        yield Fix(_SUITED.format(value=value, family=family), [SetValue(node.id, spec.name, value)], safety)
+        return
     value = spec.default
     if spec.type in ("INT", "FLOAT") and isinstance(value, int | float) and not in_range(spec, value):
         value = spec.minimum if spec.minimum is not None and value < spec.minimum else spec.maximum
     yield Fix(_DEFAULT.format(value=shown(value)), [SetValue(node.id, spec.name, value)], safety)
+
+
+def _family_setting(case: Case, node: Node, spec: InputSpec) -> tuple[float, str] | None:
+    """The samplers' defaults are for Stable Diffusion, and would ruin a distilled model's picture."""
+    if spec.name not in ("steps", "cfg"):
+        return None
+    for pipeline in case.derive(running_pipelines):
+        settings, family = pipeline.settings, pipeline.family
+        if (
+            settings
+            and family
+            and node in (pipeline.sampler, pipeline.guider, case.graph.source(pipeline.sampler, "sigmas"))
+        ):
+            is_unsuited = (
+                settings.most_cfg if spec.name == "cfg" else spec.default > 2 * settings.steps_range[1]
+            )
+            return (getattr(settings, spec.name), family.name) if is_unsuited else None
+    return None

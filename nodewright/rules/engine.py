@@ -77,12 +77,14 @@ class _State:
         self.errors = _errors(self.case)
 
     def caused_since(self, before: "_State") -> list[Problem]:
-        """An error in a node that no output needed until now was there all along."""
         known = {problem.key for problem in before.errors}
-        old, new = before.workflow.graph.nodes, self.workflow.graph.nodes
-        unexamined = old.keys() - {node.id for node in before.case.nodes}
-        dormant = {i for i in unexamined if i in new and new[i].inputs == old[i].inputs}
-        return [p for p in self.errors if p.key not in known and p.node not in dormant]
+        fresh = [problem for problem in self.errors if problem.key not in known]
+        if not fresh:
+            return []
+        # A node that no output needed until now may have had its errors all along.
+        everything = Case(before.workflow.graph, before.case.install, whole=True)
+        dormant = {problem.key for problem in _errors(everything)}
+        return [problem for problem in fresh if problem.key not in dormant]
 
 
 def _apply_what_helps(state: _State, wanted: Sequence[Applied]) -> tuple[_State, list[Applied]]:

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+
+from cli.main import main
+from tests.support.workflows import node, text_to_image
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def save(document):
+        (tmp_path / "in.json").write_text(json.dumps(document), encoding="utf-8")
+        return "in.json"
+
+    return save
+
+
+def test_ask_gives_one_turn(saved, comfyui, capsys, tmp_path):
+    broken = saved(text_to_image(decode={"samples": ...}, sampler={"steps": 0}))
+    assert main(["ask", "Please fix this", "--workflow", broken, "--out", "out.json", "--json"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert answer["agents"] == ["Concierge", "Debug", "Link", "Debug", "Parameter", "Debug"]
+    assert (answer["model_calls"], answer["reply"].splitlines()[0]) == (
+        0,
+        "Repaired 2 problems. It passes the checks.",
+    )
+    assert json.loads((tmp_path / "out.json").read_text(encoding="utf-8")) == text_to_image()
+
+
+def test_run_saves_beside_what_is_there(saved, comfyui, capsys, tmp_path):
+    for _ in range(2):
+        assert main(["run", saved(text_to_image()), "--out-dir", "out", "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["seeds"] == {"5/seed": 7}
+    assert [path.read_bytes()[:4] for path in (tmp_path / "out").iterdir()] == [b"\x89PNG"] * 2
+
+
+def test_run_posts_nothing_that_is_broken_or_costs_money_unasked(saved, comfyui, capsys):
+    assert main(["run", saved(text_to_image(sampler={"steps": 0}))]) == 1
+    assert "at least 1" in capsys.readouterr().out
+    comfyui.object_info["EmptyImage"]["api_node"] = True
+    paid = {
+        "1": node("EmptyImage", width=8, height=8, batch_size=1, color=0),
+        "2": node("PreviewImage", images=["1", 0]),
+    }
+    assert main(["run", saved(paid)]) == 1
+    assert comfyui.posted == []
+    assert main(["run", "in.json", "--yes"]) == 0
+
+
+def test_run_with_no_server_says_so(saved, capsys):
+    assert main(["run", saved(text_to_image())]) == 2
+    assert "No ComfyUI is connected" in capsys.readouterr().err
