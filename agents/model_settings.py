@@ -1,22 +1,68 @@
-"""Which language model to use, if any."""
+"""Which language model to use, if any: the chat's settings, over the environment, over the config file."""
 
+import difflib
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from nodewright.errors import InputError
+from nodewright.home import CONFIG_NAME, config_table, home
+from nodewright.hosts import is_loopback
 from nodewright.text import Text
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_OPENAI_MODEL = "gpt-4.1-mini"
 # llama.cpp and LM Studio serve whichever model is loaded, under any name.
-_ANY_MODEL = "default"
+ANY_MODEL = "default"
+AGENTS = ("Concierge", "Debug", "Link", "Parameter", "Bugfix", "Rewrite", "Lab")
+
+_VARIABLES = {
+    "base_url": "OPENAI_BASE_URL",
+    "model": "NODEWRIGHT_MODEL",
+    "api_key": "OPENAI_API_KEY",
+    "vision_model": "NODEWRIGHT_VISION_MODEL",
+}
+# Each number's type, least and greatest value.
+_NUMBERS: dict[str, tuple[type, int, int]] = {
+    "temperature": (float, 0, 2),
+    "max_tokens": (int, 16, 1_000_000),
+    "context_tokens": (int, 1000, 10_000_000),
+    "timeout_seconds": (float, 1, 86_400),
+    "turn_calls": (int, 1, 1000),
+    "turn_tokens": (int, 1000, 100_000_000),
+    "turn_seconds": (float, 1, 86_400),
+}
+_NOT_PER_AGENT = ("vision_model", "turn_calls", "turn_tokens", "turn_seconds")
 
 _BAD_URL = Text(
     "{url} is not a model server's address. It looks like http://127.0.0.1:11434/v1.",
     "{url} 不是有效的模型服务地址。正确的格式类似 http://127.0.0.1:11434/v1。",
 )
+_BAD_KEY = Text(
+    "The API key holds a character that no key has. Paste it again.",
+    "API 密钥中含有不该出现的字符。请重新粘贴。",
+)
+_UNKNOWN = Text(
+    "In {path}, [{table}] has no setting {name}. Use: {known}.",
+    "{path} 的 [{table}] 中没有 {name} 这项设置。可用：{known}。",
+)
+_WRONG = Text(
+    "In {path}, {name} under [{table}] must be {what}.", "{path} 的 [{table}] 中，{name} 必须是{what}。"
+)
+_KINDS = {
+    int: Text("a whole number from {least} to {most}", " {least} 到 {most} 之间的整数"),
+    float: Text("a number from {least} to {most}", " {least} 到 {most} 之间的数字"),
+}
+_WORDS = Text("text in quotes", "带引号的文本")
+_TABLE = Text("a table of its own, headed [model.{name}]", "一个单独的表，标题为 [model.{name}]")
+_ONLY_AGENTS = Text(
+    "In {path}, only single agents have a model. Give [model] a base_url too, for the others.",
+    "{path} 中只为个别智能体设置了模型。请同时在 [model] 中为其他智能体填写 base_url。",
+)
+
+Layer = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -25,28 +71,107 @@ class ModelSettings:
     name: str
     api_key: str = field(default="", repr=False)
     temperature: float = 0.1
+    #: The most for one reply, and for one request with its tool schemas.
     max_tokens: int = 2048
     context_tokens: int = 6000
+    #: How long the server may stay silent.
     timeout_seconds: float = 120.0
+    #: The most for all agents together in one turn. Only the time spent on the model counts.
+    turn_calls: int = 16
+    turn_tokens: int = 100_000
+    turn_seconds: float = 900.0
+    vision_model: str = ""
+    #: The settings of those agents that have their own.
+    agents: Mapping[str, "ModelSettings"] = field(default_factory=dict, hash=False)
 
     @property
     def host(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
+    @property
+    def is_local(self) -> bool:
+        return is_loopback(urlsplit(self.base_url).hostname)
+
+    @property
+    def vision(self) -> "ModelSettings | None":
+        return replace(self, name=self.vision_model, agents={}) if self.vision_model else None
+
 
 def model_settings(chosen: Mapping[str, str] | None = None) -> ModelSettings | None:
-    """What the user chose in the chat (`base_url`, `model`, `api_key`), else the environment's."""
-    chosen = chosen or {}
-    usual_url = os.environ.get("OPENAI_BASE_URL", "").strip()
-    url = chosen.get("base_url") or usual_url
-    name = chosen.get("model") or os.environ.get("NODEWRIGHT_MODEL", "").strip()
-    # The environment's key is for the environment's server: an address typed in the chat never gets it.
-    is_usual = not chosen.get("base_url") or _normal(url) == _normal(usual_url)
-    key = chosen.get("api_key") or (os.environ.get("OPENAI_API_KEY", "").strip() if is_usual else "")
-    if not url and not key:
+    """`chosen` is what the user set in the chat: `base_url`, `model`, `api_key`."""
+    file, own = _read_file()
+    environment = _filled({name: os.environ.get(variable, "") for name, variable in _VARIABLES.items()})
+    chat = _filled({name: (chosen or {}).get(name, "") for name in ("base_url", "model", "api_key")})
+    usual_url = environment.get("base_url") or file.get("base_url", "")
+    layers = [file, environment, chat]
+    if not any("base_url" in layer or "api_key" in layer for layer in layers):
+        if any("base_url" in layer or "api_key" in layer for layer in own.values()):
+            raise InputError(_ONLY_AGENTS.format(path=home() / CONFIG_NAME))
         return None
-    url = _normal(url)
-    return ModelSettings(url, name or (DEFAULT_OPENAI_MODEL if url == OPENAI_URL else _ANY_MODEL), key)
+    address = {"base_url": file["base_url"]} if "base_url" in file else {}
+    agents = {
+        name: _merged([file, {**address, **layer}, environment, chat], usual_url)
+        for name, layer in own.items()
+    }
+    return replace(_merged(layers, usual_url), agents=agents)
+
+
+def _merged(layers: list[Layer], usual_url: str) -> ModelSettings:
+    """A later layer wins. A key goes only to the address that stands beside it, or else to the usual one."""
+    values = {name: value for layer in layers for name, value in layer.items()}
+    url = _normal(values.pop("base_url", ""))
+    key = ""
+    for layer in layers:
+        if "api_key" in layer and _is_same(layer.get("base_url", usual_url), url):
+            key = layer["api_key"]
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(_BAD_KEY)
+    name = values.pop("model", DEFAULT_OPENAI_MODEL if url == OPENAI_URL else ANY_MODEL)
+    return ModelSettings(url, name, **{**values, "api_key": key})
+
+
+def _read_file() -> tuple[Layer, dict[str, Layer]]:
+    """The [model] table, and the agents' tables inside it."""
+    table = config_table("model")
+    agents = {name: agent for name in table for agent in AGENTS if name.lower() == agent.lower()}
+    names = [*_VARIABLES, *_NUMBERS]
+    own = {}
+    for name, agent in agents.items():
+        if not isinstance(table[name], dict):
+            raise _wrong("model", name, _TABLE.format(name=agent))
+        own[agent] = _checked(f"model.{name}", table[name], [n for n in names if n not in _NOT_PER_AGENT])
+    general = {name: value for name, value in table.items() if name not in agents}
+    return _checked("model", general, [*names, *AGENTS]), own
+
+
+def _checked(table: str, values: Layer, known: Iterable[str]) -> Layer:
+    for name, value in values.items():
+        if name not in known:
+            meant = Text.join(difflib.get_close_matches(name, list(known), n=1, cutoff=0.75) or known)
+            raise InputError(_UNKNOWN.format(path=home() / CONFIG_NAME, table=table, name=name, known=meant))
+        if name in _NUMBERS:
+            kind, least, most = _NUMBERS[name]
+            if type(value) not in (int, kind) or not least <= value <= most:
+                raise _wrong(table, name, _KINDS[kind].format(least=least, most=most))
+        elif not isinstance(value, str):
+            raise _wrong(table, name, _WORDS)
+    return _filled(values)
+
+
+def _wrong(table: str, name: str, what: Text) -> InputError:
+    return InputError(_WRONG.format(path=home() / CONFIG_NAME, table=table, name=name, what=what))
+
+
+def _filled(values: Layer) -> Layer:
+    stripped = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    return {name: value for name, value in stripped.items() if value != ""}
+
+
+def _is_same(written: str, url: str) -> bool:
+    try:
+        return _normal(written) == url
+    except InputError:
+        return False
 
 
 def _normal(url: str) -> str:
@@ -57,7 +182,7 @@ def _normal(url: str) -> str:
         is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         is_valid = False
-    if not is_valid:
+    if not is_valid or " " in whole or not whole.isprintable():
         raise InputError(_BAD_URL.format(url=url))
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
     return parts._replace(path=path or "/v1").geturl()

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from llama_index.core.tools import FunctionTool, ToolMetadata
+from pydantic import BaseModel
 
 from nodewright.errors import NodewrightError
 from nodewright.text import Text
@@ -13,6 +14,7 @@ from tools.events import ToolFinished, ToolStarted
 from tools.workbench import Workbench
 
 HANDOFF = "handoff"
+_NOT_COMPACTED = ("title", "discriminator", "properties")
 
 
 def function_tool(tool: Tool, bench: Workbench) -> FunctionTool:
@@ -31,8 +33,15 @@ def function_tool(tool: Tool, bench: Workbench) -> FunctionTool:
 
 @cache
 def tool_schema(tool: Tool) -> dict[str, Any]:
-    schema = tool.arguments.model_json_schema()
-    return _function(tool.name, tool.description, _compact(schema, schema.pop("$defs", {})))
+    return _function(tool.name, tool.description, plain_schema(tool.arguments))
+
+
+@cache
+def plain_schema(shape: type[BaseModel]) -> dict[str, Any]:
+    """Without references, which many local servers cannot follow, and without titles, which only cost tokens."""
+    schema = shape.model_json_schema()
+    compact: dict[str, Any] = _compact(schema, schema.pop("$defs", {}))
+    return compact
 
 
 def handoff_schema(colleagues: Mapping[str, str]) -> dict[str, Any]:
@@ -56,12 +65,18 @@ def _function(name: str, description: str, parameters: Mapping[str, Any]) -> dic
 
 
 def _compact(schema: Any, definitions: Mapping[str, Any]) -> Any:
-    """Without references, which many local servers cannot follow, and without titles, which only cost tokens."""
     if isinstance(schema, list):
         return [_compact(item, definitions) for item in schema]
     if not isinstance(schema, dict):
         return schema
     if "$ref" in schema:
-        return _compact(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    kept = {key: value for key, value in schema.items() if not (key == "title" and isinstance(value, str))}
-    return {key: _compact(value, definitions) for key, value in kept.items() if key != "discriminator"}
+        name = schema["$ref"].rpartition("/")[2]
+        beside = {key: value for key, value in schema.items() if key != "$ref"}
+        # A type that holds itself is spelled out once; deeper down, anything goes.
+        return _compact({**definitions[name], **beside}, {**definitions, name: {}})
+    kept = {key: _compact(value, definitions) for key, value in schema.items() if key not in _NOT_COMPACTED}
+    if "properties" in schema:
+        kept["properties"] = {
+            name: _compact(part, definitions) for name, part in schema["properties"].items()
+        }
+    return kept

@@ -7,7 +7,7 @@ from typing import Literal
 from llama_index.core.base.llms.types import ChatMessage
 
 from agents.model import Model
-from agents.model_settings import model_settings
+from agents.model_settings import ModelSettings, model_settings
 from agents.toolbox import tool_schema
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
 from nodewright.errors import NodewrightError
@@ -38,6 +38,10 @@ _NO_MODEL = Text(
 _MODEL = Text(
     "The model {name} at {host} made a correct tool call.", "{host} 上的模型 {name} 正确地调用了工具。"
 )
+_WRITTEN_CALL = Text(
+    "The model {name} at {host} has no function calling, but wrote a correct tool call as text.",
+    "{host} 上的模型 {name} 不支持函数调用，但以文本形式正确地写出了工具调用。",
+)
 _NO_TOOL_CALL = Text(
     "The model {name} at {host} answers, but did not make the tool call that it was asked for. Choose a model "
     "that supports tools; start llama.cpp with --jinja.",
@@ -66,7 +70,7 @@ async def _examine() -> dict[str, Verdict]:
         return {
             "data": ("ok", _DATA.format(folder=home())),
             "comfyui": await _verdict(_comfyui(services, settings)),
-            "model": await _verdict(_model(settings)),
+            **await _models(settings),
         }
 
 
@@ -87,17 +91,32 @@ async def _comfyui(services: Services, settings: Mapping[str, str]) -> Verdict:
     return "ok", _COMFYUI.format(version=stats.version, url=server.url, nodes=len(catalog), files=files)
 
 
-async def _model(chosen: Mapping[str, str]) -> Verdict:
-    settings = model_settings(chosen)
-    if settings is None:
-        return "absent", _NO_MODEL
+async def _models(chosen: Mapping[str, str]) -> dict[str, Verdict]:
+    """The usual model, and each other one that an agent has."""
+    try:
+        usual = model_settings(chosen)
+    except NodewrightError as error:
+        return {"model": ("failed", error.text)}
+    if usual is None:
+        return {"model": ("absent", _NO_MODEL)}
+    verdicts, tried = {}, set()
+    for name, settings in {"model": usual, **{f"model.{n}": s for n, s in usual.agents.items()}}.items():
+        if (access := (settings.base_url, settings.name, settings.api_key)) not in tried:
+            tried.add(access)
+            verdicts[name] = await _verdict(_model(settings))
+    return verdicts
+
+
+async def _model(settings: ModelSettings) -> Verdict:
     question = ChatMessage(role="user", content=f"Use the inspect_node tool on node {_PROBE_NODE}.")
     async with contextlib.aclosing(Model(settings)) as model:
         reply = await model.ask([question], [tool_schema(inspect_node)])
     called = [
-        str((call.arguments or {}).get("node")) for call in reply.calls if call.name == inspect_node.name
+        str((call.arguments or {}).get("node")).removeprefix("#")
+        for call in reply.calls
+        if call.name == inspect_node.name
     ]
     facts = {"name": settings.name, "host": settings.host}
-    return (
-        ("ok", _MODEL.format(**facts)) if _PROBE_NODE in called else ("failed", _NO_TOOL_CALL.format(**facts))
-    )
+    if _PROBE_NODE not in called or reply.is_cut_off:
+        return "failed", _NO_TOOL_CALL.format(**facts)
+    return "ok", (_WRITTEN_CALL if "tools" in model.dialect.refused else _MODEL).format(**facts)

@@ -1,7 +1,9 @@
 """An OpenAI-compatible server that gives the replies it was told to, over real HTTP."""
 
+import contextlib
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -32,6 +34,25 @@ def hands_off(agent, reason="over to you"):
     return calls("handoff", to_agent=agent, reason=reason)
 
 
+def rejects(message, status=400):
+    return status, {"Retry-After": "0.01"}, json.dumps({"error": {"message": message}})
+
+
+def streams(*chunks, done=True):
+    """Exactly these chunks, with no usage added."""
+    lines = [json.dumps(chunk, ensure_ascii=False) for chunk in chunks] + ["[DONE]"] * done
+    return 200, {"Content-Type": "text/event-stream"}, "".join(f"data: {line}\n\n" for line in lines)
+
+
+def slowly(deltas, pause):
+    def events():
+        for event in _stream(deltas).split("\n\n"):
+            time.sleep(pause)
+            yield f"{event}\n\n"
+
+    return 200, {"Content-Type": "text/event-stream"}, events()
+
+
 class ScriptedModel:
     """A reply may also be an HTTP status, a (status, headers, body) triple, or a function of the request.
 
@@ -39,6 +60,8 @@ class ScriptedModel:
 
     def __init__(self, *replies):
         self.replies, self.requests, self.headers = list(replies), [], []
+        #: What a GET of each path answers, and the path of each POST.
+        self.pages, self.paths = {}, []
 
     def __enter__(self):
         script = self
@@ -46,6 +69,11 @@ class ScriptedModel:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 script._answer(self)
+
+            def do_GET(self):
+                self.send_response(200 if self.path in script.pages else 404)
+                self.end_headers()
+                self.wfile.write(json.dumps(script.pages.get(self.path)).encode())
 
             def log_message(self, *_):
                 pass
@@ -62,6 +90,7 @@ class ScriptedModel:
     def _answer(self, http):
         request = json.loads(http.rfile.read(int(http.headers["Content-Length"])))
         self.requests.append(request)
+        self.paths.append(http.path)
         self.headers.append(dict(http.headers))
         reply = self.replies.pop(0) if self.replies else 400
         reply = reply(request) if callable(reply) else reply
@@ -74,7 +103,9 @@ class ScriptedModel:
         for name, value in {"Content-Type": "application/json", **headers}.items():
             http.send_header(name, value)
         http.end_headers()
-        http.wfile.write(body.encode())
+        with contextlib.suppress(ConnectionError):
+            for piece in [body] if isinstance(body, str) else body:
+                http.wfile.write(piece.encode())
 
 
 def _stream(deltas):

@@ -1,0 +1,146 @@
+import pytest
+
+from agents.loose_json import forgive
+from agents.model_reply import ModelCall, ReplyReader
+
+CALL = '{"name": "look", "arguments": {"node": "a } b"}}'
+
+
+def read(deltas, *, thinks_first=False):
+    shown = []
+    reader = ReplyReader(shown.append, ["look"], thinks_first=thinks_first)
+    for delta in deltas:
+        reader.read({"choices": [{"delta": delta}]})
+    reader.ending = "stop"
+    return reader.finish(1), "".join(shown)
+
+
+@pytest.fixture(params=[1, 3, 1000])
+def hear(request):
+    size = request.param
+    return lambda text, **options: read(
+        [{"content": text[at : at + size]} for at in range(0, len(text), size)], **options
+    )
+
+
+@pytest.mark.parametrize(
+    "thought",
+    ["<think>hm</think>\n", "<thinking>a\nb</thinking>", "[THINK]hm[/THINK]", f"<think>{CALL}</think>"],
+)
+def test_thinking_is_neither_shown_nor_run(hear, thought):
+    reply, shown = hear(f"{thought}Yes, 1 < 2.")
+    assert (reply.text, shown, reply.calls) == ("Yes, 1 < 2.", "Yes, 1 < 2.", [])
+
+
+def test_thinking_that_never_ends_leaves_nothing(hear):
+    reply, shown = hear("<think>and so on")
+    assert reply.text == shown == ""
+
+
+def test_thinking_with_only_a_closing_tag(hear):
+    assert hear(f"hm {CALL}</think>Yes.", thinks_first=True)[1] == "Yes."
+    reply, shown = hear(f"hm {CALL}</think>Yes.")
+    assert (reply.text, reply.calls) == ("Yes.", []) and shown.endswith("Yes.") and "think" not in shown
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"<tool_call>\n{CALL}\n</tool_call>",
+        f"<tool_call>{CALL}",
+        f"```json\n{CALL}\n```\nIt is done!",
+        CALL,
+        f"[TOOL_CALLS][{CALL}]",
+        f"<|python_tag|>{CALL.replace('arguments', 'parameters')}",
+        f'{{"tool_calls": [{{"type": "function", "function": {CALL}}}]}}',
+        CALL.replace('"', "'"),
+        CALL.replace('"}}', '",},}'),
+        '{"tool": "look", "node": "a } b"}',
+        '{"name": "look", "arguments": "{\\"node\\": \\"a } b\\"}"}',
+        "<tool_call><function=look>\n<parameter=node>\na } b\n</parameter>\n</function></tool_call>",
+        f"{CALL}<tool_response>made up</tool_response>{CALL}",
+    ],
+)
+def test_calls_written_as_text_are_taken_and_not_shown(hear, written):
+    reply, shown = hear(f"Let's see. {written}")
+    assert [(call.name, call.arguments) for call in reply.calls] == [("look", {"node": "a } b"})]
+    assert shown == reply.text == "Let's see."
+
+
+def test_no_beginning_of_a_written_call_can_be_run(hear):
+    for whole in (
+        f"<tool_call>{CALL}",
+        f"<tool_call>[{CALL}, {CALL}]",
+        "<function=look><parameter=a>1</function>",
+    ):
+        for length in range(len("<function=look>"), len(whole)):
+            reply, shown = hear(whole[:length])
+            assert [call.arguments for call in reply.calls] == [None] and not shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use {red|blue} in the prompt, or [a:b:0.5].",
+        'Set it so:\n```json\n{"steps": 30}\n```\nThat is all.',
+        '{"name": "my picture", "size": 3}',
+        '{"name": "look", "description": "Looks.", "parameters": {}}',
+    ],
+)
+def test_other_braces_are_plain_words(hear, text):
+    reply, shown = hear(text)
+    assert (reply.text, shown, reply.calls) == (text, text, [])
+
+
+def piece(arguments, name=None, **more):
+    return {"function": {"name": name, "arguments": arguments}, **more}
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [piece('{"n": 1}', "look", index=0), piece('{"n": 2}', "look", index=0)],
+        [piece({"n": 1}, "look", id="x"), piece({"n": 2}, "look", id="x")],
+        [
+            piece('{"n"', "look", index=0, id="a"),
+            piece(": 1}", "look", index=0),
+            piece('{"n": 2}', "look", index=1),
+        ],
+        [piece('{"n"', "look", index=0), piece('{"n": 2}', "look", index=1), piece(": 1}", index=0)],
+    ],
+)
+def test_calls_stay_apart_however_they_are_streamed(pieces):
+    for deltas in ([{"tool_calls": pieces}], [{"tool_calls": [one]} for one in pieces]):
+        first, second = read(deltas)[0].calls
+        assert (first.arguments, second.arguments) == ({"n": 1}, {"n": 2}) and first.id != second.id
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments"),
+    [
+        ("", {}),
+        ('Sure! ```json\n{"a": "x,}"}\n```', {"a": "x,}"}),
+        ('"{\\"a\\": 1}"', {"a": 1}),
+        ('{"a": "two\nlines"}', {"a": "two\nlines"}),
+        ('{"a": {"b": 1}', None),
+        ('{"a": 1}{"a": 2}', None),
+        ('{"a": NaN}', None),
+        ('{"a": "\\ud83d"}', None),
+        ("[1]", None),
+        pytest.param('{"a":' * 5000 + "1" + "}" * 5000, None, id="deep"),
+    ],
+)
+def test_arguments_are_one_whole_object(written, arguments):
+    assert ModelCall(written_arguments=written).arguments == arguments
+
+
+def test_only_the_harmless_is_forgiven():
+    words = {"type": "string"}
+    schema = {
+        "type": "object",
+        "properties": {"list": {"type": "array", "items": words}, "text": words, "free": {}, "must": words},
+        "required": ["must"],
+    }
+    assert forgive({"list": '["a"]', "text": '["a"]'}, schema) == {"list": ["a"], "text": '["a"]'}
+    assert forgive({"list": "a", "text": None, "free": None}, schema) == {"list": ["a"], "free": None}
+    assert forgive({"list": '["a', "must": None}, schema) == {"list": '["a', "must": None}

@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from cli.main import main
+from nodewright.home import home, write_atomically
+from tests.support.scripted_model import calls, rejects, says
+
+PROBE = calls("inspect_node", node=42)
+
+
+@pytest.fixture
+def doctor(capsys):
+    def examine(config=""):
+        write_atomically(home() / "config.toml", config.encode())
+        status = main(["doctor", "--json"])
+        lines = map(json.loads, capsys.readouterr().out.splitlines())
+        return status, {line["check"]: f"{line['state']}: {line['message']}" for line in lines}
+
+    return examine
+
+
+def test_having_no_model_is_fine_but_having_no_comfyui_is_not(doctor):
+    status, found = doctor()
+    assert status == 1
+    assert found["comfyui"].startswith("failed") and found["model"].startswith("absent")
+
+
+@pytest.mark.parametrize(
+    ("replies", "status", "words"),
+    [
+        ([PROBE], 0, "made a correct tool call"),
+        ([rejects("does not support tools"), says('{"name": "inspect_node", "node": "42"}')], 0, "as text"),
+        ([says("Node 42 is nice.")], 1, "did not make the tool call"),
+        ([calls("inspect_node", node="7")], 1, "did not make the tool call"),
+        ([401], 1, "refused the API key"),
+    ],
+)
+def test_the_model_must_really_call_a_tool(doctor, comfyui, model, replies, status, words):
+    model.replies += replies
+    ended, found = doctor()
+    assert ended == status and words in found["model"] and found["comfyui"].startswith("ok")
+
+
+def test_each_different_model_is_tried_once(doctor, model, monkeypatch):
+    monkeypatch.delenv("NODEWRIGHT_MODEL")
+    model.replies += [PROBE, 404]
+    _, found = doctor('[model.Rewrite]\nmodel = "big"\n[model.Lab]\ntemperature = 1')
+    assert "does not know the model big" in found["model.Rewrite"] and "model.Lab" not in found
+
+
+def test_a_wrong_setting_is_named(doctor):
+    assert "Use: temperature." in doctor("[model]\ntemprature = 1")[1]["model"]
