@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cli.common import load_catalog
+from indexes.lookups import with_sources
 from nodewright.api import load
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
@@ -16,11 +17,13 @@ class Examiner:
         self.catalog = load_catalog(args)
         self._has_server = not args.catalog and self.catalog.source == "live"
         self._substitutes = LocalSubstitutes()
+        self._sources = with_sources(InstallFacts())
 
     def load(self, path: Path) -> tuple[Workflow, InstallFacts]:
         workflow = load(path, catalog=self.catalog)
         facts = _survey(workflow) if self._has_server else InstallFacts()
-        return workflow, replace(facts, substitutes=self._substitutes)
+        packs, downloads = self._sources.packs, self._sources.downloads
+        return workflow, replace(facts, substitutes=self._substitutes, packs=packs, downloads=downloads)
 
 
 def _survey(workflow: Workflow) -> InstallFacts:

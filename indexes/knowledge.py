@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from indexes.hits import Filters, Hit
@@ -20,6 +21,7 @@ from nodewright.install_facts import Download
 from nodewright.text import Text
 
 if TYPE_CHECKING:
+    from indexes.continuations import Continuations
     from indexes.embedders import Embedder
     from indexes.library import Library
     from indexes.lookups import Lookups
@@ -72,7 +74,7 @@ class Knowledge:
 
     def __init__(self, settings: Settings | None = None, *, embedder: "Embedder | None" = None) -> None:
         self.settings = settings or Settings.load()
-        self.shelf = Shelf(self.settings.folder / "records")
+        self.shelf = Shelf(self.settings.records_folder)
         self.status = Status()
         self._embedder = embedder
         self._stop = threading.Event()
@@ -82,6 +84,20 @@ class Knowledge:
         self._vectors: Vectors | None = None
         self._vectors_failed_at = float("-inf")
         self._lookups: Lookups | None = None
+        self._prepared: tuple[Catalog, str, bool] | None = None
+        self._mining = threading.Lock()
+        self._mined: tuple[str, Continuations] | None = None
+
+    def prepare(self, catalog: Catalog, *, fetch: bool = False) -> None:
+        """Makes keyword search true of this catalog. Only with `fetch` may it go to the network."""
+        from ingest.collect import Collector
+
+        with self._reading:
+            if self._prepared != (catalog, self.shelf.stamp("catalog"), fetch):
+                collector = Collector(self.settings, self.shelf)
+                collector.local(catalog)
+                collector.manager(fetch=fetch)
+                self._prepared = catalog, self.shelf.stamp("catalog"), fetch
 
     def search(
         self,
@@ -101,7 +117,7 @@ class Knowledge:
 
         if kind not in KINDS:
             raise InputError(_NOT_A_KIND.format(kind=kind, kinds=Text.join(KINDS)))
-        self._ensure_records()
+        self._ensure_records(kind)
         corpus, request = self.library.corpus(kind), understand(query, self.library.glossary)
         allowed = corpus.allowed(request, Filters(family, installed, local_only, max_bytes))
         if not request.words or not allowed.any():
@@ -128,6 +144,29 @@ class Knowledge:
         if (record := self._exact().workflows.get(workflow_id)) is None:
             raise InputError(_NO_WORKFLOW.format(id=workflow_id))
         return read_file(record.location)
+
+    def continuations(self, catalog: Catalog) -> "Continuations":
+        """What follows what, in the templates and the user's own workflows."""
+        from indexes.continuations import Continuations
+        from ingest.node_graph import corpus_stamp, mined
+        from ingest.templates import official_templates
+
+        own = (*self.shelf.get("workflows", "workflows"), *self.shelf.get("server", "workflows"))
+        paths = [*(template.path for template in official_templates()), *(Path(r.location) for r in own)]
+        with self._mining:
+            stamp = corpus_stamp(paths)
+            if self._mined is None or self._mined[0] != stamp:
+                workflows = mined(paths, catalog, self.settings.folder / "node_graph.json")
+                self._mined = stamp, Continuations(workflows, catalog)
+            return self._mined[1]
+
+    def lookups(self) -> "Lookups":
+        """What is on the shelf now: it waits for nothing."""
+        from indexes.lookups import Lookups
+
+        if self._lookups is None or self._lookups.version != self.shelf.version():
+            self._lookups = Lookups(self.shelf)
+        return self._lookups
 
     async def refresh(
         self,
@@ -226,25 +265,26 @@ class Knowledge:
             collector.report("vectors", error)
         return done, total
 
-    def _ensure_records(self) -> None:
+    def _ensure_records(self, kind: Kind | None = None) -> None:
         """Waits for a first refresh that is under way, or else reads what is bundled."""
-        if not self.shelf.stamp("notes"):
-            from ingest.collect import Collector
+        # The sources that are read last. Know-how needs no other, and so is there at once.
+        sources = ("notes",) if kind == "know-how" else ("workflows", "notes")
+        if all(map(self.shelf.stamp, sources)):
+            return
+        from ingest.collect import Collector
 
-            with self._reading:
-                if not self.shelf.stamp("notes"):
-                    collector = Collector(self.settings, self.shelf)
-                    collector.local(Catalog.offline())
-                    if not self.shelf.stamp("notes"):
-                        raise StoreError(collector.troubles[-1].text)
+        collector = Collector(self.settings, self.shelf)
+        with self._reading:
+            if kind == "know-how":
+                collector.notes()
+            elif not all(map(self.shelf.stamp, sources)):
+                collector.local(Catalog.offline())
+        if not self.shelf.stamp("notes"):
+            raise StoreError(collector.troubles[-1].text)
 
     def _exact(self) -> "Lookups":
-        from indexes.lookups import Lookups
-
         self._ensure_records()
-        if self._lookups is None or self._lookups.version != self.shelf.version():
-            self._lookups = Lookups(self.shelf)
-        return self._lookups
+        return self.lookups()
 
     def _similarities(
         self, kind: Kind, request: "Request", corpus: "Corpus", allowed: "Mask"

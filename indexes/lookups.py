@@ -1,45 +1,109 @@
-"""Exact answers: which pack has a node, where a model can be had."""
+"""Exact answers: which pack has a node, where a model can be had. They need no search index."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
 
 from ingest.model_files import is_stock_name
 from ingest.records import Record
+from ingest.settings import Settings
 from ingest.shelf import Shelf
+from ingest.templates import linked_models, templates_folder
+from nodewright.errors import InputError
 from nodewright.graph.files import base_name
-from nodewright.install_facts import Download
+from nodewright.install_facts import Download, InstallFacts
 
 MAX_NAME_LENGTH = 200
 
+T = TypeVar("T")
+
 
 class Lookups:
-    """A snapshot of the shelf. It needs no search index."""
+    """Each part of the shelf is read when it is first asked about."""
 
     def __init__(self, shelf: Shelf) -> None:
         self.version = shelf.version()
-        packs = sorted(shelf.records("packs"), key=lambda pack: (not pack.installed, -pack.stars))
-        self._core = {node.id for node in shelf.get("catalog", "nodes") if not node.pack}
-        self._packs: dict[str, list[Record]] = {}
-        self._patterns: list[tuple[re.Pattern[str], Record]] = []
-        for pack in packs:
-            for name in pack.nodes:
-                self._packs.setdefault(name, []).append(pack)
-            if pack.node_pattern:
-                with suppress(re.error):
-                    self._patterns.append((re.compile(pack.node_pattern), pack))
-        files = (*shelf.records("loras"), *shelf.records("models"))
-        self._files = {
-            file.key: file for file in files if file.url and file.folder and not is_stock_name(file.id)
-        }
-        self.workflows = {record.id: record for record in shelf.records("workflows")}
+        self._shelf = shelf
 
     def packs_for(self, node_type: str) -> Sequence[Record]:
         if node_type in self._core:
             return ()
         by_pattern = (pack for pattern, pack in self._patterns if pattern.search(node_type[:MAX_NAME_LENGTH]))
-        return self._packs.get(node_type) or list(by_pattern)
+        return [pack for pack in self._packs if node_type in pack.nodes] or list(by_pattern)
 
     def download_for(self, file_name: str) -> Download | None:
-        file = self._files.get(base_name(file_name.strip()).lower())
-        return Download(file.url, file.folder, file.size or None) if file else None
+        name = base_name(file_name.strip()).lower()
+        return None if is_stock_name(name) else self._downloads.get(name)
+
+    @cached_property
+    def workflows(self) -> dict[str, Record]:
+        return {record.id: record for record in self._shelf.records("workflows")}
+
+    @cached_property
+    def _core(self) -> set[str]:
+        return {node.id for node in self._shelf.get("catalog", "nodes") if not node.pack}
+
+    @cached_property
+    def _packs(self) -> list[Record]:
+        return sorted(self._shelf.records("packs"), key=lambda pack: (not pack.installed, -pack.stars))
+
+    @cached_property
+    def _patterns(self) -> list[tuple[re.Pattern[str], Record]]:
+        found = []
+        for pack in self._packs:
+            if pack.node_pattern:
+                with suppress(re.error):
+                    found.append((re.compile(pack.node_pattern), pack))
+        return found
+
+    @cached_property
+    def _downloads(self) -> dict[str, Download]:
+        files = (*self._shelf.records("loras"), *self._shelf.records("models"))
+        known = {f.key: Download(f.url, f.folder, f.size or None) for f in files if f.url and f.folder}
+        if not self._shelf.stamp("templates"):
+            with suppress(InputError):
+                return {**linked_models(templates_folder()), **known}
+        return known
+
+
+def with_sources(facts: InstallFacts, lookups: Callable[[], Lookups] | None = None) -> InstallFacts:
+    """The same facts, knowing packs and downloads too. Nothing is read until a rule finds something missing."""
+    opened: list[Lookups] = []
+
+    def known() -> Lookups:
+        if not opened:
+            opened.append(lookups() if lookups else Lookups(Shelf(Settings.load().records_folder)))
+        return opened[0]
+
+    return replace(
+        facts,
+        packs=_OnDemand(lambda node_type: [pack.id for pack in known().packs_for(node_type)]),
+        downloads=_OnDemand(lambda name: known().download_for(name)),
+    )
+
+
+class _OnDemand(Mapping[str, T]):
+    """It lists only what has been asked for and found."""
+
+    def __init__(self, find: Callable[[str], T | None]) -> None:
+        self._find = find
+        self._found: dict[str, T | None] = {}
+
+    def __getitem__(self, key: str) -> T:
+        if key not in self._found:
+            self._found[key] = None
+            # A mistake in the settings of search is for search to report: it must not stop a repair.
+            with suppress(InputError):
+                self._found[key] = self._find(key)
+        if not (value := self._found[key]):
+            raise KeyError(key)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([key for key, value in self._found.items() if value])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

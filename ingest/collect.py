@@ -63,11 +63,15 @@ class Collector:
         )
         self._run("blueprints", lambda: self._package("blueprints", "subgraph_blueprints", blueprint_records))
         self._run("workflows", self._workflows)
+        self.notes()
+
+    def notes(self) -> None:
         self._run("notes", self._notes)
 
-    def manager(self) -> None:
+    def manager(self, *, fetch: bool = True) -> None:
         before = len(self.troubles)
-        self.fetch_manager()
+        if fetch:
+            self.fetch_manager()
         folder = self._manager_folder
         if manager_download.has_lists(folder):
             stamp = files_stamp(folder / name for name in manager_download.LISTS)

@@ -33,6 +33,10 @@ class Settings:
     embedding_key: str = field(default="", repr=False)
     chroma_url: str = ""
 
+    @property
+    def records_folder(self) -> Path:
+        return self.folder / "records"
+
     def built_mark(self, kind: str) -> Path:
         """A file that exists once a kind's vectors are whole. Half of them would favour that half."""
         return self.folder / "built" / kind

@@ -1,13 +1,17 @@
 """ComfyUI's official workflow templates and subgraph blueprints, read from their data packages."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from nodewright.errors import InputError
+from nodewright.install_facts import Download
 from nodewright.text import Text
 
 _NOT_INSTALLED = Text(
@@ -15,6 +19,7 @@ _NOT_INSTALLED = Text(
     "未安装软件包 {package}。请重新安装 Nodewright 以获取它。",
 )
 _UNREADABLE = Text("Cannot read {path}: {cause}", "无法读取 {path}：{cause}")
+_MODEL_LINK = re.compile(rb'"name": ?"([^"]+)",\s*"url": ?"(https://[^"\s]+)",\s*"directory": ?"([^"]+)"')
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,17 @@ def blueprints() -> list[Template]:
                 entry = {"title": subgraph.get("name"), "description": subgraph.get("description")}
                 found.append(Template(path.stem, path, Text.same(subgraph.get("category", "")), entry, entry))
                 break
+    return found
+
+
+@cache
+def linked_models(folder: Path) -> Mapping[str, Download]:
+    """By lower-case file name, for use before anything is ingested. Parsing them all would take seconds."""
+    found = {}
+    for path in sorted(folder.glob("*.json")):
+        with suppress(OSError, UnicodeError):
+            for name, url, directory in _MODEL_LINK.findall(path.read_bytes()):
+                found[name.decode().lower()] = Download(url.decode(), directory.decode())
     return found
 
 

@@ -1,16 +1,22 @@
-"""What all chats of one process share: the store, and a connection to each ComfyUI in use."""
+"""What all chats of one process share: the store, what is known, and a connection to each ComfyUI in use."""
 
 import asyncio
 import time
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
+from indexes import background
+from indexes.knowledge import Knowledge
 from nodewright.comfyui import ComfyUI, Unreachable, find_server
+from nodewright.errors import NodewrightError
 from nodewright.graph.catalog import Catalog
 from nodewright.store import Store
+from nodewright.substitutes import LOCAL_USER
 from nodewright.survey import fresh_catalog
 
 # Looking for an absent server takes up to a second on Windows, and one turn asks several times.
@@ -26,6 +32,8 @@ class Connection:
 
     url: str | None
     fixed_catalog: Catalog | None = None
+    #: Told of each catalog that is read.
+    on_catalog: Callable[[background.Job], None] = lambda job: None
     _server: ComfyUI | None = None
     _catalog: Catalog | None = None
     _is_up: bool = False
@@ -59,6 +67,7 @@ class Connection:
                 self._catalog = await fresh_catalog(server, self._catalog)
             except Unreachable:
                 self._catalog = await fresh_catalog(None)
+            self.on_catalog(background.Job(self._catalog, (self.url or server.url) if server else None))
         return self._catalog
 
     async def aclose(self) -> None:
@@ -74,10 +83,44 @@ class Services:
         self._connections: dict[str | None, Connection] = {}
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._memos: OrderedDict[Hashable, dict[Any, Any]] = OrderedDict()
+        #: None unless this process keeps the search indexes up to date.
+        self.indexing: background.Background | None = None
+        self._first_look: asyncio.Task[None] | None = None
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        """Its calls block. Before a search, use `knowledge_for`."""
+        return Knowledge()
+
+    async def knowledge_for(self, catalog: Catalog, *, fetch: bool = False) -> Knowledge:
+        """With keyword search ready, and true of this catalog. `fetch` asks for Manager's lists as well."""
+        is_ours_to_fetch = fetch and self.indexing is None and background.is_wanted()
+        await asyncio.to_thread(self.knowledge.prepare, catalog, fetch=is_ours_to_fetch)
+        return self.knowledge
+
+    @property
+    def may_use_vectors(self) -> bool:
+        """Not while a child has the embedder and Chroma open: two of each would double the memory."""
+        return not (self.indexing and self.indexing.is_running)
+
+    def start_indexing(self) -> None:
+        """Updates the indexes in the background, now and whenever a catalog changes. It returns at once."""
+        if self.indexing is None and background.is_wanted():
+            self.indexing = background.Background()
+            self._first_look = asyncio.create_task(self._read_usual_catalog())
+
+    async def _read_usual_catalog(self) -> None:
+        # The first screen tells of a server that cannot be used.
+        with suppress(NodewrightError):
+            await self.connection(self.settings(LOCAL_USER).get("comfyui_url") or None).catalog(refresh=True)
+
+    def _index(self, job: background.Job) -> None:
+        if self.indexing:
+            self.indexing.update(job)
 
     def connection(self, url: str | None = None) -> Connection:
         """With no address: `COMFYUI_URL`, else the usual local ports."""
-        return self._connections.setdefault(url, Connection(url, self._catalog))
+        return self._connections.setdefault(url, Connection(url, self._catalog, self._index))
 
     def settings(self, user: str) -> dict[str, str]:
         """What the user chose in the chat's settings: `comfyui_url`, `base_url`, `model`, `api_key`."""
@@ -101,6 +144,11 @@ class Services:
         await self.aclose()
 
     async def aclose(self) -> None:
+        if self.indexing and self._first_look:
+            self._first_look.cancel()
+            self.indexing.close()
+        if "knowledge" in vars(self):
+            await asyncio.to_thread(self.knowledge.close)
         for connection in self._connections.values():
             await connection.aclose()
         self.store.close()

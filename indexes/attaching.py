@@ -1,0 +1,201 @@
+"""Turns a likely next node into edits: wired to what the workflow has, with whatever else it needs."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from indexes.continuations import Candidate, Continuations, Step
+from ingest.node_graph import Seen
+from nodewright.families import Family, family_of_name, family_of_workflow
+from nodewright.graph.edits import AddNode, Connect, Edit
+from nodewright.graph.files import folder_of, lists_files
+from nodewright.graph.specs import ANY, InputSpec, types_overlap
+from nodewright.graph.view import Graph, Link, Node
+from nodewright.rules.spelling import same_files
+
+MOST_NEW_NODES = 8
+MOST_TRIED = 40
+# Each such input wants a value of its own, where one model or VAE serves many.
+_UNSHARED = ("CONDITIONING", "IMAGE", "MASK", "LATENT", "AUDIO", "VIDEO")
+_ANY_FAMILY = ("upscale_models", "background_removal", "frame_interpolation")
+_SAMPLING = ("steps", "cfg", "sampler_name", "scheduler")
+
+
+class Continuation(NamedTuple):
+    #: The types that follow the node, in order. The edits may add others that feed them.
+    chain: list[str]
+    edits: list[Edit]
+    support: int
+    #: Whether it goes between the node and what follows it now.
+    is_inserted: bool
+
+
+class _Unfit(Exception):
+    """It needs something that neither the workflow nor the install has."""
+
+
+def continuations_of(known: Continuations, graph: Graph, node: Node) -> Iterator[Continuation]:
+    """The likeliest first, leaving out what follows the node already."""
+    present = {graph.nodes[child].type for child in graph.children[node.id]}
+    family = family_of_workflow(graph)
+    for candidate in known.candidates(graph, node)[:MOST_TRIED]:
+        if candidate.type not in present:
+            try:
+                yield _Builder(known, graph, node, family).build(candidate)
+            except _Unfit:
+                continue
+
+
+class _Builder:
+    def __init__(self, known: Continuations, graph: Graph, anchor: Node, family: Family | None) -> None:
+        self.known, self.graph, self.anchor, self.family = known, graph, anchor, family
+        self.edits: list[Edit] = []
+        #: The type of each new node, by alias.
+        self.new: dict[str, str] = {}
+        self.copies: dict[tuple[int, int], str] = {}
+        self.behind = set(graph.downstream([anchor.id])) - {anchor.id}
+
+    def build(self, candidate: Candidate) -> Continuation:
+        first = self._follow(candidate.step, Link(self.anchor.id, candidate.slot))
+        if moved := self._consumers_moved_to(first):
+            return Continuation([candidate.type], [*self.edits, *moved], candidate.support, True)
+        chain, last = [candidate.type], first
+        for step in self.known.chain(candidate.step)[1:]:
+            kept = len(self.edits), dict(self.new), dict(self.copies)
+            try:
+                last = self._follow(step, Link(last, step.slot))
+            except _Unfit:
+                self.edits, self.new, self.copies = self.edits[: kept[0]], kept[1], kept[2]
+                break
+            chain.append(self.new[last])
+        return Continuation(chain, self.edits, candidate.support, False)
+
+    def _follow(self, step: Step, link: Link) -> str:
+        """Adds the example's target, fed by `link` wherever the example's source feeds it."""
+        example = self.known.target(step)
+        given = {step.input: link}
+        if self._node_type(link.node) == self.known.source(step).type:
+            wires = example.feeds.items()
+            given |= {name: Link(link.node, slot) for name, (place, slot) in wires if place == step.source}
+        return self._add(step.workflow, step.target, given)
+
+    def _add(self, workflow: int, place: int, given: dict[str, Link]) -> str:
+        example = self.known.workflows[workflow][place]
+        if example.type not in self.graph.catalog or len(self.new) >= MOST_NEW_NODES:
+            raise _Unfit
+        specs = self.graph.catalog[example.type].inputs_for(example.values)
+        links = {
+            name: link for name, link in given.items() if name in specs and self._fits(link, specs[name])
+        }
+        if given and not links:
+            raise _Unfit
+        alias = self.copies[workflow, place] = f"next{len(self.new)}"
+        self.new[alias] = example.type
+        values = dict(self._values(example, [spec for name, spec in specs.items() if name not in links]))
+        self.edits.append(AddNode(alias, example.type, values, near=self.anchor.id))
+        for name, spec in specs.items():
+            if spec.required and not spec.is_widget and name not in links:
+                links[name] = self._existing(spec, links) or self._copied(workflow, example, spec)
+        self.edits += [Connect(alias, name, *link) for name, link in links.items()]
+        return alias
+
+    def _existing(self, spec: InputSpec, taken: dict[str, Link]) -> Link | None:
+        """The nearest output that feeds an input of this name elsewhere, else the last of its type."""
+        graph = self.graph
+        near = {node_id: rank for rank, node_id in enumerate(graph.upstream([self.anchor.id]))}
+        fitting = [
+            link
+            for node_id in reversed(graph.order)
+            if node_id not in self.behind
+            for link in graph.outputs_of(graph.nodes[node_id])
+            if graph.output_type(link) != ANY and self._fits(link, spec)
+            if not (spec.type in _UNSHARED and link in taken.values())
+        ]
+        opposite = {"positive": "negative", "negative": "positive"}.get(spec.name)
+        fitting = [
+            link for link in fitting if opposite not in self._roles(link) or spec.name in self._roles(link)
+        ]
+        # A patched model is wanted rather than its loader's, so what is passed on comes last.
+        fitting.sort(
+            key=lambda link: (
+                self._is_passed_on(link),
+                spec.name not in self._roles(link),
+                near.get(link.node, len(near)),
+            )
+        )
+        return next(iter(fitting), None)
+
+    def _roles(self, link: Link) -> set[str]:
+        spec = self.graph.spec(self.graph.nodes[link.node])
+        named = [spec.outputs[link.slot].name] if spec else []
+        return {*named, *(socket.input for socket in self.graph.consumers.get(link, ()))}
+
+    def _is_passed_on(self, link: Link) -> bool:
+        graph, kind = self.graph, self.graph.output_type(link)
+        takers = (graph.nodes[s.node] for s in graph.consumers.get(link, ()) if s.node not in self.behind)
+        return any(graph.output_type(out) == kind for node in takers for out in graph.outputs_of(node))
+
+    def _copied(self, workflow: int, example: Seen, spec: InputSpec) -> Link:
+        """What feeds this input in the example."""
+        if spec.name not in example.feeds:
+            raise _Unfit
+        place, slot = example.feeds[spec.name]
+        link = Link(self.copies.get((workflow, place)) or self._add(workflow, place, {}), slot)
+        if not self._fits(link, spec):
+            raise _Unfit
+        return link
+
+    def _values(self, example: Seen, specs: list[InputSpec]) -> Iterator[tuple[str, Any]]:
+        """The example's, but the workflow's own way of sampling, which suits its model."""
+        sampler = next(
+            (node for node in self.graph if node.type == example.type and "steps" in node.inputs), None
+        )
+        for spec in specs:
+            value = example.values.get(spec.name)
+            if sampler and spec.name in _SAMPLING:
+                value = self.graph.value(sampler, spec.name)
+            if lists_files(example.type, spec) and not spec.is_upload:
+                value = self._file(folder_of(example.type, spec), spec, value)
+            elif spec.options is not None and value not in spec.options:
+                value = None
+            if value is not None and spec.is_widget:
+                yield spec.name, value
+
+    def _file(self, folder: str | None, spec: InputSpec, wanted: Any) -> Any:
+        """The example's file if it is installed and suits; else one that is known to suit."""
+        if not self.graph.catalog.knows_install:
+            return wanted
+        installed = [name for name in spec.options or () if isinstance(name, str) and "." in name]
+        suiting = [
+            name for name in same_files(str(wanted), installed) if family_of_name(name) in (None, self.family)
+        ]
+        suiting += [
+            name
+            for name in installed
+            if folder in _ANY_FAMILY or (self.family and family_of_name(name) is self.family)
+        ]
+        if not suiting:
+            raise _Unfit
+        return suiting[0]
+
+    def _consumers_moved_to(self, alias: str) -> list[Edit]:
+        """A node that gives what it takes goes between the anchor and what the anchor feeds."""
+        outputs = [output.type for output in self.graph.catalog[self.new[alias]].outputs]
+        wires = [edit for edit in self.edits if isinstance(edit, Connect) and edit.node == alias]
+        taken = [Link(wire.source, wire.slot) for wire in wires if wire.source == self.anchor.id]
+        moved: list[Edit] = []
+        for link in dict.fromkeys(taken):
+            if outputs.count(kind := self.graph.output_type(link) or "") == 1:
+                sockets = self.graph.consumers.get(link, ())
+                moved += [Connect(*socket, alias, outputs.index(kind)) for socket in sockets]
+        return moved
+
+    def _node_type(self, name: str) -> str:
+        return self.new.get(name) or self.graph.nodes[name].type
+
+    def _fits(self, link: Link, spec: InputSpec) -> bool:
+        if link.node in self.new:
+            outputs = self.graph.catalog[self.new[link.node]].outputs
+            kind = outputs[link.slot].type if link.slot < len(outputs) else None
+        else:
+            kind = self.graph.output_type(link)
+        return kind is not None and types_overlap(kind, spec.type)

@@ -1,0 +1,161 @@
+"""What comes after a node: what follows it in the mined workflows, the most similar ones counting most."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ingest.node_graph import Seen, Wiring
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.view import Graph, Node
+
+# How sharply a workflow's likeness to the user's, and having the same feeders, raise its vote.
+LIKENESS_POWER = 4
+SAME_FEEDERS = 4
+LEAST_LIKENESS = 0.15
+# The vote of everything that gives the same type of output, beside that of the node itself at 1.
+SAME_OUTPUT = 0.05
+PAID = 0.3
+# A chain goes on while this share of the workflows that have it go on in the same way.
+FREQUENT_SHARE = 0.5
+LEAST_SUPPORT = 2
+LONGEST_CHAIN = 3
+
+
+class Step(NamedTuple):
+    """One wire of one mined workflow, which is the example to build from."""
+
+    workflow: int
+    source: int
+    slot: int
+    target: int
+    input: str
+
+
+class Candidate(NamedTuple):
+    type: str
+    step: Step
+    #: The output of the user's node that it takes.
+    slot: int
+    #: In how many workflows it follows a node of this very type.
+    support: int
+
+
+class Continuations:
+    def __init__(self, workflows: Sequence[Wiring], catalog: Catalog) -> None:
+        self.workflows = workflows
+        self._types = [frozenset(node.type for node in wiring) for wiring in workflows]
+        self._uses = Counter(name for types in self._types for name in types)
+        self._after: dict[str, list[Step]] = {}
+        self._from: dict[tuple[int, int], list[Step]] = {}
+        self._carrying: dict[str, list[Step]] = {}
+        for step in _steps(workflows):
+            source = self.source(step).type
+            self._after.setdefault(source, []).append(step)
+            self._from.setdefault((step.workflow, step.source), []).append(step)
+            if source in catalog and step.slot < len(outputs := catalog[source].outputs):
+                self._carrying.setdefault(outputs[step.slot].type, []).append(step)
+
+    def source(self, step: Step) -> Seen:
+        return self.workflows[step.workflow][step.source]
+
+    def target(self, step: Step) -> Seen:
+        return self.workflows[step.workflow][step.target]
+
+    def uses(self, node_type: str) -> int:
+        return self._uses[node_type]
+
+    def followers(self, node_type: str) -> Counter[str]:
+        """In how many workflows each type follows this one."""
+        return _by_workflow((s.workflow, self.target(s).type) for s in self._after.get(node_type, ()))
+
+    def feeders(self, node_type: str) -> Counter[str]:
+        return _by_workflow(
+            (number, wiring[place].type)
+            for number, wiring in enumerate(self.workflows)
+            if node_type in self._types[number]
+            for node in wiring
+            if node.type == node_type
+            for place, _ in node.feeds.values()
+        )
+
+    def candidates(self, graph: Graph, node: Node) -> list[Candidate]:
+        """Installed types, the likeliest first."""
+        likeness = self._likeness({each.type for each in graph})
+        own = self._own_votes(graph, node, likeness)
+        ballots: list[tuple[float, int | None, dict[Step, float]]] = [(1.0, None, own)]
+        for link in graph.outputs_of(node):
+            steps = self._carrying.get(graph.output_type(link) or "", ())
+            ballots.append((SAME_OUTPUT, link.slot, {step: likeness[step.workflow] for step in steps}))
+        scores: dict[str, float] = {}
+        examples: dict[str, tuple[Step, int]] = {}
+        for share, slot, votes in ballots:
+            for name, (part, step) in self._tally(votes).items():
+                if name in graph.catalog:
+                    scores[name] = scores.get(name, 0) + share * part
+                    examples.setdefault(name, (step, step.slot if slot is None else slot))
+        support, catalog = self.followers(node.type), graph.catalog
+        ranked = sorted(scores, key=lambda name: -scores[name] * (PAID if catalog[name].costs_money else 1))
+        return [Candidate(name, *examples[name], support[name]) for name in ranked]
+
+    def chain(self, first: Step) -> list[Step]:
+        """The frequent path that begins with this wire, as wires of the same example where it has them."""
+        path = [first]
+        alike = [s for s in self._after[self.source(first).type] if self._same(s, first)]
+        while len(path) < LONGEST_CHAIN:
+            onward = [after for step in alike for after in self._from.get((step.workflow, step.target), ())]
+            counts = _by_workflow((step.workflow, self.target(step).type) for step in onward)
+            enough = max(FREQUENT_SHARE * len({step.workflow for step in alike}), LEAST_SUPPORT)
+            name, times = next(iter(counts.most_common(1)), ("", 0))
+            if times < enough:
+                break
+            alike = [step for step in onward if self.target(step).type == name]
+            path.append(next((step for step in alike if step.workflow == first.workflow), alike[0]))
+        return path
+
+    def _same(self, one: Step, other: Step) -> bool:
+        return self.target(one).type == self.target(other).type
+
+    def _likeness(self, types: set[str]) -> list[float]:
+        """For each workflow, how much it has of these types. Rare ones say more."""
+        rarity = {
+            name: math.log(1 + len(self.workflows) / self._uses[name]) for name in types if self._uses[name]
+        }
+        whole = sum(rarity.values()) or 1
+        shares = (sum(rarity[name] for name in theirs & rarity.keys()) / whole for theirs in self._types)
+        return [max(share, LEAST_LIKENESS) ** LIKENESS_POWER for share in shares]
+
+    def _own_votes(self, graph: Graph, node: Node, likeness: Sequence[float]) -> dict[Step, float]:
+        ours = {graph.nodes[parent].type for parent in graph.parents[node.id]}
+        votes = {}
+        for step in self._after.get(node.type, ()):
+            wiring = self.workflows[step.workflow]
+            theirs = {wiring[place].type for place, _ in self.source(step).feeds.values()}
+            shared = len(ours & theirs) / max(len(ours | theirs), 1)
+            votes[step] = likeness[step.workflow] * (1 + SAME_FEEDERS * shared)
+        return votes
+
+    def _tally(self, votes: Mapping[Step, float]) -> dict[str, tuple[float, Step]]:
+        """Each type's share of the votes, and its best example. A workflow votes once for a type."""
+        totals: dict[str, float] = {}
+        best: dict[str, Step] = {}
+        voted = set()
+        for step in sorted(votes, key=lambda step: -votes[step]):
+            name = self.target(step).type
+            if (step.workflow, name) not in voted:
+                voted.add((step.workflow, name))
+                totals[name] = totals.get(name, 0) + votes[step]
+                best.setdefault(name, step)
+        whole = sum(totals.values())
+        return {name: (total / whole, best[name]) for name, total in totals.items()}
+
+
+def _steps(workflows: Sequence[Wiring]) -> Iterator[Step]:
+    for number, wiring in enumerate(workflows):
+        for target, node in enumerate(wiring):
+            for name, (source, slot) in node.feeds.items():
+                yield Step(number, source, slot, target, name)
+
+
+def _by_workflow(pairs: Iterable[tuple[int, str]]) -> Counter[str]:
+    return Counter(name for _, name in dict.fromkeys(pairs))

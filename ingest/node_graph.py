@@ -1,0 +1,73 @@
+"""How nodes are wired in the templates and the user's own workflows: mined once, and kept on disk."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ingest.shelf import files_stamp
+from nodewright.errors import InputError
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.view import Graph, Node
+from nodewright.graph.workflow import Workflow
+from nodewright.home import write_atomically
+from nodewright.reading import read_file
+
+
+class Seen(NamedTuple):
+    """One node of one mined workflow."""
+
+    type: str
+    #: By input: the place in the workflow of the node that feeds it, and the number of that node's output.
+    feeds: dict[str, Sequence[int]]
+    #: Its numbers and options. Never free text, which may be a prompt or a key.
+    values: dict[str, Any]
+
+
+Wiring = list[Seen]
+
+
+def wiring_of(graph: Graph) -> Wiring:
+    places = {node.id: place for place, node in enumerate(graph)}
+    return [
+        Seen(
+            node.type,
+            {name: (places[link.node], link.slot) for name, link in node.links() if link.node in places},
+            dict(_settings(graph, node)),
+        )
+        for node in graph
+    ]
+
+
+def _settings(graph: Graph, node: Node) -> Iterator[tuple[str, Any]]:
+    for name, spec in graph.input_specs(node).items():
+        value = graph.value(node, name)
+        is_setting = spec.type in ("INT", "FLOAT", "BOOLEAN", "COMBO") and not (
+            spec.has_control or spec.is_upload
+        )
+        if is_setting and isinstance(value, bool | int | float | str):
+            yield name, value
+
+
+def mine(paths: Iterable[Path], catalog: Catalog) -> Iterator[Wiring]:
+    """A file that is no workflow is passed over: ingest reports it."""
+    for path in paths:
+        with suppress(InputError):
+            yield wiring_of(Workflow(read_file(path), catalog).graph)
+
+
+def corpus_stamp(paths: Sequence[Path]) -> str:
+    return files_stamp([Path(__file__), *paths])
+
+
+def mined(paths: Sequence[Path], catalog: Catalog, cache: Path) -> list[Wiring]:
+    stamp = corpus_stamp(paths)
+    with suppress(OSError, ValueError, TypeError, LookupError):
+        saved = json.loads(cache.read_bytes())
+        if saved["stamp"] == stamp:
+            return [[Seen(*node) for node in wiring] for wiring in saved["workflows"]]
+    workflows = list(mine(paths, catalog))
+    with suppress(OSError):
+        write_atomically(cache, json.dumps({"stamp": stamp, "workflows": workflows}).encode())
+    return workflows
