@@ -87,7 +87,9 @@ def differences(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[Text]:
         for key, what in _FACTS.items()
         if None not in (then.get(key), now.get(key)) and then[key] != now[key]
     ]
-    return found + [words for _, *pair in _pairs(then, now) if (words := _difference(*pair))]
+    return found + [
+        words for _, what, old, new in _pairs(then, now) if (words := _difference(what, old, new))
+    ]
 
 
 def doubts(then: Mapping[str, Any], now: Mapping[str, Any]) -> list[Text]:

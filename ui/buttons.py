@@ -1,8 +1,11 @@
 """Buttons. The browser gets only a token: what a button does, and any consent in it, stays on the server."""
 
+import hashlib
+import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import chainlit as cl
 
@@ -12,22 +15,23 @@ from tools.base import Choice, Order
 from ui.markdown import printable
 
 ACTION = "choice"
-_STATE_KEY = "buttons"
-_KEPT = 300
+_SHOWN = "shown_buttons"
+_MOST_SHOWN = 100
 
 
 def tokens(chat: ChatStore, choices: Sequence[Choice], language: Language) -> list[str]:
     """One for each choice. A custom element presses it with `callAction({name: "choice", payload: {token}})`."""
-    fresh = {
-        secrets.token_urlsafe(9): {
-            "label": choice.label.to(language),
-            "orders": [asdict(o) for o in choice.orders],
-        }
-        for choice in choices
-    }
-    if fresh:
-        chat.set_state(_STATE_KEY, dict([*chat.get_state(_STATE_KEY, {}).items(), *fresh.items()][-_KEPT:]))
-    return list(fresh)
+    meanings = [{"label": c.label.to(language), "orders": [asdict(o) for o in c.orders]} for c in choices]
+    found = [_token(meaning) for meaning in meanings]
+    chat.buttons.keep(dict(zip(found, meanings, strict=True)))
+    return found
+
+
+def _token(meaning: dict[str, Any]) -> str:
+    """The same button has the same token, so that redrawing stores nothing. A consent is never the same."""
+    if any(order["consented"] for order in meaning["orders"]):
+        return secrets.token_urlsafe(12)
+    return hashlib.sha256(json.dumps(meaning).encode()).hexdigest()[:24]
 
 
 def actions(chat: ChatStore, choices: Sequence[Choice], language: Language) -> list[cl.Action]:
@@ -46,15 +50,24 @@ def press(chat: ChatStore, token: str, answer: object = None) -> tuple[str, list
     """Its label and orders. A consent is good for one press, so that a double click cannot pay twice.
 
     A form sends an `answer`, which fills the arguments that were left as None, and no others."""
-    saved = chat.get_state(_STATE_KEY, {})
-    if token not in saved:
+    meaning = chat.buttons.meaning(token)
+    if meaning is None:
         return None
-    label, orders = saved[token]["label"], [Order(**order) for order in saved[token]["orders"]]
+    label, orders = meaning["label"], [Order(**order) for order in meaning["orders"]]
     given = answer if isinstance(answer, dict) else {}
     orders = [
         replace(o, arguments={n: given.get(n) if v is None else v for n, v in o.arguments.items()})
         for o in orders
     ]
-    if any(order.consented for order in orders):
-        chat.set_state(_STATE_KEY, {key: button for key, button in saved.items() if key != token})
+    if any(order.consented for order in orders) and not chat.buttons.spend(token):
+        return None
     return label, orders
+
+
+def shown(chat: ChatStore) -> list[cl.Action]:
+    """The buttons that stand under the chat's messages."""
+    return [cl.Action(**saved) for saved in chat.get_state(_SHOWN, [])]
+
+
+def note_shown(chat: ChatStore, standing: Sequence[cl.Action]) -> None:
+    chat.set_state(_SHOWN, [action.to_dict() for action in standing[-_MOST_SHOWN:]])

@@ -19,12 +19,11 @@ from ui import buttons
 from ui.answer import Audience, message_for, usage_note
 from ui.live import LiveView
 from ui.markdown import escape
+from ui.recorder import recording
 
 _EXPIRED = Text(
     "That button has been used, or is too old. Please ask again.", "该按钮已用过或已过期，请重新提出请求。"
 )
-# Buttons under earlier answers would mislead once the workflow has moved on.
-_SHOWN_BUTTONS = "shown_buttons"
 
 
 def user_name(user: cl.User | None) -> str:
@@ -50,7 +49,8 @@ class Session:
     async def on_message(self, message: cl.Message) -> None:
         attached = [element for element in message.elements if element.path]
         files = [(e.name, await asyncio.to_thread(Path(str(e.path)).read_bytes)) for e in attached]
-        await self._turn(message.content, files=files)
+        async with recording(self.chat, message):
+            await self._turn(message.content, files=files)
 
     async def on_button(self, token: str, answer: object = None) -> None:
         """Chainlit neither shows a Stop button for an action nor cancels it, so this makes it a task of the chat's."""
@@ -63,8 +63,8 @@ class Session:
     async def _button_turn(self, label: str, orders: Sequence[Order]) -> None:
         await cl.context.emitter.task_start()
         try:
-            await cl.Message(label, type="user_message").send()
-            await self._turn(label, orders=orders)
+            async with recording(self.chat, await cl.Message(label, type="user_message").send()):
+                await self._turn(label, orders=orders)
         finally:
             await cl.context.emitter.task_end()
 
@@ -97,11 +97,11 @@ class Session:
         await view.withdraw_interim()
         audience = Audience(self.chat, answer.language)
         messages = [await message_for(part, audience) for part in answer.parts]
-        shown: list[cl.Action] = cl.user_session.get(_SHOWN_BUTTONS, [])
+        shown = await asyncio.to_thread(buttons.shown, self.chat)
+        # Buttons under earlier answers would mislead once the workflow has moved on.
         while shown and any(isinstance(part, Report) for part in answer.parts):
             await shown.pop().remove()
-        cl.user_session.set(
-            _SHOWN_BUTTONS, [*shown, *(action for message in messages for action in message.actions)]
-        )
         for message in [*messages, cl.Message("", elements=[usage_note(answer.usage, answer.language)])]:
             await message.send()
+        shown += [action for message in messages for action in message.actions]
+        await asyncio.to_thread(buttons.note_shown, self.chat, shown)

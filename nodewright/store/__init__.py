@@ -4,6 +4,7 @@ from nodewright.store.chat import ChatStore, NotFound
 from nodewright.store.preferences import Preferences
 from nodewright.store.records import Chat, Message, Run, Snapshot, StoredFile
 from nodewright.store.store import Store
+from nodewright.store.transcript import Shown
 
 __all__ = [
     "Chat",
@@ -12,6 +13,7 @@ __all__ = [
     "NotFound",
     "Preferences",
     "Run",
+    "Shown",
     "Snapshot",
     "Store",
     "StoredFile",

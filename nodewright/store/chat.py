@@ -1,6 +1,7 @@
 """Everything that one chat of one user keeps. Nothing here deletes."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from nodewright.errors import StoreError
 from nodewright.store import files, schema
 from nodewright.store.owner import Owner
 from nodewright.store.records import Message, Run, Snapshot, StoredFile
+from nodewright.store.transcript import Buttons, Transcript
 from nodewright.text import Text
 
 _NOT_FOUND = Text("This chat has no {kind} number {id}.", "本对话中没有编号为 {id} 的{kind}。")
@@ -34,6 +36,20 @@ class ChatStore:
     def __init__(self, owner: Owner, files_folder: Path) -> None:
         self._owner = owner
         self._files_folder = files_folder
+        self.id = owner.chat
+        self.transcript = Transcript(owner)
+        self.buttons = Buttons(owner)
+
+    def offer_title(self, words: str) -> None:
+        """Name the chat, unless it has a name."""
+        with self._owner.writing() as connection:
+            self._offer_title(connection, words)
+
+    def set_title(self, words: str) -> None:
+        """Renaming does not count as use, so the chat keeps its place in the list."""
+        chats = schema.chats
+        with self._owner.database.writing() as connection:
+            connection.execute(chats.update().where(self._owner.owns(chats)).values(title=_title(words)))
 
     def add_snapshot(
         self, document: dict[str, Any], *, label: str, file_name: str, original: bool = False
@@ -51,23 +67,30 @@ class ChatStore:
             )
             self._make_current(connection, row["id"])
             self._offer_title(connection, file_name)
-            return Snapshot(**self._row(connection, schema.snapshots, row["id"]))
+            return _loaded(self._row(connection, schema.snapshots, row["id"]))
 
     def current(self) -> Snapshot | None:
         rows = self._rows(schema.snapshots, schema.snapshots.c.id == self._current_id().scalar_subquery())
-        return Snapshot(**rows[0]) if rows else None
+        return _loaded(rows[0]) if rows else None
 
     def snapshot(self, id: int) -> Snapshot:
-        return Snapshot(**self._read(schema.snapshots, id))
+        return _loaded(self._read(schema.snapshots, id))
 
     def snapshots(self) -> list[Snapshot]:
-        """Oldest first."""
-        return [Snapshot(**row) for row in self._rows(schema.snapshots)]
+        """Oldest first. No document is read until it is asked for."""
+        table = schema.snapshots
+        query = self._select(table, without="document").order_by(table.c.id)
+        with self._owner.database.reading() as connection:
+            rows = connection.execute(query).mappings()
+            return [Snapshot(**row, _load=partial(self._document, row["id"])) for row in rows]
+
+    def _document(self, id: int) -> dict[str, Any]:
+        return self.snapshot(id).document
 
     def checkout(self, id: int) -> Snapshot:
         """Make a snapshot the current one. Later ones stay, so an undo can be undone."""
         with self._owner.writing() as connection:
-            snapshot = Snapshot(**self._row(connection, schema.snapshots, id))
+            snapshot = _loaded(self._row(connection, schema.snapshots, id))
             self._make_current(connection, id)
             return snapshot
 
@@ -88,7 +111,7 @@ class ChatStore:
             connection.execute(
                 table.update().where(self._owner.owns(table), table.c.id == id).values(name=name)
             )
-            return Snapshot(**{**row, "name": name})
+            return _loaded({**row, "name": name})
 
     def add_message(self, role: str, content: str) -> Message:
         with self._owner.writing() as connection:
@@ -169,7 +192,15 @@ class ChatStore:
         sha256 = files.keep(self._files_folder, name, content)
         with self._owner.writing() as connection:
             row = self._owner.append(connection, schema.files, name=name, size=len(content), sha256=sha256)
-        return self._stored_file(row)
+        stored = self._stored_file(row)
+        if not stored.path.exists():  # Another chat that held the same content was deleted meanwhile.
+            files.keep(self._files_folder, name, content)
+        return stored
+
+    def file_at(self, path: Path) -> StoredFile | None:
+        """This chat's file whose content is kept at that path."""
+        rows = self._rows(schema.files, schema.files.c.sha256 == path.stem)
+        return next((file for file in map(self._stored_file, rows[::-1]) if file.path == path), None)
 
     def file(self, id: int) -> StoredFile:
         stored = self._stored_file(self._read(schema.files, id))
@@ -189,13 +220,13 @@ class ChatStore:
 
     def _offer_title(self, connection: Connection, words: str) -> None:
         """A chat is named after the first thing that its user brought."""
-        chats, title = schema.chats, " ".join(words.split(maxsplit=_TITLE_LENGTH))[:_TITLE_LENGTH]
+        chats, title = schema.chats, _title(words)
         connection.execute(
             chats.update().where(self._owner.owns(chats), chats.c.title == "").values(title=title)
         )
 
-    def _select(self, table: Table) -> Select[Any]:
-        columns = [column for column in table.c if column.name not in ("user_id", "chat_id")]
+    def _select(self, table: Table, *, without: str = "") -> Select[Any]:
+        columns = [column for column in table.c if column.name not in ("user_id", "chat_id", without)]
         return select(*columns).where(self._owner.owns(table))
 
     def _rows(
@@ -214,3 +245,12 @@ class ChatStore:
         if not 0 < id <= _MAX_ID or (row := connection.execute(query).mappings().first()) is None:
             raise NotFound(_NOT_FOUND.format(kind=_KINDS[table.name], id=id))
         return dict(row)
+
+
+def _loaded(row: dict[str, Any]) -> Snapshot:
+    document = row.pop("document")
+    return Snapshot(**row, _load=lambda: document)
+
+
+def _title(words: str) -> str:
+    return " ".join(words.split(maxsplit=_TITLE_LENGTH))[:_TITLE_LENGTH]

@@ -22,8 +22,8 @@ _BAD_URL = Text(
     "数据库 URL 无效。请写成 postgresql://user:password@host/name 或 sqlite:///file.db。",
 )
 _NO_DRIVER = Text(
-    "The driver for {place} is not installed ({cause}). For PostgreSQL, install psycopg[binary].",
-    "没有安装 {place} 所需的驱动（{cause}）。PostgreSQL 需要安装 psycopg[binary]。",
+    "The driver for {place} is not installed ({cause}). For PostgreSQL, begin the URL with postgresql://.",
+    "没有安装 {place} 所需的驱动（{cause}）。使用 PostgreSQL 时，URL 请以 postgresql:// 开头。",
 )
 _FULL = Text(
     "The disk that holds {place} is full, so this was not saved. Free some space and try again.",
@@ -102,11 +102,12 @@ def _address(url: str | URL) -> URL:
 def _server_engine(address: URL, wait_seconds: float) -> Engine:
     options: dict[str, Any] = {}
     if address.get_backend_name() == "postgresql":
-        waits = {
-            "connect_timeout": max(round(wait_seconds), 2),
-            "options": f"-c lock_timeout={round(wait_seconds * 1000)}",
+        options = {
+            "connect_timeout": address.query.get("connect_timeout", max(round(wait_seconds), 2)),
+            # Of two settings of one name the later counts, so the URL's own win.
+            "options": f"-c lock_timeout={round(wait_seconds * 1000)} {address.query.get('options', '')}",
+            "client_encoding": "utf8",
         }
-        options = {name: value for name, value in waits.items() if name not in address.query}
     return create_engine(address, connect_args=options, pool_pre_ping=True, hide_parameters=True)
 
 
@@ -129,6 +130,8 @@ def _sqlite_engine(address: URL, wait_seconds: float) -> Engine:
 
 def _prepare_sqlite(connection: sqlite3.Connection, wait_seconds: float) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    # A deleted chat's words would otherwise stay readable in the file.
+    connection.execute("PRAGMA secure_delete = ON")
     deadline = time.monotonic() + wait_seconds
     while True:
         try:

@@ -15,7 +15,7 @@ class Preferences:
     def remember(self, kind: str, key: str, value: str, *, chat: str) -> None:
         """`chat` is where the user made the choice."""
         owner = Owner(self._database, self._user, chat)
-        with owner.writing() as connection:
+        with self._database.writing() as connection:
             values = {"value": value, "chat_id": chat}
             owner.put(
                 connection, preferences, self._where(kind, key), values, if_new={"kind": kind, "key": key}

@@ -1,7 +1,9 @@
 """What the store returns. Ids count from 1 within a chat; times are in UTC."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +18,18 @@ class Chat:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`document` is the caller's own copy: changing it changes nothing in the store."""
-
     id: int
     parent_id: int | None
     label: str
     name: str | None
     file_name: str
     created: datetime
-    document: dict[str, Any] = field(repr=False)
+    _load: Callable[[], dict[str, Any]] = field(repr=False, compare=False)
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The caller's own copy. A snapshot from a list reads it from the store when it is first asked for."""
+        return self._load()
 
 
 @dataclass(frozen=True)

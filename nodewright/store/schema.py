@@ -34,6 +34,7 @@ def _required(name: str, kind: Any) -> Column[Any]:
 
 
 def _owned(name: str, *items: SchemaItem, key: tuple[str, ...] = (*_OWNER, "id")) -> Table:
+    """Rows that are not keyed by their chat outlive it."""
     return Table(
         name,
         metadata,
@@ -42,7 +43,7 @@ def _owned(name: str, *items: SchemaItem, key: tuple[str, ...] = (*_OWNER, "id")
         _required("created", Moment),
         *items,
         PrimaryKeyConstraint(*key),
-        ForeignKeyConstraint(_OWNER, [f"chats.{column}" for column in _OWNER]),
+        *([ForeignKeyConstraint(_OWNER, [f"chats.{c}" for c in _OWNER])] if "chat_id" in key else []),
     )
 
 
@@ -78,6 +79,11 @@ snapshots = _owned(
 messages = _owned("messages", _required("role", Words), _required("content", Words))
 
 states = _owned("states", _required("key", Words), _required("value", Json), key=(*_OWNER, "key"))
+
+# The chat as its page showed it, while `messages` are the plain words that a model recalls.
+transcript = _owned("transcript", _required("step", Json), _required("elements", Json))
+
+buttons = _owned("buttons", _required("token", Words), _required("meaning", Json), key=(*_OWNER, "token"))
 
 files = _owned("files", _required("name", Words), _required("size", BigInteger), _required("sha256", Words))
 

@@ -4,20 +4,27 @@ import os
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, select
+from sqlalchemy import URL, ColumnElement, Table, exists, select
 
 from nodewright.errors import StoreError
 from nodewright.home import config_table, home
 from nodewright.store.chat import ChatStore
 from nodewright.store.database import WAIT_SECONDS, Database
+from nodewright.store.housekeeping import Housekeeping
 from nodewright.store.migrations import upgrade
 from nodewright.store.owner import Owner
 from nodewright.store.preferences import Preferences
 from nodewright.store.records import Chat
-from nodewright.store.schema import chats
+from nodewright.store.schema import chats, messages, transcript
 
 DATABASE_NAME = "nodewright.db"
 FILES_FOLDER = "files"
+
+_CHAT = (chats.c.chat_id, chats.c.title, chats.c.created, chats.c.updated)
+
+
+def _has(table: Table, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+    return exists().where(table.c.user_id == chats.c.user_id, table.c.chat_id == chats.c.chat_id, *where)
 
 
 class Store:
@@ -26,6 +33,7 @@ class Store:
     def __init__(self, database: Database, files_folder: Path) -> None:
         self._database = database
         self._files_folder = files_folder
+        self.housekeeping = Housekeeping(database, files_folder)
 
     @classmethod
     def open(cls, url: str | None = None, *, wait_seconds: float = WAIT_SECONDS) -> Self:
@@ -38,7 +46,8 @@ class Store:
         except StoreError:
             database.close()
             raise
-        return cls(database, home() / FILES_FOLDER)
+        folder = os.environ.get("NODEWRIGHT_FILES") or config_table("store").get("files") or FILES_FOLDER
+        return cls(database, home() / Path(str(folder)).expanduser())
 
     def close(self) -> None:
         self._database.close()
@@ -55,10 +64,27 @@ class Store:
 
     def chats(self, user: str) -> list[Chat]:
         """The one written to last comes first."""
-        query = select(chats.c.chat_id, chats.c.title, chats.c.created, chats.c.updated)
+        return self._chats(user)
+
+    def shown_chats(self, user: str, *, about: str = "") -> list[Chat]:
+        """Those with a transcript, which the commands' chats lack. `about` is in the title or in a message."""
+        where = [_has(transcript)]
+        if about:
+            said = _has(messages, messages.c.content.icontains(about, autoescape=True))
+            where.append(chats.c.title.icontains(about, autoescape=True) | said)
+        return self._chats(user, *where)
+
+    def find_chat(self, chat: str) -> tuple[str, Chat] | None:
+        """A chat and its user, from its id alone. Should two users have the id, it is the first one's."""
+        query = select(chats.c.user_id, *_CHAT).where(chats.c.chat_id == chat).order_by(chats.c.created)
         with self._database.reading() as connection:
-            rows = connection.execute(query.where(chats.c.user_id == user).order_by(chats.c.updated.desc()))
-            return [Chat(*row) for row in rows]
+            row = connection.execute(query).first()
+        return None if row is None else (row.user_id, Chat(*row[1:]))
+
+    def _chats(self, user: str, *where: ColumnElement[bool]) -> list[Chat]:
+        query = select(*_CHAT).where(chats.c.user_id == user, *where).order_by(chats.c.updated.desc())
+        with self._database.reading() as connection:
+            return [Chat(*row) for row in connection.execute(query)]
 
     def preferences(self, user: str) -> Preferences:
         return Preferences(self._database, user)

@@ -29,6 +29,8 @@ def upgrade() -> None:
     )
     _create("messages", {"role": Text, "content": Text})
     _create("states", {"key": Text, "value": Text}, key=(*_OWNER, "key"))
+    _create("transcript", {"step": Text, "elements": Text})
+    _create("buttons", {"token": Text, "meaning": Text}, key=(*_OWNER, "token"))
     _create("files", {"name": Text, "size": BigInteger, "sha256": Text})
     _create(
         "runs",
@@ -68,7 +70,7 @@ def _create(table: str, columns: dict[str, Any], *, key: tuple[str, ...] = _NUMB
         "created": DateTime,
     }
     items: list[Any] = [PrimaryKeyConstraint(*key)]
-    if table != "chats":
+    if table not in ("chats", "preferences"):
         items.append(ForeignKeyConstraint(_OWNER, [f"chats.{column}" for column in _OWNER]))
     for marked, kind in (common | columns).items():
         name, refers = marked.removesuffix("?"), isinstance(kind, str)

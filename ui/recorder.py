@@ -1,0 +1,139 @@
+"""Writes down what a turn showed: the user's message when it begins, and the rest when it ends.
+
+Until then it is all in memory, so progress bars and whatever else is withdrawn never reach the store.
+"""
+
+import asyncio
+import contextlib
+import logging
+import mimetypes
+from collections.abc import AsyncIterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import chainlit as cl
+from chainlit.element import Element
+from chainlit.step import StepDict
+
+from nodewright.errors import NodewrightError
+from nodewright.reading import read_message
+from nodewright.secrets import redact
+from nodewright.store import ChatStore, Shown, StoredFile
+from nodewright.text import Text
+from ui.markdown import escape, printable
+
+_NOT_KEPT = Text(
+    "This answer will be missing when the chat is opened again. {cause}",
+    "再次打开本对话时将看不到这条回答。{cause}",
+)
+_LONGEST_KEPT_MESSAGE = 20_000
+_TASK_PREFIX = "turn in "
+
+logger = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, chat: ChatStore) -> None:
+        self._chat = chat
+        self.steps: dict[str, StepDict] = {}
+        self.elements: dict[str, Element] = {}
+
+    def save(self) -> None:
+        """Keep all that is still shown, in one transaction, and start afresh."""
+        steps, elements, self.steps, self.elements = self.steps, self.elements, {}, {}
+        attached: dict[str | None, list[dict[str, Any]]] = {step: [] for step in steps}
+        for element in elements.values():
+            if element.for_id in attached:
+                # An upload is gone once its tab has closed.
+                with contextlib.suppress(OSError):
+                    attached[element.for_id].append(self._lasting(element))
+        self._chat.transcript.extend([Shown(_finished(step), attached[key]) for key, step in steps.items()])
+
+    def _lasting(self, element: Element) -> dict[str, Any]:
+        """With the number of a stored file in place of the tab's own copy."""
+        kept = {
+            key: value
+            for key, value in element.to_dict().items()
+            if value is not None and key != "chainlitKey"
+        }
+        is_whole = isinstance(element, cl.CustomElement) or element.url
+        return kept if is_whole else {**kept, "file": self._stored(element).id}
+
+    def _stored(self, element: Element) -> StoredFile:
+        name = element.name + (
+            "" if Path(element.name).suffix else mimetypes.guess_extension(element.mime or "") or ""
+        )
+        if element.path:
+            path = Path(element.path)
+            return self._chat.file_at(path) or self._chat.save_file(name, path.read_bytes())
+        content = element.content or b""
+        return self._chat.save_file(name, content.encode() if isinstance(content, str) else content)
+
+
+def _finished(step: StepDict) -> dict[str, Any]:
+    """A handler's step repeats the message as its input, and a step with no end would spin for ever."""
+    kept: dict[str, Any] = {
+        **step,
+        "input": "",
+        "streaming": False,
+        "end": step.get("end") or step.get("start"),
+    }
+    if step["type"] == "user_message":
+        kept["output"] = redact(step["output"][:_LONGEST_KEPT_MESSAGE])
+    return {key: value for key, value in kept.items() if value is not None}
+
+
+#: That of the turn which the running task belongs to. Chainlit's calls of the data layer inherit it.
+current: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
+
+
+@contextlib.asynccontextmanager
+async def recording(chat: ChatStore, message: cl.Message) -> AsyncIterator[None]:
+    """Around the turn that answers `message`."""
+    if task := asyncio.current_task():
+        task.set_name(_TASK_PREFIX + chat.id)
+    recorder = Recorder(chat)
+    recorder.steps[message.id] = message.to_dict()
+    if handler := cl.context.current_step:
+        recorder.steps[handler.id] = handler.to_dict()
+    for element in message.elements:
+        element.for_id = message.id
+        recorder.elements[element.id] = element
+    try:
+        await asyncio.to_thread(lambda: chat.offer_title(_title(message)))
+        await asyncio.to_thread(recorder.save)
+    except NodewrightError as error:
+        # The turn needs the same store, and will tell the user.
+        logger.warning("A message was not kept: %s", error.text)
+    token = current.set(recorder)
+    try:
+        yield
+    finally:
+        current.reset(token)
+        await _save_answer(recorder)
+
+
+async def _save_answer(recorder: Recorder) -> None:
+    # Chainlit tells the data layer through tasks, and the last of them have not run yet.
+    await asyncio.sleep(0)
+    try:
+        await asyncio.to_thread(recorder.save)
+    except NodewrightError as error:
+        is_chinese = str(getattr(cl.context.session, "language", "")).lower().startswith("zh")
+        await cl.Message(escape(_NOT_KEPT.format(cause=error.text).to("zh" if is_chinese else "en"))).send()
+
+
+def running_turns(chat: str) -> list[asyncio.Task[Any]]:
+    """A turn goes on when its tab is closed or reloaded, so it is found by its task's name."""
+    return [task for task in asyncio.all_tasks() if task.get_name() == _TASK_PREFIX + chat]
+
+
+def _title(message: cl.Message) -> str:
+    """The file's name first, since most chats begin with the same few words."""
+    try:
+        words = read_message(message.content)[1]
+    except NodewrightError:
+        words = message.content
+    names = [element.name for element in message.elements[:1]]
+    return printable(" · ".join(filter(None, [*names, redact(words[:_LONGEST_KEPT_MESSAGE]).strip()])))

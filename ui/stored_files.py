@@ -1,0 +1,42 @@
+"""Serves a chat's stored files to its owner, at addresses that outlast a restart."""
+
+import mimetypes
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from chainlit.auth import get_current_user
+from fastapi import APIRouter, Depends, HTTPException
+from fastapi.responses import FileResponse
+
+from nodewright.store import ChatStore, NotFound, Store
+
+_PLAYED = ("image/", "video/", "audio/")
+# Another page on this computer may not embed them, and a browser may not take one for a page.
+_HEADERS = {
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, max-age=3600",
+}
+
+
+def file_url(chat: ChatStore, file: int) -> str:
+    """For a custom element's props too."""
+    return f"/chats/{quote(chat.id, safe='')}/files/{file}"
+
+
+def file_routes(store: Store) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/chats/{chat}/files/{file}")
+    def stored_file(chat: str, file: int, user: Annotated[Any, Depends(get_current_user)]) -> FileResponse:
+        """The file is looked for among the asking user's rows only. It is always an attachment, which a
+        picture or a player still shows, while an SVG or a page opened in a tab cannot run its scripts."""
+        try:
+            stored = store.chat(user.identifier, chat).file(file)
+        except NotFound as error:
+            raise HTTPException(404) from error
+        mime = mimetypes.guess_type(stored.name)[0] or ""
+        kind = mime if mime.startswith(_PLAYED) else "application/octet-stream"
+        return FileResponse(stored.path, media_type=kind, filename=stored.name, headers=_HEADERS)
+
+    return router
