@@ -16,8 +16,8 @@ _DEFAULT = Text("Use the node's default, {value}", "使用节点的默认值 {va
 
 def default_fixes(case: Case, node: Node, spec: InputSpec, safety: Safety) -> Iterator[Fix]:
     if (usual := _family_setting(case, node, spec)) is not None:
-        value, family = usual
-        yield Fix(_SUITED.format(value=value, family=family), [SetValue(node.id, spec.name, value)], safety)
+        suited, family = usual
+        yield Fix(_SUITED.format(value=suited, family=family), [SetValue(node.id, spec.name, suited)], safety)
         return
     value = spec.default
     if spec.type in ("INT", "FLOAT") and isinstance(value, int | float) and not in_range(spec, value):
