@@ -22,6 +22,8 @@ COMMANDS = {
     "ask": "one turn of the chat, in the terminal",
     "search": "search nodes, packs, models, LoRAs and workflows",
     "ingest": "build or update the search indexes",
+    "install": "list the models and node packs that a workflow lacks, and install them",
+    "storage": "show how much disk space the chats take, and prune them on request",
     "doctor": "test the connection to ComfyUI and to the language model",
     "catalog": "write a catalog of ComfyUI's core nodes, without files or descriptions",
 }
