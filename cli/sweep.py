@@ -1,0 +1,325 @@
+import argparse
+import asyncio
+import contextlib
+import hashlib
+import json
+import sys
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cli.common import FINE, PROBLEMS, add_common_options, print_json, say, write_file
+from nodewright.comfyui import ComfyUI, Unreachable, find_server
+from nodewright.comfyui.pool import further_urls, reach
+from nodewright.errors import InputError
+from nodewright.genlab import wording
+from nodewright.genlab.archive import export_sweep, import_sweep, is_archive
+from nodewright.genlab.checking import Forecast, catalogs_of, forecast, fullest
+from nodewright.genlab.contact_sheet import contact_sheet
+from nodewright.genlab.frames import sampled_frames
+from nodewright.genlab.judging import Measurer
+from nodewright.genlab.planning import make_plan, store_plan
+from nodewright.genlab.proposing import Vary, propose
+from nodewright.genlab.report import csv_table, html_report, trouble
+from nodewright.genlab.running import SweepRunner
+from nodewright.genlab.scheduling import duration
+from nodewright.genlab.sweep import Cell, Sweep
+from nodewright.genlab.targets import find_targets, kind_of
+from nodewright.genlab.values import split_values
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.view import Graph
+from nodewright.reading import read_file
+from nodewright.store import ChatStore, Store, StoredFile
+from nodewright.store.experiments import Experiments
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Text, system_language
+
+#: Whoever writes out the values has seen how many they are, so the limit is far above the chat's.
+ASK_ABOVE = 500
+
+_NO_SERVER = Text(
+    "No ComfyUI answers. Start it, or give its address in COMFYUI_URL or with --server.",
+    "没有可用的 ComfyUI。请先启动它，或通过 COMFYUI_URL、--server 指定它的地址。",
+)
+_ABSENT = Text("{url} does not answer, and is left out.", "{url} 没有响应，已跳过。")
+_NEEDS_YES = Text("Nothing was run. Add --yes to go ahead.", "尚未运行。加上 --yes 即可继续。")
+_GO_AHEAD = Text("Go ahead? [y/N] ", "继续吗？[y/N] ")
+_PROPOSAL = Text(
+    "Name the inputs to vary with --vary. For this workflow: {axes}",
+    "请用 --vary 指定要调整的输入。建议：{axes}",
+)
+_UNREADABLE = Text("Cannot read {path}: {cause}", "无法读取 {path}：{cause}")
+_NO_FILES = Text("{path} holds no pictures, videos or sounds.", "{path} 中没有图片、视频或音频。")
+_UNFINISHED = Text(
+    "Not run: its server was lost, or its job was cancelled. The same command resumes.",
+    "未运行：服务器已断开，或任务被取消。再次执行同一命令即可继续。",
+)
+_LEFT = Text("{tally} Left: {time}.", "{tally}剩余：{time}。")
+_MEDIA = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+_OTHER_MEDIA = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".wav", ".mp3", ".flac", ".ogg")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a workflow, or an exported sweep")
+    axes: dict[str, Any] = {"dest": "axes", "action": "append", "default": [], "metavar": "NODE.INPUT=VALUES"}
+    add(
+        "--vary",
+        type=lambda a: (a, False),
+        **axes,
+        help='a,b,c or 4:8:0.5 or "a, b","c" or @LINES.txt or a folder',
+    )
+    add("--with", type=lambda a: (a, True), **axes, help="an axis that moves together with the one before")
+    add(
+        "--versus", type=Path, action="append", default=[], metavar="FILE", help="another workflow to compare"
+    )
+    add(
+        "--reference",
+        type=Path,
+        metavar="PICTURE",
+        help="measure against this, not against the baseline cell",
+    )
+    add("--out-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
+    add(
+        "--server",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="may be repeated; default: COMFYUI_URL(S)",
+    )
+    add("--export", action="store_true", help="also write the sweep as one archive")
+    add("--retry", action="store_true", help="run the cells that failed again")
+    add("--force", action="store_true", help="queue cells although the checks find errors")
+    add("--yes", action="store_true", help=f"run nodes that cost money, or more than {ASK_ABOVE} cells")
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with Store.open() as store:
+        return asyncio.run(_run(args, store))
+
+
+@dataclass
+class _Folder:
+    """Every file's name holds the tag of what was asked, so that a sweep only ever replaces its own."""
+
+    path: Path
+    tag: str
+    _images: dict[int, list[str]] = field(default_factory=dict)
+
+    def chat(self, store: Store) -> ChatStore:
+        """A small file ties the folder to the sweep in the history, which is how it resumes."""
+        marker = self.path / f".sweep-{self.tag}"
+        if not marker.is_file():
+            write_file(marker, f"sweep-{uuid.uuid4().hex}".encode())
+        return store.chat(LOCAL_USER, _read(marker).decode("ascii", "replace").strip())
+
+    def write(self, ending: str, content: bytes) -> Path:
+        write_file(path := self.path / f"sweep-{self.tag}{ending}", content)
+        return path
+
+    def images(self, cell: Cell) -> list[str]:
+        """The end result first."""
+        if cell.number not in self._images and cell.status == "done":
+            files = [
+                o.file.path
+                for o in sorted(cell.outputs, key=lambda o: not o.is_main)
+                if o.file.path.is_file()
+            ]
+            endings = (
+                f"-{cell.number:03}{f'-{n + 1}' * bool(n)}{file.suffix}" for n, file in enumerate(files)
+            )
+            self._images[cell.number] = [
+                str(self.write(e, _read(f))) for e, f in zip(endings, files, strict=True)
+            ]
+        return self._images.get(cell.number, [])
+
+
+async def _run(args: argparse.Namespace, store: Store) -> int:
+    if is_archive(args.file):
+        folder = _Folder(args.out_dir, _tag(_digest(args.file)))
+        chat = folder.chat(store)
+        sweep = Sweep.load(chat, None if Experiments(chat).ids() else import_sweep(chat, args.file))
+        _set_reference(sweep, args.reference)
+        await Measurer(sweep).catch_up()
+        return _conclude(args, sweep, folder)
+    documents = [read_file(path) for path in (args.file, *args.versus)]
+    async with contextlib.AsyncExitStack() as stack:
+        servers = await _servers(args.server, stack)
+        if args.catalog:
+            catalogs = dict.fromkeys((server.url for server in servers), Catalog.load(args.catalog))
+        else:
+            catalogs = await catalogs_of(servers)
+        workflow = fullest(documents[0], catalogs)
+        wanted, paths = _read_axes(workflow.graph, args)
+        asked = [documents, [axis.model_dump() for axis in wanted], [_digest(path) for path in paths]]
+        folder = _Folder(args.out_dir, _tag(asked))
+        if not Experiments(chat := folder.chat(store)).ids():
+            named = zip((args.file, *args.versus), documents, strict=True)
+            versions = [chat.add_snapshot(d, label=p.name, file_name=p.name, original=True) for p, d in named]
+            plan, notes = make_plan(
+                workflow, wanted, versions=versions, files=[_keep(chat, path) for path in paths]
+            )
+            store_plan(chat, plan, versions[0].id)
+            for note in notes:
+                say(note, aside=True)
+        sweep = Sweep.load(chat)
+        sweep.plan.force = args.force
+        _set_reference(sweep, args.reference)
+        expected = await forecast(sweep, servers, catalogs, retry=args.retry)
+        _confirm(expected, is_agreed=args.yes)
+        await _carry_out(sweep, expected, servers, folder)
+    return _conclude(args, sweep, folder)
+
+
+async def _servers(named: Sequence[str], stack: contextlib.AsyncExitStack) -> list[ComfyUI]:
+    urls = list(named) or further_urls()
+    # With a list of servers given, the usual ports are not tried.
+    first = None if named else await find_server(**({"candidates": ()} if urls else {}))
+    if first:
+        await stack.enter_async_context(first)
+    servers, absent = await stack.enter_async_context(reach(urls, first=first))
+    for url in absent:
+        say(_ABSENT.format(url=url), aside=True)
+    if not servers:
+        raise Unreachable(_NO_SERVER)
+    return servers
+
+
+def _read_axes(graph: Graph, args: argparse.Namespace) -> tuple[list[Vary], list[Path]]:
+    """The axes, and the files of this computer that they name."""
+    if not args.axes and not args.versus:
+        axes = (f"--vary {axis.input}={','.join(map(str, axis.values))}" for axis in propose(graph))
+        raise InputError(_PROPOSAL.format(axes=" ".join(axes) or "--vary NODE.INPUT=a,b,c"))
+    wanted, paths = [], list[Path]()
+    for argument, together in args.axes:
+        name, _, written = argument.partition("=")
+        values = split_values(written)
+        if written.startswith("@") and _exists(listing := Path(written[1:])):
+            values = [
+                line for line in _read(listing).decode("utf-8-sig", "replace").splitlines() if line.strip()
+            ]
+        if kind_of(graph, find_targets(graph, name)[0]) == "file":
+            entries = [written] if written and _exists(Path(written)) else map(str, values)
+            found = [item for entry in entries for item in _local_files(entry) or [entry]]
+            paths += (item for item in found if isinstance(item, Path))
+            values = [_digest(item) if isinstance(item, Path) else item for item in found]
+        wanted.append(Vary(input=name, values=values, together=together))
+    return wanted, paths
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except (OSError, ValueError):
+        return False
+
+
+def _local_files(entry: str) -> list[Path | str]:
+    """Empty for a name that is not of this computer, and so is taken for one in ComfyUI's input folder."""
+    path = Path(entry).expanduser()
+    if not entry or not _exists(path):
+        return []
+    if not path.is_dir():
+        return [path]
+    files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
+    for endings in (_MEDIA, _OTHER_MEDIA):
+        if found := [file for file in files if file.suffix.lower() in endings]:
+            return [*found]
+    raise InputError(_NO_FILES.format(path=path))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(_UNREADABLE.format(path=path, cause=error.strerror or error)) from error
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(_read(path)).hexdigest()
+
+
+def _tag(asked: object) -> str:
+    return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
+
+
+def _keep(chat: ChatStore, path: Path) -> StoredFile:
+    return chat.save_file(path.name, _read(path))
+
+
+def _set_reference(sweep: Sweep, path: Path | None) -> None:
+    if path:
+        sampled_frames([path], 1)
+        sweep.measure_against(_keep(sweep.chat, path))
+
+
+def _confirm(expected: Forecast, *, is_agreed: bool) -> None:
+    say(expected.words(), aside=True)
+    if is_agreed or not (expected.paid or len(expected.tickets) > ASK_ABOVE):
+        return
+    if sys.stdin.isatty():
+        say(_GO_AHEAD, aside=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes", "是"):
+            return
+    raise InputError(_NEEDS_YES)
+
+
+async def _carry_out(sweep: Sweep, expected: Forecast, servers: Sequence[ComfyUI], folder: _Folder) -> None:
+    told = [wording.tally(sweep)]
+
+    def on_change() -> None:
+        for cell in sweep.cells:
+            folder.images(cell)
+        if sys.stderr.isatty() and (tally := wording.tally(sweep)) not in told:
+            told.append(tally)
+            left = runner.seconds_left()
+            say(_LEFT.format(tally=tally, time=duration(left)) if left else tally, aside=True)
+
+    runner = SweepRunner(sweep, expected, on_change=on_change)
+    await runner.run(servers)
+
+
+def _conclude(args: argparse.Namespace, sweep: Sweep, folder: _Folder) -> int:
+    language = system_language()
+    for cell in sweep.cells:
+        images, why = folder.images(cell), _UNFINISHED if cell.status == "waiting" else cell.why
+        if args.json:
+            status = "done" if cell.status == "done" else "failed"
+            record = {
+                "values": sweep.values(cell),
+                "status": status,
+                "images": images,
+                "metrics": _metrics(cell),
+            }
+            more = {
+                "cell": cell.number,
+                "baseline": cell is sweep.baseline,
+                "server": cell.run and cell.run.server,
+            }
+            print_json(record | more | {"message": why and why.en})
+        else:
+            ssim = wording.FIGURES["ssim"].shown(cell)
+            facts = [sweep.plan.label(cell.place), ssim and f"SSIM {ssim}", *images[:1]]
+            say(
+                "  ".join(
+                    filter(
+                        None,
+                        [f"#{cell.number}", *facts, why.to(language) if why else trouble(cell, language)],
+                    )
+                )
+            )
+    makers = {".html": html_report, ".jpg": contact_sheet, ".csv": csv_table} | (
+        {".zip": export_sweep} if args.export else {}
+    )
+    written = [str(folder.write(ending, make(sweep, language))) for ending, make in makers.items()]
+    for line in (wording.tally(sweep), wording.footnote(sweep), *written):
+        say(line, aside=args.json)
+    return FINE if len(sweep.having("done")) == len(sweep.cells) else PROBLEMS
+
+
+def _metrics(cell: Cell) -> dict[str, Any]:
+    measured = {name: value for name, value in (cell.metrics or {}).items() if name != "against"}
+    return {"ssim": None, **measured, "seconds": wording.FIGURES["seconds"].of(cell)}

@@ -1,0 +1,219 @@
+"""Several ComfyUI servers that share a list of jobs, each through its own queue."""
+
+import asyncio
+import contextlib
+import os
+import re
+import time
+import uuid
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from nodewright.comfyui.client import ComfyUI
+from nodewright.comfyui.discovery import find_server
+from nodewright.comfyui.errors import BadAnswer, JobLost, Unreachable
+from nodewright.comfyui.events import Executing, Finished, Queued, RunEvent
+from nodewright.comfyui.jobs import Job
+from nodewright.errors import ComfyUIError
+from nodewright.home import config_table
+
+#: Jobs kept on each server, so that it never waits for us.
+AHEAD = 3
+#: How long work waits for the only server that can do it to come back.
+PATIENCE_SECONDS = 10.0
+_PROBE_SECONDS = 1.0
+# A job that was running when its server fell may be the cause. One that only waited behind it is not.
+_STRIKES_RUNNING, _STRIKES_WAITING, _MOST_STRIKES = 4, 1, 8
+
+
+def further_urls() -> list[str]:
+    """`COMFYUI_URLS`, parted by commas or spaces, else `servers` in the config's `[lab]`."""
+    named = os.environ.get("COMFYUI_URLS") or config_table("lab").get("servers", [])
+    written = " ".join(map(str, named)) if isinstance(named, list) else str(named)
+    return re.findall(r"[^\s,;]+", written)
+
+
+class Reached(NamedTuple):
+    servers: list[ComfyUI]
+    #: The addresses that did not answer, without any password.
+    absent: list[str]
+
+
+@contextlib.asynccontextmanager
+async def reach(urls: Sequence[str], *, first: ComfyUI | None = None) -> AsyncIterator[Reached]:
+    """A client for each server that answers, once. `first` is the caller's own, and stays open."""
+    async with contextlib.AsyncExitStack() as stack:
+        servers, absent = {first.url: first} if first else {}, []
+        for url, found in zip(urls, await asyncio.gather(*map(find_server, urls)), strict=True):
+            if found:
+                servers.setdefault(found.url, await stack.enter_async_context(found))
+            else:
+                absent.append(url.rpartition("@")[2])
+        yield Reached(list(servers.values()), absent)
+
+
+@dataclass(eq=False)
+class Ticket:
+    key: int
+    #: The servers that have its nodes and files.
+    urls: frozenset[str]
+    #: Tickets with equal models go to one server where they can.
+    models: Hashable = None
+    #: Where it was last queued, and as which job. That job is looked for before another is queued there.
+    url: str | None = None
+    job_id: str | None = None
+    strikes: int = 0
+    has_begun: bool = False
+
+
+class Clerk(Protocol):
+    async def hand_over(self, ticket: Ticket) -> tuple[Mapping[str, Any], Mapping[str, Any] | None]:
+        """Note the ticket's server and job where a kill cannot lose them; give its prompt and document."""
+
+    async def collect(self, ticket: Ticket, server: ComfyUI, job: Job) -> None:
+        """The job has ended. If the server is lost meanwhile, the ticket is dealt again."""
+
+    async def give_up(self, ticket: Ticket, error: ComfyUIError) -> None: ...
+
+
+@dataclass(eq=False)
+class _Station:
+    server: ComfyUI
+    queued: set[Ticket] = field(default_factory=set)
+    models: Hashable = None
+    down_since: float | None = None
+    #: Held while a job is posted, so that jobs arrive in the order in which they were dealt.
+    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Pool:
+    def __init__(
+        self, servers: Sequence[ComfyUI], clerk: Clerk, *, patience: float = PATIENCE_SECONDS
+    ) -> None:
+        self._stations = {server.url: _Station(server) for server in servers}
+        self._clerk = clerk
+        self._patience = patience
+        self._waiting: list[Ticket] = []
+        self._attempts: set[asyncio.Task[None]] = set()
+        self._probes: set[asyncio.Task[None]] = set()
+        self._news = asyncio.Event()
+
+    async def run(self, tickets: Sequence[Ticket]) -> None:
+        """In their order, until each has ended or no server is left for it. Cancelling withdraws our jobs."""
+        for ticket in tickets:
+            if ticket.job_id and ticket.url in self._stations:
+                self._assign(ticket, self._stations[ticket.url])
+            else:
+                self._waiting.append(ticket)
+        try:
+            while True:
+                self._deal()
+                if not self._attempts and not self._may_come_back():
+                    return
+                await self._next_news()
+        finally:
+            for task in (tasks := self._attempts | self._probes):
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _next_news(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PROBE_SECONDS):
+                await self._news.wait()
+        self._news.clear()
+        for task in [task for task in self._attempts if task.done()]:
+            self._attempts.remove(task)
+            task.result()
+
+    def _may_come_back(self) -> bool:
+        return any(
+            station.down_since is not None
+            and time.monotonic() - station.down_since < self._patience
+            and any(url in ticket.urls for ticket in self._waiting)
+            for url, station in self._stations.items()
+        )
+
+    def _deal(self) -> None:
+        up = [station for station in self._stations.values() if station.down_since is None]
+        for depth in range(AHEAD):
+            for station in up:
+                # The last few go to whichever server is free first, not into a slow one's queue.
+                has_room = len(station.queued) == depth and (not depth or len(self._waiting) >= len(up))
+                if has_room and (ticket := self._next_for(station)):
+                    self._waiting.remove(ticket)
+                    self._assign(ticket, station)
+
+    def _next_for(self, station: _Station) -> Ticket | None:
+        """One for the models that it has loaded, else for models that no other server has."""
+        loaded = {other.models for other in self._stations.values() if other.down_since is None}
+        able = (ticket for ticket in self._waiting if station.server.url in ticket.urls)
+        return min(able, key=lambda t: (t.models != station.models, t.models in loaded), default=None)
+
+    def _assign(self, ticket: Ticket, station: _Station) -> None:
+        station.queued.add(ticket)
+        station.models, ticket.has_begun = ticket.models, False
+        self._start(self._attempt(ticket, station), self._attempts)
+
+    def _start(self, work: Coroutine[Any, Any, None], among: set[asyncio.Task[None]]) -> None:
+        task = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._news.set())
+        among.add(task)
+
+    async def _attempt(self, ticket: Ticket, station: _Station) -> None:
+        try:
+            try:
+                job = await self._earlier_job(ticket, station) or await self._new_job(ticket, station)
+            finally:
+                station.queued.discard(ticket)
+                self._news.set()
+            ticket.has_begun = False
+            await self._clerk.collect(ticket, station.server, job)
+        except (Unreachable, BadAnswer, JobLost) as error:
+            if station.down_since is None and not isinstance(error, JobLost):
+                station.down_since = time.monotonic()
+                self._start(self._probe(station), self._probes)
+            ticket.strikes += _STRIKES_RUNNING if ticket.has_begun else _STRIKES_WAITING
+            if ticket.strikes < _MOST_STRIKES:
+                self._waiting.insert(0, ticket)
+            else:
+                await self._clerk.give_up(ticket, error)
+        except ComfyUIError as error:
+            await self._clerk.give_up(ticket, error)
+
+    async def _earlier_job(self, ticket: Ticket, station: _Station) -> Job | None:
+        if ticket.job_id is None or ticket.url != station.server.url:
+            return None
+        try:
+            async with contextlib.aclosing(station.server.follow(ticket.job_id)) as events:
+                job = await _end_of(events, ticket)
+        except JobLost:
+            return None
+        return None if job.status == "cancelled" else job
+
+    async def _new_job(self, ticket: Ticket, station: _Station) -> Job:
+        async with contextlib.AsyncExitStack() as stack:
+            async with station.door:
+                ticket.url, ticket.job_id = station.server.url, str(uuid.uuid4())
+                prompt, document = await self._clerk.hand_over(ticket)
+                events = station.server.run(prompt, workflow=document, job_id=ticket.job_id, previews=False)
+                queued = await anext(await stack.enter_async_context(contextlib.aclosing(events)))
+            if (
+                isinstance(queued, Queued) and queued.job_id != ticket.job_id
+            ):  # Old releases name jobs themselves.
+                ticket.job_id = queued.job_id
+                await self._clerk.hand_over(ticket)
+            return await _end_of(events, ticket)
+
+    async def _probe(self, station: _Station) -> None:
+        while station.down_since is not None:
+            await asyncio.sleep(_PROBE_SECONDS)
+            with contextlib.suppress(ComfyUIError):
+                await station.server.system_stats()
+                station.down_since, station.models = None, None
+
+
+async def _end_of(events: AsyncGenerator[RunEvent], ticket: Ticket) -> Job:
+    while not isinstance(event := await anext(events), Finished):
+        ticket.has_begun |= isinstance(event, Executing)
+    return event.job

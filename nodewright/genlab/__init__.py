@@ -1,0 +1,1 @@
+"""Sweeps: a workflow run with several values of its inputs, measured, judged and reported."""

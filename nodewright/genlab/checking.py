@@ -1,0 +1,174 @@
+"""Before anything is queued: which server can run each cell, what it costs, and how long it takes."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from nodewright.comfyui import ComfyUI
+from nodewright.comfyui.pool import Ticket
+from nodewright.errors import ComfyUIError, EditError, InputError
+from nodewright.genlab.scheduling import Prompt, duration, effort, models_of, pace, running_order
+from nodewright.genlab.sweep import Cell, Sweep
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.queueing import paid_nodes
+from nodewright.graph.workflow import Workflow
+from nodewright.rules.base import Problem
+from nodewright.rules.engine import find_errors
+from nodewright.store.experiments import Experiments
+from nodewright.text import SPACE, Text
+
+_COUNT = Text("Cells to run: {count}.", "待运行：{count} 格。")
+_SERVERS = Text("Servers: {count}.", "服务器：{count} 台。")
+_TIME = Text("Time: {time}.", "预计用时：{time}。")
+_NO_TIME = Text("The time will be known after the first cell.", "第一格完成后才能估计用时。")
+_REFUSED = Text("Left out, as they fail the checks: {count}.", "未通过检查、不会运行：{count} 格。")
+_PAID = Text("Each cell spends your Comfy credits, on {nodes}.", "每一格都会消耗你的 Comfy 积分（{nodes}）。")
+_MOST_REASONS, _RUNS_CONSULTED = 2, 20
+
+
+@dataclass
+class Forecast:
+    catalog: Catalog
+    #: The workflows that the cells vary, by snapshot.
+    bases: dict[int, Workflow]
+    #: In running order; a ticket's key is its cell's number.
+    tickets: list[Ticket] = field(default_factory=list)
+    efforts: dict[int, float] = field(default_factory=dict)
+    refused: list[Cell] = field(default_factory=list)
+    paid: dict[str, None] = field(default_factory=dict)
+    #: Seconds for a unit of effort, where earlier runs tell.
+    pace: float | None = None
+
+    @property
+    def server_count(self) -> int:
+        return len({url for ticket in self.tickets for url in ticket.urls})
+
+    @property
+    def seconds(self) -> float | None:
+        return self.pace and self.pace * sum(self.efforts.values()) / max(self.server_count, 1)
+
+    def words(self) -> Text:
+        lines = [_COUNT.format(count=len(self.tickets))]
+        lines += [_SERVERS.format(count=self.server_count)] * (self.server_count > 1)
+        if self.tickets:
+            lines.append(_TIME.format(time=duration(self.seconds)) if self.seconds else _NO_TIME)
+        lines += [_REFUSED.format(count=len(self.refused))] * bool(self.refused)
+        return Text.join(lines + [_PAID.format(nodes=Text.join(self.paid))] * bool(self.paid), SPACE)
+
+
+async def catalogs_of(servers: Sequence[ComfyUI]) -> dict[str, Catalog]:
+    """By address, for those that answer. Servers that have the same things share one."""
+
+    async def ask(server: ComfyUI) -> Catalog | ComfyUIError:
+        try:
+            return Catalog(await server.object_info())
+        except ComfyUIError as error:
+            return error
+
+    replies = await asyncio.gather(*map(ask, servers))
+    found: dict[str, Catalog] = {}
+    for server, reply in zip(servers, replies, strict=True):
+        if isinstance(reply, Catalog):
+            found[server.url] = next((c for c in found.values() if c.object_info == reply.object_info), reply)
+    if not found and isinstance(replies[0], ComfyUIError):
+        raise replies[0]
+    return found
+
+
+def fullest(document: Prompt, catalogs: Mapping[str, Catalog]) -> Workflow:
+    """The workflow as read by the server that knows most of its nodes."""
+    readings = (Workflow(dict(document), catalog) for catalog in dict.fromkeys(catalogs.values()))
+    return min(
+        readings, key=lambda workflow: sum(node.type not in workflow.catalog for node in workflow.graph)
+    )
+
+
+async def upload_inputs(sweep: Sweep, servers: Sequence[ComfyUI]) -> None:
+    """A server that does not take a file lacks it, and so gets none of the cells that need it."""
+    for name, file in sweep.plan.uploads.items():
+        content = await asyncio.to_thread((await asyncio.to_thread(sweep.chat.file, file)).path.read_bytes)
+        for server in servers:
+            with contextlib.suppress(ComfyUIError):
+                await server.upload_image(name, content)
+
+
+async def forecast(
+    sweep: Sweep,
+    servers: Sequence[ComfyUI],
+    catalogs: Mapping[str, Catalog] | None = None,
+    *,
+    retry: bool = False,
+) -> Forecast:
+    """Check each cell that has no result; with `retry`, those that crashed too. `catalogs` saves asking."""
+    if sweep.plan.uploads and len(sweep.having("done")) < len(sweep.cells):
+        await upload_inputs(sweep, servers)
+        catalogs = None
+    catalogs = catalogs or await catalogs_of(servers)
+    earlier = [
+        (run.prompt, run.seconds or 0)
+        for run in await asyncio.to_thread(sweep.chat.latest_runs, _RUNS_CONSULTED)
+        if run.status == "done"
+    ]
+    with contextlib.suppress(ComfyUIError):
+        if (job := await servers[0].last_job()) and job.status == "done":
+            earlier.append((job.prompt, job.seconds))
+    return await asyncio.to_thread(_check, sweep, catalogs, earlier, retry)
+
+
+def _check(
+    sweep: Sweep, catalogs: Mapping[str, Catalog], earlier: Sequence[tuple[Prompt, float]], retry: bool
+) -> Forecast:
+    snapshots = {sweep.snapshot, *(cell.snapshot for cell in sweep.cells)}
+    bases = {id: fullest(sweep.chat.snapshot(id).document, catalogs) for id in snapshots}
+    found = Forecast(bases[sweep.snapshot].catalog, bases)
+    by_place = {cell.place: cell for cell in sweep.cells}
+    ordered = (by_place[place] for place in running_order(sweep.plan, bases[sweep.snapshot].graph))
+    due = [cell for cell in ordered if cell.run is None or (retry and cell.status == "failed")]
+    changes = {}
+    for cell in due:
+        was = cell.status
+        if was == "failed":
+            cell.run, cell.job_id, cell.outputs = None, None, []
+        cell.why = _admit(sweep, cell, catalogs, found)
+        cell.status = "failed" if cell.why else "waiting"
+        found.refused += [cell] * bool(cell.why)
+        if "failed" in (was, cell.status):
+            changes[cell.id] = {
+                "status": cell.status,
+                "run_id": None,
+                "job_id": cell.job_id,
+                "settings": {"why": cell.why},
+            }
+    if changes:
+        Experiments(sweep.chat).update_cells(changes)
+    found.pace = pace(bases[sweep.snapshot].to_api(), earlier)
+    return found
+
+
+def _admit(sweep: Sweep, cell: Cell, catalogs: Mapping[str, Catalog], found: Forecast) -> Text | None:
+    """Give the cell a ticket, or say why no server can run it."""
+    try:
+        workflow = sweep.plan.applied(found.bases[cell.snapshot], cell.place)
+        readings = {
+            catalog: workflow if catalog is workflow.catalog else Workflow(workflow.document, catalog)
+            for catalog in catalogs.values()
+        }
+        errors = {catalog: find_errors(reading) for catalog, reading in readings.items()}
+    except (EditError, InputError) as error:
+        return error.text
+    urls = frozenset(url for url, catalog in catalogs.items() if not errors[catalog])
+    if not urls and not sweep.plan.force:
+        return reasons(min(errors.values(), key=len))
+    prompt = workflow.to_api()
+    found.tickets.append(
+        Ticket(cell.number, urls or frozenset(catalogs), models_of(prompt), cell.server, cell.job_id)
+    )
+    found.efforts[cell.number] = effort(prompt)
+    for reading in readings.values():
+        found.paid |= dict.fromkeys(reading.graph.label(node.id) for node in paid_nodes(reading.graph))
+    return None
+
+
+def reasons(problems: Sequence[Problem]) -> Text:
+    return Text.join((problem.message for problem in problems[:_MOST_REASONS]), SPACE)

@@ -1,0 +1,108 @@
+"""What can be measured of a result. None of it says whether the result is good."""
+
+import importlib.util
+import logging
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from nodewright.genlab.frames import evenly
+
+Pixels = NDArray[np.float32]
+
+_FULL = 255
+# In levels of 255: below these a frame is black, or all one colour.
+_BLACK_LEVEL, _BLANK_SPREAD = 8, 4
+_SSIM_WINDOW, _LPIPS_SIDE = 7, 64
+
+log = logging.getLogger(__name__)
+
+
+def measure(frames: Sequence[Image.Image], reference: Sequence[Image.Image] = ()) -> dict[str, Any]:
+    """Means over the frames. `psnr` is None where nothing differs, and `flag` is "black", "blank" or None."""
+    flags = {_flag(frame) for frame in frames}
+    found: dict[str, Any] = {
+        "sharpness": round(statistics.fmean(map(_sharpness, frames)), 3),
+        "flag": None if None in flags else "black" if flags == {"black"} else "blank",
+        "frames": len(frames),
+    }
+    return found | _likeness(frames, reference) if reference else found
+
+
+def _flag(frame: Image.Image) -> str | None:
+    ranges: Any = frame.getextrema()
+    if all(high < _BLACK_LEVEL for _, high in ranges):
+        return "black"
+    return "blank" if all(high - low < _BLANK_SPREAD for low, high in ranges) else None
+
+
+def _sharpness(frame: Image.Image) -> float:
+    """The variance of the Laplacian."""
+    grey = np.asarray(frame.convert("L"), dtype=np.float32)
+    edges = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:] - 4 * grey[1:-1, 1:-1]
+    return float(edges.var()) if edges.size else 0.0
+
+
+def _likeness(frames: Sequence[Image.Image], reference: Sequence[Image.Image]) -> dict[str, Any]:
+    from skimage import metrics
+
+    skimage: Any = metrics
+    # One reference picture stands against every frame; two clips are paired along their lengths.
+    reference = reference if reference[1:] else [reference[0]] * len(frames)
+    count = min(len(frames), len(reference))
+    pairs = list(zip(evenly(frames, count), evenly(reference, count), strict=True))
+    ssims, psnrs, distances = [], [], []
+    for frame, other in pairs:
+        ours, theirs = (_pixels(picture, other.size, _SSIM_WINDOW) for picture in (frame, other))
+        ssims.append(skimage.structural_similarity(theirs, ours, channel_axis=0, data_range=_FULL))
+        if not np.array_equal(ours, theirs):
+            psnrs.append(skimage.peak_signal_noise_ratio(theirs, ours, data_range=_FULL))
+        if lpips := _lpips():
+            distances.append(
+                lpips(*(_pixels(picture, other.size, _LPIPS_SIDE) for picture in (frame, other)))
+            )
+    found = {"ssim": round(statistics.fmean(ssims), 6), "psnr": _pooled_psnr(psnrs, count)}
+    found |= {"resized": True} if any(frame.size != other.size for frame, other in pairs) else {}
+    return found | ({"lpips": round(statistics.fmean(distances), 6)} if distances else {})
+
+
+def _pooled_psnr(psnrs: Sequence[float], count: int) -> float | None:
+    """From the mean error of all frames, since an equal frame's own is infinite."""
+    return (
+        round(-10 * math.log10(sum(10 ** (-float(psnr) / 10) for psnr in psnrs) / count), 3)
+        if psnrs
+        else None
+    )
+
+
+def _pixels(picture: Image.Image, size: tuple[int, int], least: int) -> Pixels:
+    """Channels first, which the filters are quickest at."""
+    fitted = picture.resize((max(size[0], least), max(size[1], least)), Image.Resampling.LANCZOS)
+    return np.ascontiguousarray(np.asarray(fitted).transpose(2, 0, 1), dtype=np.float32)
+
+
+@cache
+def _lpips() -> Callable[[Pixels, Pixels], float] | None:
+    """The `lpips` package's distance, where that is installed. It downloads AlexNet when first used."""
+    if importlib.util.find_spec("lpips") is None:
+        return None
+    try:
+        torch = importlib.import_module("torch")
+        network = importlib.import_module("lpips").LPIPS(net="alex", verbose=False)
+    except (ImportError, OSError, RuntimeError) as error:
+        log.warning("LPIPS is left out, as its network could not be loaded: %s", error)
+        return None
+
+    def distance(first: Pixels, second: Pixels) -> float:
+        with torch.no_grad():
+            return float(
+                network(*(torch.from_numpy(p / _FULL)[None] for p in (first, second)), normalize=True)
+            )
+
+    return distance

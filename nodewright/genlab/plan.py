@@ -1,0 +1,159 @@
+"""What a sweep varies and what it holds still. The same plan always gives the same prompts."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import product
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from nodewright.graph.edits import Edit, SetMode, SetValue
+from nodewright.graph.queueing import Prepared, prepare
+from nodewright.graph.view import Graph, Socket
+from nodewright.graph.workflow import Workflow
+
+MOST_CELLS = 2000
+#: As a value of a LoRA axis: the loader is bypassed.
+NO_LORA = "(none)"
+
+Value = bool | int | float | str
+Kind = Literal["number", "seed", "option", "lora", "text", "file", "version"]
+#: A cell's index along each dimension.
+Place = tuple[int, ...]
+
+
+class Target(NamedTuple):
+    node: str
+    input: str
+    #: In a loader of many LoRAs: `lora`, `strength` or `on`, of the row that `input` names.
+    field: str = ""
+
+    def __str__(self) -> str:
+        return ".".join(filter(None, self))
+
+
+class Axis(BaseModel):
+    #: As the user wrote it, and as it is shown.
+    name: str
+    label: str
+    kind: Kind
+    #: The inputs that take its values. A `version` axis has none: its values are snapshots.
+    targets: list[Target]
+    values: list[Value] = Field(min_length=1)
+    #: What to show in place of a value, by the value's own text.
+    aliases: dict[str, str] = {}
+    #: It moves with the axis before it, instead of crossing it.
+    together: bool = False
+
+    def shown(self, value: Value) -> str:
+        plain = f"{value:.10g}" if isinstance(value, float) else str(value)
+        return self.aliases.get(plain, plain)
+
+
+class Plan(BaseModel):
+    axes: list[Axis] = Field(min_length=1)
+    #: Held in every cell: the seeds, the throw that picks wildcards, and the time in file names.
+    seeds: dict[str, int] = {}
+    dice: int = 0
+    made: datetime = Field(default_factory=datetime.now)
+    #: The stored files that each server needs in its input folder, by their name there.
+    uploads: dict[str, int] = {}
+    #: Cells are measured against this stored file, else against the cell with this number.
+    reference: int | None = None
+    baseline: int = 1
+    #: Queue even the cells in which the checks find errors.
+    force: bool = False
+
+    @cached_property
+    def dimensions(self) -> list[list[Axis]]:
+        return grouped(self.axes)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [min(len(axis.values) for axis in dimension) for dimension in self.dimensions]
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.sizes)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """In reading order, which is that of the cells' numbers."""
+        return list(product(*map(range, self.sizes)))
+
+    @cached_property
+    def varied(self) -> list[int]:
+        """The dimensions that have more than one step."""
+        return [number for number, size in enumerate(self.sizes) if size > 1] or [0]
+
+    def choices(self, place: Place) -> list[tuple[Axis, Value]]:
+        steps = zip(self.dimensions, place, strict=True)
+        return [(axis, axis.values[index]) for dimension, index in steps for axis in dimension]
+
+    def version(self, place: Place) -> int | None:
+        return next((int(value) for axis, value in self.choices(place) if axis.kind == "version"), None)
+
+    def step_label(self, dimension: int, index: int, *, named: bool = True) -> str:
+        return " · ".join(
+            f"{axis.label}: " * named + axis.shown(axis.values[index]) for axis in self.dimensions[dimension]
+        )
+
+    def label(self, place: Place, dimensions: Sequence[int] | None = None) -> str:
+        return " · ".join(
+            self.step_label(d, place[d]) for d in (self.varied if dimensions is None else dimensions)
+        )
+
+    def title(self) -> str:
+        return " × ".join(self.dimension_label(dimension) for dimension in self.varied)
+
+    def dimension_label(self, dimension: int) -> str:
+        return " + ".join(axis.label for axis in self.dimensions[dimension])
+
+    def edits(self, graph: Graph, place: Place) -> list[Edit]:
+        values: dict[Socket, Any] = {}
+        bypassed: list[Edit] = []
+        for axis, value in self.choices(place):
+            for target in axis.targets:
+                socket, is_off = Socket(target.node, target.input), axis.kind == "lora" and value == NO_LORA
+                if target.field:
+                    row = values.get(socket) or held_value(graph, Target(*socket))
+                    change = {"on": False} if is_off else {target.field: value}
+                    values[socket] = (row if isinstance(row, dict) else {}) | change
+                elif is_off:
+                    bypassed.append(SetMode(target.node, "bypass"))
+                else:
+                    values[socket] = value
+        return [*(pinned(graph, socket, value) for socket, value in values.items()), *bypassed]
+
+    def applied(self, base: Workflow, place: Place) -> Workflow:
+        return base.apply(self.edits(base.graph, place))
+
+    def prepared(self, workflow: Workflow) -> Prepared:
+        return prepare(workflow, rng=Random(self.dice), now=self.made, previous=self.seeds, hold_seeds=True)
+
+
+def grouped(axes: Sequence[Axis]) -> list[list[Axis]]:
+    dimensions: list[list[Axis]] = []
+    for axis in axes:
+        if not (axis.together and dimensions):
+            dimensions.append([])
+        dimensions[-1].append(axis)
+    return dimensions
+
+
+def held_value(graph: Graph, target: Target) -> Any:
+    """What the workflow has there now. None where it is computed or absent."""
+    value = graph.value(graph.nodes[target.node], target.input) if target.node in graph.nodes else None
+    return value.get(target.field) if target.field and isinstance(value, dict) else value
+
+
+def pinned(graph: Graph, socket: Socket, value: Any) -> SetValue:
+    """The edit that sets a value where it is kept, and stops the editor from moving it on."""
+    if socket.node in graph.nodes:
+        socket = graph.holder(graph.nodes[socket.node], socket.input)
+        if graph.nodes[socket.node].controls.get(socket.input, "fixed") != "fixed":
+            return SetValue(*socket, value, "fixed")
+    return SetValue(*socket, value)

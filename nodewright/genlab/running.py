@@ -1,0 +1,173 @@
+"""Runs a sweep's cells on a pool of servers, and records each one's result as it comes."""
+
+import asyncio
+import contextlib
+import importlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from nodewright.comfyui import ComfyUI, Failure, Job, OutputFile, Refused
+from nodewright.comfyui.pool import PATIENCE_SECONDS, Pool, Ticket
+from nodewright.diagnosis import diagnose, diagnose_refusal
+from nodewright.errors import ComfyUIError
+from nodewright.genlab.checking import Forecast, reasons
+from nodewright.genlab.judging import Measurer
+from nodewright.genlab.sweep import Cell, Sweep
+from nodewright.graph.queueing import Prepared
+from nodewright.graph.view import Graph
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.provenance import Environment, environment_of
+from nodewright.store.experiments import Experiments
+from nodewright.survey import survey
+from nodewright.text import Text
+
+_MOST_FETCHED = 64
+
+
+class SweepRunner:
+    """The pool's clerk. `on_change` is called whenever a cell has ended or has been measured."""
+
+    def __init__(
+        self, sweep: Sweep, forecast: Forecast, *, on_change: Callable[[], None] = lambda: None
+    ) -> None:
+        self._sweep, self._forecast, self._on_change = sweep, forecast, on_change
+        self._store = Experiments(sweep.chat)
+        self._underway: dict[int, tuple[Workflow, Prepared]] = {}
+        self._environments: dict[Hashable, asyncio.Task[Environment]] = {}
+        self._has_result = asyncio.Event()
+        self._is_over = False
+
+    async def run(self, servers: Sequence[ComfyUI], *, patience: float = PATIENCE_SECONDS) -> None:
+        """Cells that no server was left for stay waiting. So do those that were cancelled, here or in ComfyUI."""
+        measuring = asyncio.create_task(self._keep_measuring())
+        try:
+            await Pool(servers, self, patience=patience).run(self._forecast.tickets)
+            self._is_over = True
+            self._has_result.set()
+            await measuring
+        finally:
+            for task in (measuring, *self._environments.values()):
+                task.cancel()
+
+    def seconds_left(self) -> float | None:
+        efforts, cells = self._forecast.efforts, self._sweep.cells
+        timed = [
+            (run.seconds, efforts[c.number])
+            for c in self._sweep.having("done")
+            if c.number in efforts and (run := c.run) and run.seconds
+        ]
+        pace = (
+            sum(seconds for seconds, _ in timed) / sum(e for _, e in timed) if timed else self._forecast.pace
+        )
+        left = sum(e for number, e in efforts.items() if cells[number - 1].status == "waiting")
+        return pace * left / self._forecast.server_count if pace and left else None
+
+    async def _keep_measuring(self) -> None:
+        """Beside the queueing, never in its way."""
+        measurer = Measurer(self._sweep)
+        if self._forecast.tickets:  # Loaded while the first cell runs.
+            await asyncio.to_thread(importlib.import_module, "skimage.metrics._structural_similarity")
+        while not self._is_over:
+            if measurer.has_reference:
+                await measurer.catch_up(self._on_change)
+            await self._has_result.wait()
+            self._has_result.clear()
+        await measurer.catch_up(self._on_change)
+
+    async def hand_over(self, ticket: Ticket) -> tuple[Mapping[str, Any], Mapping[str, Any] | None]:
+        cell = self._sweep.cells[ticket.key - 1]
+        cell.server, cell.job_id = ticket.url, ticket.job_id
+
+        def note() -> Prepared:
+            self._store.update_cells({cell.id: {"server": cell.server, "job_id": cell.job_id}})
+            return self._built(cell)[1]
+
+        prepared = await asyncio.to_thread(note)
+        return prepared.prompt, prepared.document
+
+    def _built(self, cell: Cell) -> tuple[Workflow, Prepared]:
+        if cell.id not in self._underway:
+            workflow = self._sweep.plan.applied(self._forecast.bases[cell.snapshot], cell.place)
+            self._underway[cell.id] = workflow, self._sweep.plan.prepared(workflow)
+        return self._underway[cell.id]
+
+    async def collect(self, ticket: Ticket, server: ComfyUI, job: Job) -> None:
+        cell = self._sweep.cells[ticket.key - 1]
+        if job.status == "cancelled":
+            return
+        workflow, prepared = self._underway.get(cell.id) or await asyncio.to_thread(self._built, cell)
+        outputs = sorted(job.outputs, key=lambda file: file.type != "output")[:_MOST_FETCHED]
+        contents = [await server.download(file) for file in outputs]
+        why = await _explain(job.failure, workflow, server) if job.failure else None
+        environment = await self._environment(server, workflow.graph)
+        run = _run_of(cell, prepared, status=job.status, seconds=job.seconds, environment=environment)
+        run["error"] = asdict(job.failure) if job.failure else None
+        main = _end_result(outputs, workflow.graph) if job.status == "done" else []
+        await self._record(cell, run, {"why": why, "main": main}, list(zip(outputs, contents, strict=True)))
+
+    async def give_up(self, ticket: Ticket, error: ComfyUIError) -> None:
+        cell = self._sweep.cells[ticket.key - 1]
+        workflow, prepared = await asyncio.to_thread(self._built, cell)
+        found = (
+            await asyncio.to_thread(diagnose_refusal, error.errors, workflow)
+            if isinstance(error, Refused)
+            else []
+        )
+        run = _run_of(cell, prepared, status="failed", error={"message": error.text.en})
+        await self._record(cell, run, {"why": reasons(found) if found else error.text}, [])
+
+    async def _record(
+        self, cell: Cell, run: dict[str, Any], settings: dict[str, Any], made: list[tuple[OutputFile, bytes]]
+    ) -> None:
+        def keep() -> None:
+            files = [self._sweep.chat.save_file(output.filename, content) for output, content in made]
+            run["outputs"] = [{"file": f.id, "kind": o.kind} for f, (o, _) in zip(files, made, strict=True)]
+            recorded = self._store.finish_cell(cell.id, run, settings)
+            is_ours = recorded.outputs == run["outputs"]
+            cell.why = settings["why"]
+            cell.take(
+                recorded, settings, {file.id: file for file in files} if is_ours else self._store.files()
+            )
+
+        await asyncio.to_thread(keep)
+        del self._underway[cell.id]
+        self._has_result.set()
+        self._on_change()
+
+    async def _environment(self, server: ComfyUI, graph: Graph) -> Environment:
+        """Asked once for all cells that use the same nodes and files."""
+        texts = (str(value) for node in graph for _, value in node.values() if isinstance(value, str | dict))
+        named = frozenset(text for text in texts if "." in text or "embedding:" in text)
+        key = server.url, named, frozenset(node.type for node in graph)
+        if key not in self._environments:
+            self._environments[key] = asyncio.create_task(environment_of(server, graph))
+        environment = await asyncio.shield(self._environments[key])
+        if "comfyui" not in environment:  # The server was away.
+            self._environments.pop(key, None)
+        return environment
+
+
+def _run_of(cell: Cell, prepared: Prepared, **facts: Any) -> dict[str, Any]:
+    run = {"snapshot_id": cell.snapshot, "prompt": prepared.prompt, "seeds": prepared.seeds}
+    return run | {"server": cell.server, "job_id": cell.job_id, "seconds": None, "environment": {}} | facts
+
+
+def _end_result(outputs: Sequence[OutputFile], graph: Graph) -> list[int]:
+    """The places of the files of one node: a saved result before a preview, then the one that most went into."""
+    visible = [(index, file) for index, file in enumerate(outputs) if file.kind in ("image", "video")]
+
+    def finality(file: OutputFile) -> tuple[bool, int, bool, str]:
+        return file.type == "output", len(graph.upstream([file.node])), file.kind == "video", file.node
+
+    last = max((file for _, file in visible), key=finality, default=None)
+    return [index for index, file in visible if last and (file.node, file.kind) == (last.node, last.kind)]
+
+
+async def _explain(failure: Failure, workflow: Workflow, server: ComfyUI) -> Text:
+    install = InstallFacts()
+    with contextlib.suppress(ComfyUIError):
+        install = await survey(server, [workflow.graph])
+    found = await asyncio.to_thread(diagnose, failure, workflow, install)
+    return reasons(found) if found else Text.same(failure.message)

@@ -1,0 +1,179 @@
+"""A stored sweep: its cells, their results, and what has been said of them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Self
+
+from nodewright.comfyui.jobs import Kind
+from nodewright.errors import InputError
+from nodewright.genlab.plan import Place, Plan, Value
+from nodewright.store import ChatStore, Run, StoredFile
+from nodewright.store.experiments import Experiments, Judgement
+from nodewright.text import Text
+
+MOST_STARS = 5
+CODE, USER = "code", "user"
+
+Status = Literal["waiting", "done", "failed"]
+
+_NO_CELL = Text("Sweep {sweep} has cells 1 to {count}.", "扫描 {sweep} 只有第 1 到 {count} 格。")
+_NO_RESULT = Text("Cell {number} has no result.", "第 {number} 格还没有结果。")
+_BAD_RATING = Text("A rating is from 1 to {most} stars.", "评分应为 1 到 {most} 星。")
+_SAME_CELL = Text("A pick needs two different cells.", "二选一需要两个不同的格子。")
+
+
+class Output(NamedTuple):
+    file: StoredFile
+    kind: Kind
+    #: Whether it is the workflow's end result, which is the one that is shown and measured.
+    is_main: bool
+
+
+class Score(NamedTuple):
+    """A vision model's opinion."""
+
+    model: str
+    value: float
+    reason: str
+
+
+@dataclass(eq=False)
+class Cell:
+    id: int
+    number: int
+    place: Place
+    snapshot: int
+    status: Status = "waiting"
+    server: str | None = None
+    job_id: str | None = None
+    #: Why it failed.
+    why: Text | None = None
+    run: Run | None = None
+    outputs: list[Output] = field(default_factory=list)
+    #: None until it has been measured.
+    metrics: dict[str, Any] | None = None
+    rating: int | None = None
+    wins: int = 0
+    losses: int = 0
+    score: Score | None = None
+
+    @property
+    def pictures(self) -> list[Output]:
+        return [output for output in self.outputs if output.is_main]
+
+    def take(self, run: Run, settings: Mapping[str, Any], files: Mapping[int, StoredFile]) -> None:
+        self.run, self.status = run, "done" if run.status == "done" else "failed"
+        self.outputs = [
+            Output(files[output["file"]], output["kind"], index in settings.get("main", ()))
+            for index, output in enumerate(run.outputs)
+            if output["file"] in files
+        ]
+
+
+@dataclass(eq=False)
+class Sweep:
+    chat: ChatStore
+    id: int
+    snapshot: int
+    plan: Plan
+    cells: list[Cell]
+    reference: StoredFile | None
+
+    @classmethod
+    def load(cls, chat: ChatStore, id: int | None = None) -> Self:
+        """With no id, the chat's latest."""
+        store = Experiments(chat)
+        saved, files = store.get(id), store.files()
+        plan, cells = Plan.model_validate(saved.plan), []
+        for number, (row, place) in enumerate(zip(saved.cells, plan.places, strict=True), 1):
+            why = Text(*row["settings"]["why"]) if row["settings"].get("why") else None
+            cell = Cell(
+                row["id"], number, place, row["snapshot_id"], row["status"], row["server"], row["job_id"], why
+            )
+            if row["run_id"] in saved.runs:
+                cell.take(saved.runs[row["run_id"]], row["settings"], files)
+            cells.append(cell)
+        sweep = cls(chat, saved.id, saved.snapshot_id, plan, cells, files.get(plan.reference or 0))
+        sweep._note(saved.judgements)
+        return sweep
+
+    def having(self, status: Status) -> list[Cell]:
+        return [cell for cell in self.cells if cell.status == status]
+
+    def values(self, cell: Cell) -> dict[str, Value]:
+        return {axis.name: axis.aliases.get(str(v), v) for axis, v in self.plan.choices(cell.place)}
+
+    def result(self, number: int) -> tuple[Cell, Run]:
+        if not 1 <= number <= len(self.cells):
+            raise InputError(_NO_CELL.format(sweep=self.id, count=len(self.cells)))
+        cell = self.cells[number - 1]
+        if cell.status != "done" or cell.run is None:
+            raise InputError(_NO_RESULT.format(number=number))
+        return cell, cell.run
+
+    @property
+    def baseline(self) -> Cell | None:
+        """The cell that the others are measured against. If it has failed, the first with a picture stands in."""
+        planned = self.cells[self.plan.baseline - 1]
+        if self.reference:
+            return None
+        if planned.pictures or planned.status == "waiting":
+            return planned
+        return next((cell for cell in self.cells if cell.pictures), None)
+
+    def leaders(self) -> list[Cell]:
+        """The best, or those tied for it: by the user's stars, then their picks, then a model's score.
+        Empty until somebody has judged, since no metric here measures quality."""
+
+        def rank(cell: Cell) -> tuple[float, ...]:
+            # An unrated cell counts as middling, so that one star does not make a winner.
+            return (
+                cell.rating or MOST_STARS / 2,
+                cell.wins - cell.losses,
+                cell.score.value if cell.score else 0,
+            )
+
+        done = self.having("done")
+        top = max(map(rank, done), default=None)
+        return [cell for cell in done if rank(cell) == top and (cell.rating or cell.wins or cell.score)]
+
+    def rate(self, number: int, stars: int) -> None:
+        """0 takes a rating back."""
+        if not 0 <= stars <= MOST_STARS:
+            raise InputError(_BAD_RATING.format(most=MOST_STARS))
+        self.judge(Judgement(self.result(number)[1].id, USER, "rating", stars))
+
+    def pick(self, winner: int, loser: int) -> None:
+        if winner == loser:
+            raise InputError(_SAME_CELL)
+        self.judge(Judgement(self.result(winner)[1].id, USER, "pick", True, self.result(loser)[1].id))
+        self._count_picks(Experiments(self.chat).get(self.id).judgements)
+
+    def judge(self, judgement: Judgement) -> None:
+        Experiments(self.chat).judge([judgement])
+        self._note([judgement])
+
+    def measure_against(self, reference: StoredFile | None) -> None:
+        self.reference, self.plan.reference = reference, reference.id if reference else None
+        Experiments(self.chat).set_plan(self.id, self.plan.model_dump(mode="json"))
+
+    def _note(self, judgements: list[Judgement]) -> None:
+        """A later word replaces an earlier."""
+        by_run = {cell.run.id: cell for cell in self.cells if cell.run}
+        for judgement in judgements:
+            cell, value = by_run[judgement.run_id], judgement.value
+            if judgement.measure == "metrics":
+                cell.metrics = value
+            elif judgement.measure == "rating":
+                cell.rating = value or None
+            elif judgement.measure == "score":
+                cell.score = Score(*value)
+        if any(judgement.measure == "pick" for judgement in judgements):
+            self._count_picks(judgements)
+
+    def _count_picks(self, judgements: Iterable[Judgement]) -> None:
+        picks = {frozenset((j.run_id, j.other_run_id)): j for j in judgements if j.measure == "pick"}.values()
+        for cell in self.cells:
+            run_id = cell.run.id if cell.run else 0
+            cell.wins = sum(pick.run_id == run_id for pick in picks)
+            cell.losses = sum(pick.other_run_id == run_id for pick in picks)

@@ -1,0 +1,136 @@
+"""A chat's experiments: their cells, each cell's one result, and the judgements of those results."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from nodewright.store import schema
+from nodewright.store.chat import ChatStore, NotFound
+from nodewright.store.records import Run, StoredFile
+from nodewright.text import Text
+
+_NONE_YET = Text("This chat has no sweep yet.", "本对话中还没有扫描实验。")
+_NO_SUCH = Text("This chat has no sweep number {id}.", "本对话中没有编号为 {id} 的扫描实验。")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    run_id: int
+    judge: str
+    measure: str
+    value: Any
+    other_run_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Experiment:
+    id: int
+    snapshot_id: int
+    plan: dict[str, Any]
+    #: Rows of the table `cells`, in the order in which they were added.
+    cells: list[dict[str, Any]]
+    runs: dict[int, Run]
+    #: Oldest first.
+    judgements: list[Judgement]
+
+
+class Experiments:
+    def __init__(self, chat: ChatStore) -> None:
+        self._chat = chat
+        self._owner = chat._owner
+
+    def add(
+        self,
+        *,
+        name: str,
+        snapshot_id: int,
+        plan: Mapping[str, Any],
+        cells: Sequence[tuple[int, Mapping[str, Any]]],
+        parent_id: int | None = None,
+    ) -> int:
+        """`cells` gives each one's snapshot and settings."""
+        owner, table = self._owner, schema.cells
+        head = {"snapshot_id": snapshot_id, "parent_id": parent_id, "name": name, "plan": plan}
+        with owner.writing() as connection:
+            row = owner.append(connection, schema.experiments, **head, status="open")
+            last = connection.scalar(select(func.max(table.c.id)).where(owner.owns(table))) or 0
+            shared = {"user_id": owner.user, "chat_id": owner.chat, "created": row["created"]}
+            shared |= {"experiment_id": row["id"], "status": "waiting"}
+            rows = [
+                {**shared, "id": id, "snapshot_id": snapshot, "settings": settings}
+                for id, (snapshot, settings) in enumerate(cells, last + 1)
+            ]
+            connection.execute(table.insert(), rows)
+        return int(row["id"])
+
+    def ids(self) -> list[int]:
+        table = schema.experiments
+        with self._owner.database.reading() as connection:
+            return list(
+                connection.scalars(select(table.c.id).where(self._owner.owns(table)).order_by(table.c.id))
+            )
+
+    def get(self, id: int | None = None) -> Experiment:
+        """With no id, the latest."""
+        ids = self.ids()
+        if not ids or id not in (None, *ids):
+            raise NotFound(_NONE_YET if id is None else _NO_SUCH.format(id=id))
+        id = id or ids[-1]
+        rows, cells = self._chat._rows, schema.cells
+        [head] = rows(schema.experiments, schema.experiments.c.id == id)
+        run_ids = select(cells.c.run_id).where(self._owner.owns(cells), cells.c.experiment_id == id)
+        judged = rows(schema.judgements, schema.judgements.c.run_id.in_(run_ids))
+        return Experiment(
+            id=id,
+            snapshot_id=head["snapshot_id"],
+            plan=head["plan"],
+            cells=rows(cells, cells.c.experiment_id == id),
+            runs={row["id"]: Run(**row) for row in rows(schema.runs, schema.runs.c.id.in_(run_ids))},
+            judgements=[
+                Judgement(j["run_id"], j["judge"], j["measure"], j["value"], j["other_run_id"])
+                for j in judged
+            ],
+        )
+
+    def set_plan(self, id: int, plan: Mapping[str, Any]) -> None:
+        table = schema.experiments
+        with self._owner.writing() as connection:
+            connection.execute(
+                table.update().where(self._owner.owns(table), table.c.id == id).values(plan=plan)
+            )
+
+    def update_cells(self, changes: Mapping[int, Mapping[str, Any]]) -> None:
+        """New column values by cell id. A cell that is done never changes."""
+        with self._owner.writing() as connection:
+            for id, values in changes.items():
+                self._update(connection, id, values)
+
+    def finish_cell(self, id: int, run: Mapping[str, Any], settings: Mapping[str, Any]) -> Run:
+        """Record a run as the cell's result. It is one transaction, and the first result stands, so that
+        neither a kill nor a second program on the same sweep gives a cell two."""
+        with self._owner.writing() as connection:
+            run_id = connection.scalar(select(schema.cells.c.run_id).where(self._is_cell(id)))
+            if run_id is None:
+                run_id = self._owner.append(connection, schema.runs, **run)["id"]
+                self._update(
+                    connection, id, {"run_id": run_id, "status": run["status"], "settings": settings}
+                )
+            return Run(**self._chat._row(connection, schema.runs, run_id))
+
+    def judge(self, judgements: Iterable[Judgement]) -> None:
+        with self._owner.writing() as connection:
+            for judgement in judgements:
+                self._owner.append(connection, schema.judgements, **vars(judgement))
+
+    def files(self) -> dict[int, StoredFile]:
+        """The chat's files by id, oldest first, in one query. A pruned one's path leads nowhere."""
+        return {row["id"]: self._chat._stored_file(row) for row in self._chat._rows(schema.files)}
+
+    def _is_cell(self, id: int) -> ColumnElement[bool]:
+        return self._owner.owns(schema.cells) & (schema.cells.c.id == id)
+
+    def _update(self, connection: Connection, id: int, values: Mapping[str, Any]) -> None:
+        cells = schema.cells
+        connection.execute(cells.update().where(self._is_cell(id), cells.c.status != "done").values(values))
