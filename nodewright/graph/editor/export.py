@@ -75,7 +75,6 @@ def _node(graph: Graph, node: Node, number: int) -> Raw:
     values = copy.deepcopy(dict(node.values()))
     spec = graph.spec(node)
     raw = _installed(node, number, spec, values) if spec else _not_installed(node, number, values)
-    raw["widgets_values"] = _own_values(node.type, values) or raw["widgets_values"]
     raw["properties"] |= copy.deepcopy(dict(node.properties))
     return raw
 
@@ -120,16 +119,6 @@ def _not_installed(node: Node, number: int, values: Mapping[str, Any]) -> Raw:
         "properties": {"Node name for S&R": node.type},
         "widgets_values": saved,
     }
-
-
-def _own_values(node_type: str, values: dict[str, Any]) -> list[Any] | dict[str, Any] | None:
-    """For the nodes whose browser code saves more widgets than the catalog lists."""
-    if node_type.startswith("VHS_"):
-        return values
-    if node_type == "CustomCombo":
-        options = (values[name] for n in range(len(values)) if (name := f"option{n + 1}") in values)
-        return [values.get("choice", ""), *([values["index"]] if "index" in values else []), *options]
-    return list(values.values()) if node_type == "Power Lora Loader (rgthree)" else None
 
 
 def _wire(graph: Graph, canvas: Canvas, ids: Mapping[str, int]) -> None:

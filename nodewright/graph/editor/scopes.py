@@ -64,10 +64,13 @@ class Scope:
             scope = scope.parent
 
     def walk(self) -> Iterator["Scope"]:
-        """This scope and every one inside it that is switched on."""
+        """This scope and every one inside it whose nodes the editor sends.
+
+        It heeds a subgraph node's mode only at the top. Further in, the nodes are sent with nothing using them."""
         yield self
         for node_id, node in self.canvas.nodes.items() if self.definitions else ():
-            if node.get("mode") not in (MUTED, BYPASSED) and (child := self.child(node_id)):
+            is_off = self.parent is None and node.get("mode") in (MUTED, BYPASSED)
+            if not is_off and (child := self.child(node_id)):
                 yield from child.walk()
 
     def locate(self, flat_id: str) -> "tuple[Scope, str] | None":
