@@ -9,7 +9,7 @@ import chainlit as cl
 
 from nodewright.errors import NodewrightError
 from tools.services import Services
-from ui import buttons, looks, settings, welcome
+from ui import buttons, chats, looks, settings, welcome
 from ui.guard import protect_chainlit
 from ui.markdown import escape
 from ui.session import Session, language_of, user_name
@@ -21,6 +21,12 @@ looks.register_all()
 # A line for every request to ComfyUI would bury the rest.
 logging.getLogger("httpx").setLevel(logging.WARNING)
 services = Services()
+chats.install(services)
+
+
+@cl.on_app_startup
+async def on_startup() -> None:
+    services.start_indexing()
 
 
 @cl.set_chat_profiles
