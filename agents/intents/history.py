@@ -127,7 +127,7 @@ async def _about_snapshots(sentence: str, bench: Workbench) -> Order | None:
             name = {"name": found.pop("name").strip(_QUOTES)} if "name" in found else {}
             snapshots = await asyncio.to_thread(bench.chat.snapshots)
             # "Compare 4 and 8" may be about any setting, while "compare snapshots 4 and 8" is not.
-            is_sure = tool is restore_snapshot or bool(re.search(f"{_KIND}|^diff", sentence, re.IGNORECASE))
+            is_sure = bool(re.search(f"{_KIND}|^(?:diff|restore|恢复)", sentence, re.IGNORECASE))
             meant = {key: _snapshot(phrase, snapshots, bench, is_sure) for key, phrase in found.items()}
             if None not in meant.values():
                 return tool.order(**meant, **name)
