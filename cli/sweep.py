@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say, write_file
-from nodewright.comfyui import ComfyUI, Unreachable, find_server
+from nodewright.comfyui import USUAL_URLS, ComfyUI, Unreachable, find_server
 from nodewright.comfyui.pool import further_urls, reach
 from nodewright.errors import InputError
 from nodewright.genlab import wording
@@ -177,7 +177,7 @@ async def _run(args: argparse.Namespace, store: Store) -> int:
 async def _servers(named: Sequence[str], stack: contextlib.AsyncExitStack) -> list[ComfyUI]:
     urls = list(named) or further_urls()
     # With a list of servers given, the usual ports are not tried.
-    first = None if named else await find_server(**({"candidates": ()} if urls else {}))
+    first = None if named else await find_server(candidates=() if urls else USUAL_URLS)
     if first:
         await stack.enter_async_context(first)
     servers, absent = await stack.enter_async_context(reach(urls, first=first))
@@ -315,8 +315,9 @@ def _conclude(args: argparse.Namespace, sweep: Sweep, folder: _Folder) -> int:
         {".zip": export_sweep} if args.export else {}
     )
     written = [str(folder.write(ending, make(sweep, language))) for ending, make in makers.items()]
-    for line in (wording.tally(sweep), wording.footnote(sweep), *written):
-        say(line, aside=args.json)
+    say(
+        Text.join([wording.tally(sweep), wording.footnote(sweep), *written], Text.same("\n")), aside=args.json
+    )
     return FINE if len(sweep.having("done")) == len(sweep.cells) else PROBLEMS
 
 

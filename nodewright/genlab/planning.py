@@ -19,6 +19,10 @@ from nodewright.store.experiments import Experiments
 from nodewright.text import Text
 
 _NO_AXES = Text("Name at least one input to vary.", "请至少指定一个要调整的输入。")
+_ONE_VERSION = Text(
+    "There is only one version so far. Change the workflow, or bring another, and then compare.",
+    "目前只有一个版本。请先修改工作流或提供另一个工作流，再进行对比。",
+)
 _NO_VALUES = Text("Give the values to try for {name}.", "请给出 {name} 要尝试的取值。")
 _TWICE = Text(
     "{name} is varied twice. Put all its values on one axis.",
@@ -64,7 +68,7 @@ def make_plan(
     _label(graph, axes)
     axes += [_version_axis(versions)] if len(versions) > 1 else []
     if not axes:
-        raise InputError(_NO_AXES)
+        raise InputError(_ONE_VERSION if versions else _NO_AXES)
     for dimension in grouped(axes):
         _drop_repeats(dimension)
     used = {value for axis in axes if axis.kind == "file" for value in axis.values}

@@ -1,5 +1,6 @@
 """Axes worth trying: for a workflow's model family, and around the best cell of a sweep."""
 
+import contextlib
 from collections.abc import Iterable
 from random import Random
 
@@ -25,14 +26,18 @@ _ROLES_BY_WORTH = ("denoise", "cfg", "guidance", "steps", "lora_strength", "seed
 class Vary(BaseModel):
     """One axis, as it is asked for."""
 
-    model_config = ConfigDict(extra="forbid", protected_namespaces=())
+    model_config = ConfigDict(extra="forbid")
 
     input: str = Field(
         description="NODE.INPUT such as 3.cfg, or a role: cfg, steps, seed, sampler, model, lora, prompt"
     )
-    values: list[Value] = Field([], description='Values, or a range as "4:8:0.5". Empty for sensible ones')
-    count: int | None = Field(None, ge=1, le=MOST_CELLS, description="How many, if no values are listed")
-    together: bool = Field(False, description="Move with the axis before, instead of crossing it")
+    values: list[Value] = Field(
+        default=[], description='Values, or a range as "4:8:0.5". Empty for sensible ones'
+    )
+    count: int | None = Field(
+        default=None, ge=1, le=MOST_CELLS, description="How many, if no values are listed"
+    )
+    together: bool = Field(default=False, description="Move with the axis before, instead of crossing it")
 
 
 def propose(graph: Graph) -> list[Vary]:
@@ -89,7 +94,7 @@ def _settings(graph: Graph, target: Target) -> Settings | None:
     return next((pipeline.settings for pipeline in pipelines(graph) if pipeline.sampler.id in fed), None)
 
 
-def narrower(plan: Plan, place: Place) -> list[Vary]:
+def narrower(plan: Plan, place: Place, graph: Graph) -> list[Vary]:
     """Each number at half its spacing around the cell's, and all else held at the cell's own. Where no
     number is left to narrow, other seeds show whether the winner was luck."""
     axes = [
@@ -98,8 +103,9 @@ def narrower(plan: Plan, place: Place) -> list[Vary]:
         if axis.kind != "version"
     ]
     has_seed = any(axis.kind == "seed" for axis in plan.axes)
-    if plan.seeds and not has_seed and all(len(axis.values) == 1 for axis in axes):
-        axes.append(Vary(input="seed"))
+    if not has_seed and all(len(axis.values) == 1 for axis in axes):
+        with contextlib.suppress(InputError):
+            axes.append(Vary(input="seed", values=sensible_values(graph, find_targets(graph, "seed")[0])))
     return axes
 
 

@@ -72,6 +72,14 @@ class Experiments:
                 connection.scalars(select(table.c.id).where(self._owner.owns(table)).order_by(table.c.id))
             )
 
+    def run_ids(self) -> set[int]:
+        """The runs that are cells' results."""
+        cells = schema.cells
+        with self._owner.database.reading() as connection:
+            return set(
+                filter(None, connection.scalars(select(cells.c.run_id).where(self._owner.owns(cells))))
+            )
+
     def get(self, id: int | None = None) -> Experiment:
         """With no id, the latest."""
         ids = self.ids()
