@@ -75,7 +75,7 @@ def with_known_hashes(environment: Mapping[str, Any]) -> Environment:
     """With the hashes that have been worked out since it was recorded. Use it before an export."""
     models = {
         name: {**facts, "sha256": facts.get("sha256") or known_hash(facts.get("stamp"))}
-        for name, facts in _entries(environment, "models").items()
+        for name, facts in entries(environment, "models").items()
     }
     return {**environment, "models": models}
 
@@ -109,8 +109,8 @@ def _pairs(
 ) -> Iterator[tuple[str, Text, dict[str, Any], dict[str, Any]]]:
     then, now = with_known_hashes(then), with_known_hashes(now)
     for kind, what in _KINDS.items():
-        current = _entries(now, kind)
-        for name, old in _entries(then, kind).items():
+        current = entries(now, kind)
+        for name, old in entries(then, kind).items():
             if not old.get("missing"):
                 yield kind, what.format(name=name), old, current.get(name, {"missing": True})
 
@@ -136,9 +136,10 @@ def pack_version(facts: Mapping[str, Any]) -> str:
     return " ".join(filter(None, [str(facts.get("version") or ""), str(facts.get("commit") or "")[:_SHORT]]))
 
 
-def _entries(environment: Mapping[str, Any], kind: str) -> dict[str, dict[str, Any]]:
-    entries = environment.get(kind)
-    return {n: f for n, f in entries.items() if isinstance(f, dict)} if isinstance(entries, dict) else {}
+def entries(environment: Mapping[str, Any], kind: str) -> dict[str, dict[str, Any]]:
+    """Its models, inputs or packs. An imported environment may hold anything."""
+    found = environment.get(kind)
+    return {n: f for n, f in found.items() if isinstance(f, dict)} if isinstance(found, dict) else {}
 
 
 def _shown(fact: object) -> Text | str:

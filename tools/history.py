@@ -8,7 +8,7 @@ from typing import Literal
 
 from nodewright.graph.diff import Change, diff
 from nodewright.graph.workflow import Workflow
-from nodewright.provenance import pack_version, with_known_hashes
+from nodewright.provenance import entries, pack_version, with_known_hashes
 from nodewright.rules.wording import counted
 from nodewright.store import Run, Snapshot, StoredFile
 from nodewright.text import Text
@@ -145,12 +145,12 @@ async def show_history(
     """List the workflow's earlier versions (snapshots), or the runs, with their numbers. `before` pages back."""
     if of == "runs":
         runs = await asyncio.to_thread(bench.chat.latest_runs, PAGE + 1, before=before)
-        ids, entries = [run.id for run in runs], [await _run_entry(bench, run) for run in runs[:PAGE]]
+        ids, rows = [run.id for run in runs], [await _run_entry(bench, run) for run in runs[:PAGE]]
     else:
         everything = await asyncio.to_thread(bench.chat.snapshots)
         older = [snapshot for snapshot in reversed(everything) if before is None or snapshot.id < before]
-        ids, entries = [s.id for s in older], [_snapshot_entry(bench, s) for s in older[:PAGE]]
-    if not entries:
+        ids, rows = [s.id for s in older], [_snapshot_entry(bench, s) for s in older[:PAGE]]
+    if not rows:
         return bench.say(NO_RUNS if of == "runs" else NO_WORKFLOW)
     other = "snapshots" if of == "runs" else "runs"
     choices = (
@@ -159,7 +159,7 @@ async def show_history(
         else []
     )
     choices.append(Choice(_SHOW[other], (show_history.order(of=other),), "list"))
-    bench.parts.append(listing := Listing(_RUNS if of == "runs" else _SNAPSHOTS, entries, choices))
+    bench.parts.append(listing := Listing(_RUNS if of == "runs" else _SNAPSHOTS, rows, choices))
     return listing.plain()
 
 
@@ -216,10 +216,10 @@ def _record_lines(run: Run) -> Iterator[Text]:
     system = {"comfyui": "ComfyUI ", "torch": "PyTorch ", "python": "Python ", "device": ""}
     known = [f"{name}{environment[key]}" for key, name in system.items() if environment.get(key)]
     yield Text.join([*known, run.server], _DOT)
-    for name, facts in [*environment["models"].items(), *environment.get("inputs", {}).items()]:
+    for name, facts in [*environment["models"].items(), *entries(environment, "inputs").items()]:
         size = f"{facts['size']:,}" if isinstance(facts.get("size"), int) else _UNKNOWN
         yield _FILE.format(name=name, size=size, sha256=facts.get("sha256") or _UNKNOWN)
-    for name, facts in environment.get("packs", {}).items():
+    for name, facts in entries(environment, "packs").items():
         yield Text.join([name, pack_version(facts) or _UNKNOWN], _DOT)
 
 

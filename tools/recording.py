@@ -54,4 +54,5 @@ def files_of(chat: ChatStore, run: Run) -> list[tuple[StoredFile, Kind]]:
 
 def seed_words(run: Run) -> list[Text]:
     """One sentence, or none for a run with no seed."""
-    return [_SEEDS.format(seeds=Text.join(map(str, dict.fromkeys(run.seeds.values()))))] if run.seeds else []
+    seeds = dict.fromkeys(map(str, run.seeds.values())) if isinstance(run.seeds, dict) else {}
+    return [_SEEDS.format(seeds=Text.join(seeds))] if seeds else []

@@ -80,7 +80,9 @@ def _finished(step: StepDict) -> dict[str, Any]:
         "end": step.get("end") or step.get("start"),
     }
     if step["type"] == "user_message":
-        kept["output"] = redact(step["output"][:_LONGEST_KEPT_MESSAGE])
+        # A pasted workflow is kept whole as a snapshot.
+        words = step["output"]
+        kept["output"] = redact(words[:_LONGEST_KEPT_MESSAGE]) + "…" * (len(words) > _LONGEST_KEPT_MESSAGE)
     return {key: value for key, value in kept.items() if value is not None}
 
 
@@ -132,8 +134,8 @@ def running_turns(chat: str) -> list[asyncio.Task[Any]]:
 def _title(message: cl.Message) -> str:
     """The file's name first, since most chats begin with the same few words."""
     try:
-        words = read_message(message.content)[1]
+        pasted, words = read_message(message.content)
     except NodewrightError:
-        words = message.content
-    names = [element.name for element in message.elements[:1]]
+        pasted, words = None, message.content
+    names = [element.name for element in message.elements[:1]] or ["workflow.json"] * bool(pasted)
     return printable(" · ".join(filter(None, [*names, redact(words[:_LONGEST_KEPT_MESSAGE]).strip()])))

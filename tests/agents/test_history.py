@@ -50,11 +50,25 @@ SENTENCES = {
     ("name_snapshot", (("snapshot", "3"), ("name", "best"))): "call this version best|把当前版本命名为best",
     ("name_snapshot", (("name", "best"),)): "name this best|命名为best",
 }
-OTHERS = (
-    "compare euler and dpmpp_2m|compare 4 and 8|compare cfg 4 with cfg 8|restore the faces|switch to sdxl|go to 30 steps"
-    "|switch to 30|switch to the fp8 version|set the prompt to a history book|name the output cat|rename node 5 to sampler"
-    "|把输出命名为cat|恢复面部细节|对比 euler 和 ddim|切换到 30|reproduce this style with a lora|what is a snapshot?"
-).split("|")
+OTHERS = [
+    "compare euler and dpmpp_2m",
+    "compare 4 and 8",
+    "compare cfg 4 with cfg 8",
+    "restore the faces",
+    "switch to sdxl",
+    "go to 30 steps",
+    "switch to 30",
+    "switch to the fp8 version",
+    "set the prompt to a history book",
+    "name the output cat",
+    "rename node 5 to sampler",
+    "把输出命名为cat",
+    "恢复面部细节",
+    "对比 euler 和 ddim",
+    "切换到 30",
+    "reproduce this style with a lora",
+    "what is a snapshot?",
+]
 
 
 async def test_sentences(chat, services, versions):
