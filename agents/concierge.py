@@ -1,11 +1,18 @@
 from agents.base import Specialist
 from agents.intents import Understanding, understand
+from agents.intents.questions import is_asking_why
 from agents.turn import Handoff
 from nodewright.text import Text
-from tools.checking import describe_workflow, inspect_node
+from tools.advising import advice_for, advise
+from tools.checking import describe_workflow
+from tools.continuing import attach_continuation, continue_after
+from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
 from tools.opening import open_file, open_workflow, use_as_input
+from tools.recalling import use_workflow
 from tools.repairing import REPAIR, forget_substitutions
+from tools.searching import search, search_status
+from tools.sourcing import find_missing
 from tools.suggesting import offer_help
 
 _NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
@@ -13,17 +20,21 @@ _QUOTED_LENGTH = 120
 
 
 class Concierge(Specialist):
-    duty = "answers questions, opens workflows, undoes changes, and saves the workflow in ComfyUI."
+    duty = "answers questions, finds nodes, models and workflows, opens workflows, undoes changes, and saves the workflow in ComfyUI."
     role = """\
 You are the Concierge: you answer questions and route work. You cannot change, check or run a workflow \
 yourself. For anything broken, an error, a bad or black picture, a check, or a run, hand off to Debug. For any \
 change the user wants, hand off to Rewrite, even if a run is to follow. To compare settings, or for earlier versions \
 and runs, hand off to Lab. Hand off straight away, without \
-looking at the workflow first. A question or a remark changes nothing: answer it yourself, reading the \
-workflow if the answer depends on it."""
+looking at the workflow first. A question or a remark changes nothing: answer it yourself, from the Facts \
+or by reading the workflow. Never name a node, pack, model, LoRA or workflow from memory: `search` for it, and \
+name only what it finds. For a new workflow, `search` workflows. Where nothing is found, say so."""
     colleagues = ("Debug", "Rewrite", "Lab")
-    offered = (describe_workflow, inspect_node, open_workflow, undo, send_to_comfyui, forget_substitutions)
-    reserved = (open_file, use_as_input, offer_help)
+    offered = (search, explain, continue_after, describe_workflow, open_workflow, undo, send_to_comfyui)
+    reserved = (
+        *(open_file, use_as_input, offer_help, forget_substitutions),
+        *(advise, find_missing, search_status, use_workflow, attach_continuation),
+    )
 
     async def work(self) -> Handoff | None:
         turn, before = self.turn, self.bench.state["snapshot"]
@@ -43,12 +54,23 @@ workflow if the answer depends on it."""
         """By rules if they understand all of it, else by the model, else as far as the rules go."""
         turn = self.turn
         understood = await understand(turn.request, self.bench)
-        turn.is_open = bool(understood.unclear)
+        # The notes are near an answer, and a model can make one of them.
+        is_half_answered = any(order.tool == advise.name for order in understood.orders)
+        turn.is_open = bool(understood.unclear) or is_half_answered
         if turn.is_open and turn.model:
-            handoff = await self._ask_model()
+            advice = await advice_for(self.bench, turn.request) if is_half_answered else None
+            handoff = await self._ask_model(advice.part.plain().to(self.bench.language) if advice else "")
             if not turn.is_open or handoff:
                 return handoff
         turn.is_open = False
+        if (
+            not understood.orders
+            and is_asking_why(turn.request)
+            and await advice_for(self.bench, turn.request)
+        ):
+            understood = Understanding(
+                [advise.order(question=turn.request), *([REPAIR] if is_new_workflow else [])]
+            )
         self._plan(understood, is_new_workflow=is_new_workflow)
         return None
 
@@ -61,7 +83,7 @@ workflow if the answer depends on it."""
             orders = orders or [offer_help.order()]
         self.turn.agenda.extend(orders)
 
-    async def _ask_model(self) -> Handoff | None:
+    async def _ask_model(self, retrieved: str = "") -> Handoff | None:
         state = self.bench.state
         loaded = (
             f"{state['file_name']} ({len(self.bench.workflow.graph.nodes)} nodes)"
@@ -70,5 +92,6 @@ workflow if the answer depends on it."""
         )
         server = "connected" if self.bench.catalog.source == "live" else "not connected"
         return await self.consult(
-            "Answer the request, or hand it off.", f"Workflow: {loaded}. ComfyUI: {server}."
+            "Answer the request, or hand it off.",
+            f"Workflow: {loaded}. ComfyUI: {server}.\n{retrieved}".strip(),
         )

@@ -1,10 +1,11 @@
 """Turns a likely next node into edits: wired to what the workflow has, with whatever else it needs."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from indexes.continuations import Candidate, Continuations, Step
-from ingest.node_graph import Seen
+from ingest.node_graph import Seen, Wiring
 from nodewright.families import Family, family_of_name, family_of_workflow
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.files import folder_of, lists_files
@@ -13,7 +14,7 @@ from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.spelling import same_files
 
 MOST_NEW_NODES = 8
-MOST_TRIED = 40
+MOST_TRIED, MOST_REORDERED = 60, 12
 # Each such input wants a value of its own, where one model or VAE serves many.
 _UNSHARED = ("CONDITIONING", "IMAGE", "MASK", "LATENT", "AUDIO", "VIDEO")
 _ANY_FAMILY = ("upscale_models", "background_removal", "frame_interpolation")
@@ -34,7 +35,14 @@ class _Unfit(Exception):
 
 
 def continuations_of(known: Continuations, graph: Graph, node: Node) -> Iterator[Continuation]:
-    """The likeliest first, leaving out what follows the node already."""
+    """The likeliest first. Where the node feeds others already, those come first that change the result."""
+    found = _possible(known, graph, node)
+    if graph.children[node.id]:
+        yield from sorted(islice(found, MOST_REORDERED), key=lambda each: not each.is_inserted)
+    yield from found
+
+
+def _possible(known: Continuations, graph: Graph, node: Node) -> Iterator[Continuation]:
     present = {graph.nodes[child].type for child in graph.children[node.id]}
     family = family_of_workflow(graph)
     for candidate in known.candidates(graph, node)[:MOST_TRIED]:
@@ -51,15 +59,34 @@ class _Builder:
         self.edits: list[Edit] = []
         #: The type of each new node, by alias.
         self.new: dict[str, str] = {}
-        self.copies: dict[tuple[int, int], str] = {}
-        self.behind = set(graph.downstream([anchor.id])) - {anchor.id}
+        #: The alias of each example's copy.
+        self.copies: dict[int, str] = {}
+        #: The nodes that it may not take from, as it would feed them.
+        self.behind: set[str] = set()
 
     def build(self, candidate: Candidate) -> Continuation:
-        first = self._follow(candidate.step, Link(self.anchor.id, candidate.slot))
-        if moved := self._consumers_moved_to(first):
+        start, link = candidate.step, Link(self.anchor.id, candidate.slot)
+        spec = self.graph.catalog[candidate.type]
+        gives = {output.type for output in spec.outputs}
+        if "VIDEO" in gives and self.family and self.family.media == "image" and not spec.costs_money:
+            raise _Unfit
+        passes_on = self.graph.output_type(link) in gives and not spec.is_output
+        if passes_on:
+            self.behind = set(self.graph.downstream([self.anchor.id])) - {self.anchor.id}
+        first = self._follow(start, link) if start else self._without_example(candidate.type, link)
+        if passes_on and (moved := self._consumers_moved_to(first)):
             return Continuation([candidate.type], [*self.edits, *moved], candidate.support, True)
-        chain, last = [candidate.type], first
-        for step in self.known.chain(candidate.step)[1:]:
+        chain = self._extend(
+            first, self.known.chain(start)[1:] if start else [], is_borrowed=not candidate.support
+        )
+        return Continuation(chain, self.edits, candidate.support, False)
+
+    def _extend(self, last: str, steps: list[Step], *, is_borrowed: bool) -> list[str]:
+        """A path that was seen behind some other node may be for another model: it goes on only by known nodes."""
+        chain = [self.new[last]]
+        for step in steps:
+            if is_borrowed and not self.graph.of_type(self.known.target(step).type):
+                break
             kept = len(self.edits), dict(self.new), dict(self.copies)
             try:
                 last = self._follow(step, Link(last, step.slot))
@@ -67,7 +94,12 @@ class _Builder:
                 self.edits, self.new, self.copies = self.edits[: kept[0]], kept[1], kept[2]
                 break
             chain.append(self.new[last])
-        return Continuation(chain, self.edits, candidate.support, False)
+        return chain
+
+    def _without_example(self, node_type: str, link: Link) -> str:
+        specs = self.graph.catalog[node_type].inputs.values()
+        name = next((spec.name for spec in specs if spec.type == self.graph.output_type(link)), "")
+        return self._add(Seen(node_type, {}, {}), [], {name: link})
 
     def _follow(self, step: Step, link: Link) -> str:
         """Adds the example's target, fed by `link` wherever the example's source feeds it."""
@@ -76,19 +108,20 @@ class _Builder:
         if self._node_type(link.node) == self.known.source(step).type:
             wires = example.feeds.items()
             given |= {name: Link(link.node, slot) for name, (place, slot) in wires if place == step.source}
-        return self._add(step.workflow, step.target, given)
+        return self._add(example, self.known.workflows[step.workflow], given)
 
-    def _add(self, workflow: int, place: int, given: dict[str, Link]) -> str:
-        example = self.known.workflows[workflow][place]
+    def _add(self, example: Seen, workflow: Wiring, given: dict[str, Link]) -> str:
         if example.type not in self.graph.catalog or len(self.new) >= MOST_NEW_NODES:
             raise _Unfit
         specs = self.graph.catalog[example.type].inputs_for(example.values)
         links = {
             name: link for name, link in given.items() if name in specs and self._fits(link, specs[name])
         }
-        if given and not links:
+        # A helper loads or starts something. One that works on pictures belongs to its example alone.
+        is_helper = not any(spec.type in _UNSHARED and spec.required for spec in specs.values())
+        if not links and (given or not is_helper):
             raise _Unfit
-        alias = self.copies[workflow, place] = f"next{len(self.new)}"
+        alias = self.copies[id(example)] = f"next{len(self.new)}"
         self.new[alias] = example.type
         values = dict(self._values(example, [spec for name, spec in specs.items() if name not in links]))
         self.edits.append(AddNode(alias, example.type, values, near=self.anchor.id))
@@ -134,12 +167,12 @@ class _Builder:
         takers = (graph.nodes[s.node] for s in graph.consumers.get(link, ()) if s.node not in self.behind)
         return any(graph.output_type(out) == kind for node in takers for out in graph.outputs_of(node))
 
-    def _copied(self, workflow: int, example: Seen, spec: InputSpec) -> Link:
+    def _copied(self, workflow: Wiring, example: Seen, spec: InputSpec) -> Link:
         """What feeds this input in the example."""
         if spec.name not in example.feeds:
             raise _Unfit
         place, slot = example.feeds[spec.name]
-        link = Link(self.copies.get((workflow, place)) or self._add(workflow, place, {}), slot)
+        link = Link(self.copies.get(id(workflow[place])) or self._add(workflow[place], workflow, {}), slot)
         if not self._fits(link, spec):
             raise _Unfit
         return link

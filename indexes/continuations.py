@@ -3,10 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from ingest.node_graph import Seen, Wiring
+from indexes.takers import Takers
+from ingest.node_graph import Seen, Wiring, is_plumbing
+from nodewright.families import family_of_name
 from nodewright.graph.catalog import Catalog
+from nodewright.graph.files import is_model_name
 from nodewright.graph.view import Graph, Node
 
 # How sharply a workflow's likeness to the user's, and having the same feeders, raise its vote.
@@ -15,11 +19,16 @@ SAME_FEEDERS = 4
 LEAST_LIKENESS = 0.15
 # The vote of everything that gives the same type of output, beside that of the node itself at 1.
 SAME_OUTPUT = 0.05
+# That of the catalog, which also knows the nodes that no mined workflow has.
+FROM_CATALOG = 0.3
 PAID = 0.3
+# For each kind of input that the workflow has nothing to feed with.
+UNFED = 0.6
 # A chain goes on while this share of the workflows that have it go on in the same way.
 FREQUENT_SHARE = 0.5
 LEAST_SUPPORT = 2
-LONGEST_CHAIN = 3
+MOST_CACHED_NAMES = 4096
+LONGEST_CHAIN = 4
 
 
 class Step(NamedTuple):
@@ -34,7 +43,8 @@ class Step(NamedTuple):
 
 class Candidate(NamedTuple):
     type: str
-    step: Step
+    #: None where only the catalog suggests it.
+    step: Step | None
     #: The output of the user's node that it takes.
     slot: int
     #: In how many workflows it follows a node of this very type.
@@ -44,7 +54,8 @@ class Candidate(NamedTuple):
 class Continuations:
     def __init__(self, workflows: Sequence[Wiring], catalog: Catalog) -> None:
         self.workflows = workflows
-        self._types = [frozenset(node.type for node in wiring) for wiring in workflows]
+        self._takers = Takers(catalog)
+        self._types = [_traits((node.type, node.values) for node in wiring) for wiring in workflows]
         self._uses = Counter(name for types in self._types for name in types)
         self._after: dict[str, list[Step]] = {}
         self._from: dict[tuple[int, int], list[Step]] = {}
@@ -62,9 +73,6 @@ class Continuations:
     def target(self, step: Step) -> Seen:
         return self.workflows[step.workflow][step.target]
 
-    def uses(self, node_type: str) -> int:
-        return self._uses[node_type]
-
     def followers(self, node_type: str) -> Counter[str]:
         """In how many workflows each type follows this one."""
         return _by_workflow((s.workflow, self.target(s).type) for s in self._after.get(node_type, ()))
@@ -81,21 +89,27 @@ class Continuations:
 
     def candidates(self, graph: Graph, node: Node) -> list[Candidate]:
         """Installed types, the likeliest first."""
-        likeness = self._likeness({each.type for each in graph})
+        likeness = self._likeness(_traits((each.type, each.inputs) for each in graph))
         own = self._own_votes(graph, node, likeness)
         ballots: list[tuple[float, int | None, dict[Step, float]]] = [(1.0, None, own)]
         for link in graph.outputs_of(node):
             steps = self._carrying.get(graph.output_type(link) or "", ())
             ballots.append((SAME_OUTPUT, link.slot, {step: likeness[step.workflow] for step in steps}))
         scores: dict[str, float] = {}
-        examples: dict[str, tuple[Step, int]] = {}
+        examples: dict[str, tuple[Step | None, int]] = {}
         for share, slot, votes in ballots:
             for name, (part, step) in self._tally(votes).items():
                 if name in graph.catalog:
                     scores[name] = scores.get(name, 0) + share * part
                     examples.setdefault(name, (step, step.slot if slot is None else slot))
-        support, catalog = self.followers(node.type), graph.catalog
-        ranked = sorted(scores, key=lambda name: -scores[name] * (PAID if catalog[name].costs_money else 1))
+        at_hand = {graph.output_type(link) for each in graph for link in graph.outputs_of(each)}
+        for name, slot, part in self._takers.of(graph, node, at_hand):
+            scores[name] = scores.get(name, 0) + FROM_CATALOG * part
+            examples.setdefault(name, (None, slot))
+        for name in scores:
+            scores[name] *= UNFED ** len(self._takers.needs(name) - at_hand)
+            scores[name] *= PAID if graph.catalog[name].costs_money else 1
+        support, ranked = self.followers(node.type), sorted(scores, key=lambda name: -scores[name])
         return [Candidate(name, *examples[name], support[name]) for name in ranked]
 
     def chain(self, first: Step) -> list[Step]:
@@ -116,8 +130,8 @@ class Continuations:
     def _same(self, one: Step, other: Step) -> bool:
         return self.target(one).type == self.target(other).type
 
-    def _likeness(self, types: set[str]) -> list[float]:
-        """For each workflow, how much it has of these types. Rare ones say more."""
+    def _likeness(self, types: frozenset[str]) -> list[float]:
+        """For each workflow, how much it has of these traits. Rare ones say more."""
         rarity = {
             name: math.log(1 + len(self.workflows) / self._uses[name]) for name in types if self._uses[name]
         }
@@ -150,11 +164,25 @@ class Continuations:
         return {name: (total / whole, best[name]) for name, total in totals.items()}
 
 
+def _traits(nodes: Iterable[tuple[str, Mapping[str, object]]]) -> frozenset[str]:
+    """A workflow's node types, and the families of its files."""
+    found = set()
+    for node_type, values in nodes:
+        found |= {node_type, *(_family(str(value)) for value in values.values() if is_model_name(value))}
+    return frozenset(found - {""})
+
+
+@lru_cache(MOST_CACHED_NAMES)
+def _family(file_name: str) -> str:
+    return f"family {family.id}" if (family := family_of_name(file_name)) else ""
+
+
 def _steps(workflows: Sequence[Wiring]) -> Iterator[Step]:
     for number, wiring in enumerate(workflows):
         for target, node in enumerate(wiring):
             for name, (source, slot) in node.feeds.items():
-                yield Step(number, source, slot, target, name)
+                if not is_plumbing(node.type):
+                    yield Step(number, source, slot, target, name)
 
 
 def _by_workflow(pairs: Iterable[tuple[int, str]]) -> Counter[str]:

@@ -86,7 +86,7 @@ class Knowledge:
         self._lookups: Lookups | None = None
         self._prepared: tuple[Catalog, str, bool] | None = None
         self._mining = threading.Lock()
-        self._mined: tuple[str, Continuations] | None = None
+        self._mined: tuple[tuple[str, Catalog], Continuations] | None = None
 
     def prepare(self, catalog: Catalog, *, fetch: bool = False) -> None:
         """Makes keyword search true of this catalog. Only with `fetch` may it go to the network."""
@@ -125,9 +125,26 @@ class Knowledge:
         similarities = self._similarities(kind, request, corpus, allowed) if vectors else {}
         return corpus.search(request, allowed, similarities, installed_first=installed_first)[: max(limit, 0)]
 
+    def best_known(
+        self,
+        kind: Kind,
+        *,
+        limit: int = DEFAULT_LIMIT,
+        family: str | None = None,
+        installed: bool | None = None,
+    ) -> list[Hit]:
+        """For a request that names no purpose: installed ones first, then the most used."""
+        from indexes.request import understand
+
+        self._ensure_records(kind)
+        corpus = self.library.corpus(kind)
+        return corpus.best_known(
+            corpus.allowed(understand("", self.library.glossary), Filters(family, installed)), limit
+        )
+
     def node_doc(self, node_type: str, language: str = "en") -> NodeDoc | None:
         """ComfyUI's manual covers only its own nodes."""
-        return self._manual.page(node_type, language)
+        return self.manual.page(node_type, language)
 
     def packs_for(self, node_type: str) -> list[Hit]:
         """Installed packs first, then by stars. Empty for ComfyUI's own nodes."""
@@ -154,7 +171,7 @@ class Knowledge:
         own = (*self.shelf.get("workflows", "workflows"), *self.shelf.get("server", "workflows"))
         paths = [*(template.path for template in official_templates()), *(Path(r.location) for r in own)]
         with self._mining:
-            stamp = corpus_stamp(paths)
+            stamp = corpus_stamp(paths), catalog
             if self._mined is None or self._mined[0] != stamp:
                 workflows = mined(paths, catalog, self.settings.folder / "node_graph.json")
                 self._mined = stamp, Continuations(workflows, catalog)
@@ -230,7 +247,7 @@ class Knowledge:
         return Library(self.shelf, self.settings.folder / "keywords")
 
     @cached_property
-    def _manual(self) -> Manual:
+    def manual(self) -> Manual:
         return Manual()
 
     async def _read(self, collector: "Collector", catalog: Catalog, server: "ComfyUI | None") -> None:

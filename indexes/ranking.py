@@ -46,6 +46,7 @@ _MATCHES = Text("Matches: {words}.", "匹配：{words}。")
 _WORDING = Text("Its description uses your words.", "其描述包含你用的词。")
 _SIMILAR = Text("Close in meaning to your request.", "与你的需求意思相近。")
 _IS_INSTALLED = Text("Already installed.", "已安装。")
+_WELL_KNOWN = Text("Among the best known of its kind.", "同类中较常用。")
 _STARS = Text("{stars} stars on GitHub.", "GitHub 上有 {stars} 颗星。")
 
 
@@ -109,6 +110,13 @@ class Corpus:
         return [
             Hit.of(self.records[row], self._reason(row, matches, row in named), float(scores[row]))
             for row in rows
+        ]
+
+    def best_known(self, allowed: Mask, limit: int) -> list[Hit]:
+        order = np.lexsort((-self._standing, self._helpers, ~self._installed))
+        return [
+            Hit.of(self.records[row], _IS_INSTALLED if self._installed[row] else _WELL_KNOWN, 1.0)
+            for row in order[allowed[order]][:limit].tolist()
         ]
 
     def _keyword_scores(self, request: Request) -> tuple[Scores, Scores, list[tuple[Clue, Scores]]]:

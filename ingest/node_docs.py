@@ -9,6 +9,9 @@ from ingest.templates import package_folder
 
 _FOOTER = re.compile(r"^(?:> .*embedded-docs.*|---|\*\*Source fingerprint.*)$", re.MULTILINE)
 _OVERVIEWS = ("", "Overview", "概述")
+_SIDES = {"inputs": re.compile("Input|输入"), "outputs": re.compile("Output|输出")}
+_MEANING = re.compile("Description|Function|描述|说明|功能|作用")
+SHORTEST_REMARK, MOST_REMARKS = 20, 2
 _LANGUAGE = re.compile(r"[a-z]{2}(?:-[A-Z]{2})?")
 
 
@@ -26,16 +29,45 @@ class NodeDoc(NamedTuple):
     #: English where the manual lacks the language that was asked for.
     language: str
 
+    def table(self, side: str) -> list[tuple[str, str]]:
+        """The name and meaning of each of its `inputs` or `outputs`, as plain text."""
+        found = []
+        for section in self.sections:
+            if _SIDES[side].match(section.heading):
+                rows = [
+                    line.strip(" |").split("|") for line in section.markdown.splitlines() if line[:1] == "|"
+                ]
+                head = next(iter(rows), [])
+                column = next((n for n, cell in enumerate(head) if n and _MEANING.search(cell)), 1)
+                found += [(plain(row[0]), plain(row[column], 240)) for row in rows[2:] if row[column:]]
+        return found
+
+    def remarks(self) -> list[str]:
+        """Its paragraphs of prose outside the overview, as plain text."""
+        prose = (section.markdown for section in self.sections if "```" not in section.markdown)
+        paragraphs = (part for text in prose for part in text.split("\n\n") if "|" not in part)
+        return [words for part in paragraphs if len(words := plain(part, 400)) > SHORTEST_REMARK][
+            :MOST_REMARKS
+        ]
+
 
 class Manual:
     def __init__(self, folder: Path | None = None) -> None:
         folder = folder or package_folder("comfyui_embedded_docs") / "docs"
         # Some folders differ from their node's class in case.
         self._pages = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_dir()}
+        self._titles: dict[str, dict[str, str]] = {}
 
     @property
     def node_types(self) -> list[str]:
         return [path.name for path in self._pages.values()]
+
+    def titles(self, language: str) -> dict[str, str]:
+        """By lower-case node type."""
+        if language not in self._titles:
+            pages = ((name, self.page(name, language)) for name in self._pages)
+            self._titles[language] = {name: page.title for name, page in pages if page}
+        return self._titles[language]
 
     def page(self, node_type: str, language: str = "en") -> NodeDoc | None:
         if (folder := self._pages.get(node_type.lower())) is None:

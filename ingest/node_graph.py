@@ -28,6 +28,11 @@ class Seen(NamedTuple):
 Wiring = list[Seen]
 
 
+def is_plumbing(node_type: str) -> bool:
+    """Whether it only holds, works out or passes on a value."""
+    return node_type.startswith(("Primitive", "Reroute", "ComfySwitch", "ComfyMath"))
+
+
 def wiring_of(graph: Graph) -> Wiring:
     places = {node.id: place for place, node in enumerate(graph)}
     return [

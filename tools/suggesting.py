@@ -29,8 +29,9 @@ REPAIR_IT = Choice(Text("Repair", "修复"), (REPAIR,), "wrench")
 RUN_IT = Choice(Text("Run", "运行"), (run_workflow.order(),), "play")
 
 _BRING_ONE = Text(
-    "Paste a workflow, or attach its file or a picture made by ComfyUI, and I will repair it. You can also paste an error.",
-    "粘贴工作流，或附上工作流文件、ComfyUI 生成的图片，我来帮你修复。也可以直接粘贴报错信息。",
+    "Paste a workflow, or attach its file or a picture made by ComfyUI, and I will repair it. You can also paste an error, "
+    'or ask for "a workflow for ...", a node or a model.',
+    "粘贴工作流，或附上工作流文件、ComfyUI 生成的图片，我来帮你修复。也可以直接粘贴报错信息，或让我推荐工作流、节点和模型。",
 )
 _WITH_THIS_ONE = Text("This is what I can do with {name}:", "对于 {name}，我可以：")
 

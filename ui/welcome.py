@@ -5,6 +5,7 @@ import chainlit as cl
 from agents.model_settings import model_settings
 from nodewright.errors import NodewrightError
 from nodewright.text import Language, Text
+from tools.searching import indexing_status
 from tools.services import Services
 from tools.suggesting import STARTERS
 from ui.markdown import escape
@@ -34,8 +35,8 @@ async def profile(services: Services, user: str, language: Language) -> cl.ChatP
 
 async def status(services: Services, user: str, language: Language) -> str:
     settings = services.settings(user)
-    lines = [await _comfyui_line(services, settings), _model_line(settings)]
-    return "\n".join(escape(line.to(language)) for line in lines)
+    lines = [await _comfyui_line(services, settings), _model_line(settings), indexing_status(services)]
+    return "\n".join(escape(line.to(language)) for line in lines if line)
 
 
 async def _comfyui_line(services: Services, settings: dict[str, str]) -> Text:
