@@ -16,8 +16,9 @@ from agents.turn import Handoff, Turn
 from nodewright.errors import ModelError
 from nodewright.secrets import HIDDEN
 from nodewright.text import Text
-from tools.base import Order, Tool
+from tools.base import Choice, Order, Tool
 from tools.events import ModelSaid, ModelText
+from tools.opening import open_workflow
 
 if TYPE_CHECKING:
     from agents.base import Outcome
@@ -29,6 +30,11 @@ _PLACEHOLDERS = (HIDDEN, "(secret)")
 
 _SAID_NOTHING = Text("The language model gave an empty answer.", "语言模型没有给出任何回答。")
 _REPEATING = Text("The language model kept repeating itself.", "语言模型一直在重复同样的内容。")
+_OPEN_ANOTHER = Text(
+    "The language model wants to open another workflow in place of {file}. Yours stays unless you agree.",
+    "语言模型想打开另一个工作流来替换 {file}。除非你同意，否则当前工作流保持不变。",
+)
+_OPEN = Text("Open the other workflow", "打开另一个工作流")
 
 
 class _Unsound(Exception):
@@ -58,6 +64,7 @@ class Consultation:
         self._made: set[tuple[str, int | None]] = set()
         #: The kinds of fault that the model has been told of since its last sound call.
         self._corrected: set[str] = set()
+        self._is_up_to_user = False
 
     async def run(self, role: str, task: str, facts: str, until: Callable[[], bool]) -> Handoff | None:
         if self._turn.model is None:
@@ -69,7 +76,7 @@ class Consultation:
             return None
 
     async def _converse(self, messages: list[ChatMessage], until: Callable[[], bool]) -> Handoff | None:
-        while not until():
+        while not (self._is_up_to_user or until()):
             reply = await ask(self._turn, messages, self._schemas, on_text=self._show)
             if not reply.calls:
                 self._conclude(reply)
@@ -103,8 +110,8 @@ class Consultation:
             try:
                 arguments = self._arguments(call, reply, number)
                 if call.name != HANDOFF:
-                    outcome = await self._perform(self._tools[call.name], arguments)
-                    result, has_failed = outcome.reply or "Done.", has_failed or outcome.error is not None
+                    result, is_failure = await self._perform(self._tools[call.name], arguments)
+                    has_failed |= is_failure
                 elif has_failed or unsound:
                     result = "Not handed off, because a call before it failed. Deal with that first."
                 else:
@@ -113,7 +120,7 @@ class Consultation:
                 unsound.append(fault)
                 result = fault.advice
             messages.append(brief.tool_result(call.id, result))
-            if until():
+            if self._is_up_to_user or until():
                 return None
         if again := next((fault for fault in unsound if fault.kind in self._corrected), None):
             raise ModelError(again.verdict)
@@ -136,7 +143,8 @@ class Consultation:
             raise _Unsound("unknown", f"There is no tool {call.name}. Yours are: {', '.join(names)}.")
         return arguments
 
-    async def _perform(self, tool: Tool, written: Mapping[str, Any]) -> "Outcome":
+    async def _perform(self, tool: Tool, written: Mapping[str, Any]) -> tuple[str, bool]:
+        """What to tell the model, and whether the call failed."""
         arguments = forgive(written, plain_schema(tool.arguments))
         try:
             checked = tool.arguments.model_validate(arguments).model_dump(mode="json")
@@ -152,11 +160,16 @@ class Consultation:
         if (signature, bench.state["snapshot"]) in self._made:
             advice = "You have made this very call already. Use its result, do something else, or answer."
             raise _Unsound("repeated", advice, _REPEATING)
+        if tool is open_workflow and bench.has_workflow:
+            # Undo does not lead back from another workflow, and weak models open one for no reason.
+            question = _OPEN_ANOTHER.format(file=bench.state["file_name"])
+            self._is_up_to_user, self._turn.is_open = True, False
+            return bench.say(question, Choice(_OPEN, (Order(tool.name, arguments),))).en, False
         self._made.add((signature, bench.state["snapshot"]))
         self._corrected.clear()
         outcome = await self._call(Order(tool.name, arguments))
         self._made.add((signature, bench.state["snapshot"]))
-        return outcome
+        return outcome.reply or "Done.", outcome.error is not None
 
     def _handoff(self, arguments: Mapping[str, Any]) -> Handoff:
         wanted = str(arguments.get("to_agent")).strip().lower()

@@ -1,10 +1,11 @@
 """The client for any OpenAI-compatible language model."""
 
 import asyncio
+import contextlib
 import json
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 import openai
@@ -21,7 +22,7 @@ from nodewright.secrets import HIDDEN, redact
 from nodewright.text import Text
 
 _RETRIES, _ADAPTATIONS = 2, 8
-_CONNECT_SECONDS = 10.0
+_CONNECT_SECONDS, _DRAIN_SECONDS = 10.0, 0.1
 _LONGEST_CAUSE, _LONGEST_BODY = 200, 4_000_000
 # For a server that takes no token limit, or ignores it.
 _MOST_CHARACTERS_PER_TOKEN = 8
@@ -94,14 +95,14 @@ class Model:
             # A system proxy must not catch the traffic to a model on this machine.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not settings.is_local),
         )
+        client: dict[str, Any] = {"async_openai_client": self._client, "max_retries": 0}
         self.llm = AnyOpenAI(
             model=settings.name,
             api_base=settings.base_url,
             api_key=key,
             temperature=settings.temperature,
             max_tokens=settings.max_tokens,
-            max_retries=0,
-            async_openai_client=self._client,
+            **client,
         )
 
     def for_agent(self, name: str) -> "Model":
@@ -134,7 +135,7 @@ class Model:
         hide: Callable[[str], str] = redact,
     ) -> ModelReply:
         """One request, within the budget and without secrets. The words for the user go to `on_text` as they come."""
-        exchange = [_hidden(dict(message), hide) for message in to_openai_message_dicts(messages)]
+        exchange = [_hidden(cast(Message, message), hide) for message in to_openai_message_dicts(messages)]
         names, adaptations = [tool["function"]["name"] for tool in tools], 0
         while True:
             request = self.dialect.request(self.settings, exchange, tools)
@@ -163,8 +164,9 @@ class Model:
         async with (
             asyncio.timeout(patience) as silence,
             self._client.chat.completions.with_streaming_response.create(**request) as response,
+            _body(response.http_response) as pieces,
         ):
-            async for chunk in _chunks(_lines(response.iter_text())):
+            async for chunk in _chunks(_lines(pieces)):
                 silence.reschedule(now() + patience)
                 if chunk is None:
                     reader.ending = reader.ending or "stop"
@@ -203,6 +205,20 @@ class Model:
             seconds=settings.timeout_seconds,
             cause=" ".join(cause.split())[:_LONGEST_CAUSE],
         )
+
+
+@contextlib.asynccontextmanager
+async def _body(response: httpx2.Response) -> AsyncIterator[AsyncIterator[str]]:
+    """The client's nested generators unwind properly only at their end or by cancellation. Left to the garbage
+    collector, they put tracebacks in the log."""
+    pieces = response.aiter_text()
+    try:
+        yield pieces
+    finally:
+        with contextlib.suppress(TimeoutError, httpx2.HTTPError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                async for _ in pieces:
+                    pass
 
 
 async def _lines(pieces: AsyncIterator[str]) -> AsyncIterator[str]:

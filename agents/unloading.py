@@ -80,7 +80,7 @@ async def unload_model(bench: Workbench) -> Reply:
 
 async def _loaded(settings: ModelSettings) -> list[tuple[_Loaded, ModelSettings]]:
     everyone = [settings, *settings.agents.values(), *filter(None, [settings.vision])]
-    found = {}
+    found: dict[tuple[str, str], tuple[_Loaded, ModelSettings]] = {}
     for own in {(s.base_url, s.name): s for s in everyone if s.is_local}.values():
         async with _client(own, _LOOK_SECONDS) as client:
             for look in (_in_ollama, _in_lm_studio):

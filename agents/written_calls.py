@@ -19,7 +19,7 @@ To call one, write exactly this and stop. The result comes in a <tool_response>.
 
 #: Where a written call may begin, also when the rest of its opening has yet to come.
 CALL_START = re.compile(
-    r"<tool_call|<function=|<\|python_tag|\[TOOL_CALLS|```|\{|\[\s*\{|(?:`{1,2}|\[\s*[A-Z_]*)\Z"
+    r"<tool_call|<tool_response|<function=|<\|python_tag|\[TOOL_CALLS|```|\{|\[\s*\{|(?:`{1,2}|\[\s*[A-Z_]*)\Z"
 )
 _TAGGED = re.compile(r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*(?:```\w*\s*)?")
 _WRAPPING = re.compile(r"</?tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>|```\w*\s*(?:```|\Z)")

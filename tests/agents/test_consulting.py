@@ -178,7 +178,7 @@ async def test_every_request_keeps_to_the_agents_budget(desk, refusal):
         )
 
 
-async def test_secrets_reach_neither_the_model_nor_the_log(chat, model, caplog):
+async def test_secrets_reach_neither_the_model_nor_the_log(chat, desk, model, caplog):
     caplog.set_level(logging.DEBUG)
     plain, fed, known = "opensesame", "Zq7" * 60, "sk-" + "a1B2" * 8
     workflow = text_to_image(positive={"text": f"a cat, {plain}"}, negative={"text": known}) | {
@@ -186,7 +186,9 @@ async def test_secrets_reach_neither_the_model_nor_the_log(chat, model, caplog):
         "9": node("PrimitiveString", value=fed),
     }
     looks = [calls("inspect_node", node=number) for number in (2, 3, 8, 9)]
-    model.replies += [calls("describe_workflow"), *looks, says("It uploads.")]
+    await desk.consult(*looks, says("Seen."), workflow=workflow)
+    assert desk.ran == ["inspect_node"] * 4
+    model.replies += [calls("describe_workflow"), says("It uploads.")]
     answer = await chat.send(f"Whither goeth mine picture, given {plain}?", workflow)
     sent = json.dumps(model.requests)
     assert "It uploads." in answer.plain() and "CloudUpload" in sent and "a cat" in sent and caplog.text
@@ -202,6 +204,14 @@ async def test_rules_carry_on_when_the_model_is_down(chat, model):
     )
     assert answer.plain().count("I carried on without it.") == 1 and len(model.requests) == 3
     assert chat.inputs("5")["sampler_name"] == "euler"
+
+
+async def test_only_the_user_puts_their_workflow_aside(chat, model):
+    model.replies += [calls("open_workflow", source="example")]
+    await chat.send("Prithee gaze upon yon contraption", text_to_image())
+    assert chat.document == text_to_image() and len(model.requests) == 1
+    await chat.press("Open the other workflow")
+    assert chat.document != text_to_image()
 
 
 class Add(BaseModel):

@@ -1,6 +1,8 @@
 import asyncio
 import contextlib
+import gc
 import json
+import sys
 import time
 from dataclasses import replace
 
@@ -160,6 +162,21 @@ async def test_stopping_a_request_is_not_taken_for_a_failure(client):
     asking.cancel()
     with pytest.raises(asyncio.CancelledError):
         await asking
+
+
+@pytest.mark.parametrize("words", ["Hi", "la " * 999], ids=["ended", "abandoned"])
+async def test_no_stream_is_left_to_the_garbage_collector(client, words):
+    hooks, left = sys.get_asyncgen_hooks(), []
+    sys.set_asyncgen_hooks(
+        hooks.firstiter, lambda it: (left.append(it.ag_code.co_filename), hooks.finalizer(it))
+    )
+    try:
+        await client(slowly(says(words), 0.01), max_tokens=16).ask(HELLO)
+        await asyncio.sleep(0.05)
+        gc.collect()
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+    assert not [file for file in left if "httpx" in file or "httpcore" in file]
 
 
 async def test_models_for_single_agents_and_for_pictures(client, model, picture):

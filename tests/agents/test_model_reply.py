@@ -92,6 +92,11 @@ def test_other_braces_are_plain_words(hear, text):
     assert (reply.text, shown, reply.calls) == (text, text, [])
 
 
+def test_a_made_up_tool_result_is_dropped(hear):
+    reply, shown = hear("<tool_response>It worked.</tool_response>")
+    assert reply.text == shown == ""
+
+
 def piece(arguments, name=None, **more):
     return {"function": {"name": name, "arguments": arguments}, **more}
 
