@@ -2,7 +2,9 @@ from agents.base import Specialist
 from agents.turn import Handoff
 from tools.checking import inspect_node, list_options
 from tools.editing import set_values
+from tools.locking import lock, unlock
 from tools.outline import outline
+from tools.rewriting import apply_recipes, use_painted_mask
 
 
 class Rewrite(Specialist):
@@ -12,6 +14,7 @@ You are Rewrite: you change the user's workflow as they ask, and nothing else. P
 set_values call. If the user also wants it run or repaired, hand off to Debug afterwards; otherwise answer."""
     colleagues = ("Debug", "Concierge")
     offered = (set_values, inspect_node, list_options)
+    reserved = (apply_recipes, use_painted_mask, lock, unlock)
 
     async def work(self) -> Handoff | None:
         await self.carry_out_own_orders()

@@ -1,6 +1,7 @@
 """Tools that bring a workflow, or a picture for it, into the chat."""
 
 import asyncio
+import re
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -9,11 +10,16 @@ from nodewright.graph.files import base_name
 from nodewright.graph.view import Graph, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.reading import NoWorkflowInMedia, read_bytes, read_file
+from nodewright.recipes import AddControlNet, AddReference, ImageToImage, Inpaint, Recipe
+from nodewright.recipes.phrases import Locking, read_request
+from nodewright.store import StoredFile
 from nodewright.text import Text
+from tools.attachments import is_picture, looks_like_a_mask, remember, upload
 from tools.base import Choice, Reply, ToolError, tool
 from tools.editing import keep_if_no_worse
 from tools.example import EXAMPLE_NAME, broken_example
 from tools.repairing import REPAIR
+from tools.rewriting import WAITING, apply_recipes, order_for
 from tools.symptoms import Symptoms
 from tools.workbench import Workbench
 
@@ -42,7 +48,10 @@ _WORKFLOW_OR_INPUT = Text(
 )
 _AS_WORKFLOW = Text("Open its workflow", "打开其中的工作流")
 _AS_INPUT = Text("Use it as this workflow's input", "用作当前工作流的输入")
-_MOST_OFFERED = 12
+_KEPT = Text("Kept {name} for this request.", "已收下 {name}，用于本次请求。")
+_WHAT_FOR = Text("What should {name} be used for?", "{name} 要用来做什么？")
+_USES: tuple[Recipe, ...] = (ImageToImage(), Inpaint(), AddReference(), AddControlNet())
+_MOST_OFFERED, _LONGEST_REQUEST = 12, 4000
 _UPLOAD_FLAGS = {
     "image_upload": (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"),
     "video_upload": (".mp4", ".webm", ".mov", ".mkv", ".avi", ".gif"),
@@ -59,12 +68,17 @@ async def _opened(bench: Workbench, document: dict[str, object], name: str) -> T
 async def open_file(bench: Workbench, file: int, as_workflow: bool = False) -> Reply:
     """Open an attached file: as the workflow if it holds one, else as a picture for the current workflow."""
     stored = await asyncio.to_thread(bench.chat.file, file)
+    if is_picture(stored) and not as_workflow and (reply := await _for_a_recipe(bench, stored)):
+        return reply
     is_wanted = bench.has_workflow and not as_workflow and _wanting(bench.workflow.graph, stored.name)
     try:
         document = await asyncio.to_thread(read_file, stored.path, name=stored.name)
     except NoWorkflowInMedia:
         if not bench.has_workflow:
             raise
+        if is_picture(stored) and not loaders_for(bench.workflow.graph, stored.name):
+            choices = (Choice(recipe.title, (order_for([recipe]),)) for recipe in _USES)
+            return bench.say(_WHAT_FOR.format(name=stored.name), *choices)
         return await use_as_input(bench, file=file)
     if not is_wanted:
         return await _opened(bench, document, stored.name)
@@ -79,6 +93,30 @@ async def open_file(bench: Workbench, file: int, as_workflow: bool = False) -> R
         Choice(_AS_WORKFLOW, (open_file.order(file=file, as_workflow=True), REPAIR)),
         Choice(_AS_INPUT, (use_as_input.order(file=file), REPAIR)),
     )
+
+
+async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
+    """Remember a picture. It needs no more if its message asks for a recipe that takes one, or one is waiting."""
+    message = next((each.content for each in bench.chat.messages(1)), "")
+    words = re.sub(r"(?: ?\[[^][]*\.\w+\])+$", "", message)[:_LONGEST_REQUEST]
+    reading = await asyncio.to_thread(read_request, words, bench.workflow) if bench.has_workflow else None
+    asked = [w for w in (reading.wishes if reading else ()) if not isinstance(w, Locking) and w.takes_picture]
+    waiting = [] if reading or not bench.has_workflow else bench.chat.get_state(WAITING, [])
+    is_inpainting = any(isinstance(w, Inpaint) for w in asked) or any(w["recipe"] == "inpaint" for w in waiting)
+    is_mask = is_inpainting and await asyncio.to_thread(looks_like_a_mask, file)
+    if bench.has_workflow or not await asyncio.to_thread(_holds_a_workflow, file):
+        remember(bench, file.id, "mask" if is_mask else "picture")
+    if waiting:
+        return await apply_recipes(bench, recipes=waiting)
+    return _KEPT.format(name=file.name) if asked else None
+
+
+def _holds_a_workflow(file: StoredFile) -> bool:
+    try:
+        read_file(file.path, name=file.name)
+    except NoWorkflowInMedia:
+        return False
+    return True
 
 
 def loaders_for(graph: Graph, file_name: str) -> list[Socket]:
@@ -124,16 +162,6 @@ async def use_as_input(bench: Workbench, file: int, node: str | None = None) -> 
     name = await upload(bench, file)
     edits = [SetValue(*socket, name) for socket in targets]
     return await keep_if_no_worse(bench, edits, _UPLOADED.format(name=stored.name))
-
-
-async def upload(bench: Workbench, file: int) -> str:
-    """Put an attached file in ComfyUI's input folder, and give the name that it has there."""
-    stored = await asyncio.to_thread(bench.chat.file, file)
-    name = await (await bench.server()).upload_image(
-        stored.name, await asyncio.to_thread(stored.path.read_bytes)
-    )
-    await bench.refresh_catalog()
-    return name
 
 
 @tool("Open a workflow", "打开工作流")

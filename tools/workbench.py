@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any, Self, TypedDict
 
 from nodewright.comfyui import ComfyUI, Unreachable
-from nodewright.errors import ComfyUIError
+from nodewright.errors import ComfyUIError, EditError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.edits import AddNode, Edit
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
+from nodewright.recipes.locks import Lock, guard
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import find_problems
 from nodewright.store import Snapshot
@@ -33,6 +34,7 @@ NO_SERVER = Text(
 )
 # What these rules call missing may have been installed since the catalog was read.
 _ABSENCES = ("missing-model", "missing-input-file", "unknown-node", "unknown-option")
+_LOCKS = "locks"
 
 
 class SharedState(TypedDict):
@@ -95,6 +97,25 @@ class Workbench:
             raise ToolError(NO_WORKFLOW)
         workflow: Workflow = self.memo.setdefault(Workflow, Workflow(document, self.catalog))
         return workflow
+
+    @property
+    def locks(self) -> list[Lock]:
+        """Those of this chat's locks whose nodes the workflow has."""
+        saved = (Lock(*each) for each in self.chat.get_state(_LOCKS, []))
+        return [lock for lock in saved if lock.applies_to(self.workflow.graph)]
+
+    @locks.setter
+    def locks(self, locks: Iterable[Lock]) -> None:
+        self.chat.set_state(_LOCKS, [list(lock) for lock in dict.fromkeys(locks)])
+
+    def permits(self, edits: Sequence[Edit]) -> bool:
+        """Whether edits would leave all that is locked as it is."""
+        try:
+            if locks := self.locks:
+                guard(locks, self.workflow, self.workflow.apply(edits))
+        except EditError:
+            return False
+        return True
 
     def say(self, words: Text, *choices: Choice) -> Text:
         """Put words, and buttons, into the answer."""
@@ -176,7 +197,8 @@ class Workbench:
         self.forget_install()
 
     async def commit(self, changed: Workflow, reasons: Iterable[tuple[Sequence[Edit], Text]]) -> None:
-        """Keep a change as a snapshot, with why each of its edits was made."""
+        """Keep a change as a snapshot, with why each of its edits was made. None may break a lock."""
+        await asyncio.to_thread(guard, self.locks, self.workflow, changed)
         labels = []
         for edits, why in reasons:
             labels.append(why.to(self.language))

@@ -1,0 +1,64 @@
+"""Rewrites that know what each model family needs. Each is plain data, and comes down to a list of edits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nodewright.graph.edits import Edit
+from nodewright.graph.workflow import Workflow
+from nodewright.recipes.base import NeedsPicture, RecipeError, Supplies
+from nodewright.recipes.chaining import Chain
+from nodewright.recipes.controlnet import AddControlNet
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.finishing import AddText, CleanUp, HiresFix, Upscale
+from nodewright.recipes.housekeeping import RemoveDeadNodes, RemovePart, SwitchNode, TidyLayout, WeighPart
+from nodewright.recipes.locks import guard
+from nodewright.recipes.loras import AddLora, RemoveLora, WeighLora
+from nodewright.recipes.porting import UseModel, UseVae
+from nodewright.recipes.prompts import EditPrompt
+from nodewright.recipes.reference import AddReference, Restyle
+from nodewright.recipes.repainting import ImageToImage, Inpaint, Outpaint
+from nodewright.recipes.size import SetLength, SetSize
+from nodewright.recipes.speed import GoFaster, UseLessMemory
+from nodewright.recipes.tidying import tidied
+from nodewright.recipes.values import SetSeed, SetSetting
+from nodewright.rules.engine import new_errors
+from nodewright.text import SPACE, Text
+
+#: Tagged by the field `recipe`.
+Recipe = (
+    SetSetting | SetSeed | SetSize | SetLength | EditPrompt | AddLora | RemoveLora | WeighLora | AddControlNet
+    | ImageToImage | Inpaint | Outpaint | AddReference | Restyle | HiresFix | Upscale | CleanUp | AddText
+    | UseModel | UseVae | GoFaster | UseLessMemory | Chain | RemoveDeadNodes | TidyLayout | SwitchNode
+    | RemovePart | WeighPart
+)
+
+__all__ = [
+    "AddControlNet", "AddLora", "AddReference", "AddText", "Chain", "CleanUp", "EditPrompt", "GoFaster", "HiresFix",
+    "ImageToImage", "Inpaint", "NeedsPicture", "Outpaint", "Recipe", "RecipeError", "RemoveDeadNodes", "RemoveLora",
+    "RemovePart", "Restyle", "Rewritten", "SetLength", "SetSeed", "SetSetting", "SetSize", "Supplies", "SwitchNode",
+    "TidyLayout", "Upscale", "UseLessMemory", "UseModel", "UseVae", "WeighLora", "WeighPart", "apply_recipe",
+]
+
+_WORSE = Text("Not done, because this would follow: {errors}", "没有执行，因为这会导致：{errors}")
+_MOST_ERRORS_TOLD = 2
+
+
+class Rewritten(NamedTuple):
+    workflow: Workflow
+    edits: Sequence[Edit]
+    notes: Sequence[Text]
+
+
+def apply_recipe(recipe: Recipe, workflow: Workflow, supplies: Supplies | None = None) -> Rewritten:
+    """The workflow after a recipe; or an EditError, where it does not fit, breaks a lock or brings an error."""
+    supplies = supplies or Supplies()
+    draft = Draft(workflow, supplies)
+    recipe.write(draft)
+    after = workflow.apply(draft.edits)
+    if draft.wants_layout:
+        after = Workflow(tidied(after.document), after.catalog, added=after.added)
+    guard(supplies.locks, workflow, after)
+    if caused := new_errors(workflow, after, supplies.install):
+        messages = dict.fromkeys(problem.message for problem in caused[:_MOST_ERRORS_TOLD])
+        raise RecipeError(_WORSE.format(errors=Text.join(messages, SPACE)))
+    return Rewritten(after, draft.edits, list(dict.fromkeys(draft.notes)))

@@ -1,0 +1,145 @@
+"""Steering a picture by the pose, the edges or the depth of another."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from nodewright.families.names import says
+from nodewright.graph.view import Link
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, matching, most_like
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.pictures import load_picture
+from nodewright.recipes.stages import Stage
+from nodewright.text import Text
+
+Kind = Literal["pose", "edge", "depth", "scribble", "tile"]
+
+
+class _Traits(NamedTuple):
+    names: str
+    union_type: str
+    label: Text
+
+
+KINDS: dict[Kind, _Traits] = {
+    "pose": _Traits(r"\w*pose\w*|skeleton", "openpose", Text("pose", "姿态")),
+    "edge": _Traits(r"canny|line ?art|\w*edges?", "canny/lineart/anime_lineart/mlsd", Text("edge", "边缘")),
+    "depth": _Traits(r"depth\w*", "depth", Text("depth", "深度")),
+    "scribble": _Traits("scribble|sketch", "hed/pidi/scribble/ted", Text("scribble", "涂鸦")),
+    "tile": _Traits("tile|blur", "tile", Text("tile", "分块")),
+}
+_NONE_INSTALLED = Text(
+    "No {kind} ControlNet for {family} is installed. Put one in ComfyUI's models/controlnet folder. "
+    "Installed for {family}: {others}.",
+    "没有安装 {family} 的{kind} ControlNet。请把它放进 ComfyUI 的 models/controlnet 文件夹。已安装的 {family} ControlNet：{others}。",
+)
+_NEEDS_A_MAP = Text(
+    "Nothing installed can work out a {kind} map, so the picture must be one already. "
+    "The pack comfyui_controlnet_aux makes them from photos.",
+    "已安装的节点无法生成{kind}图，因此所给图片本身必须是{kind}图。节点包 comfyui_controlnet_aux 可以从照片生成。",
+)
+_PATCH_NODES = {"z-image": "QwenImageDiffsynthControlnet", "qwen-image": "QwenImageDiffsynthControlnet", "anima": "AnimaLLLiteApply"}
+_PACK_PREPROCESSORS = {"pose": ("DWPreprocessor", "OpenposePreprocessor"), "depth": ("DepthAnythingV2Preprocessor",)}
+_USUAL_STRENGTH = 0.8
+
+
+@dataclass(frozen=True)
+class AddControlNet(Step):
+    """Make the result follow the pose, edges or depth of a picture. `picture` names a file in ComfyUI's
+    input folder and `model` a ControlNet file; leave them empty unless the user names one."""
+
+    kind: Kind = "edge"
+    strength: float | None = None
+    picture: str = ""
+    model: str = ""
+    recipe: Literal["controlnet"] = "controlnet"
+    title = Text("Add a ControlNet", "添加 ControlNet")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        stages = draft.picture_stages()
+        found = control_file(draft, stages[0], self.kind, self.model)
+        if found is None:
+            family = stages[0].family
+            others = [n for n in draft.files("controlnet") if family and draft.identity("controlnet", n).family is family]
+            kind = Text.same(self.model) if self.model else KINDS[self.kind].label
+            name = family.name if family else stages[0].model_name
+            raise RecipeError(_NONE_INSTALLED.format(kind=kind, family=name, others=listed(others)))
+        near = stages[0].sampler.id
+        image, file = load_picture(draft, self.picture, near, f"{self.kind.title()} picture")
+        if not says(file.rpartition(".")[0], KINDS[self.kind].names):
+            image = _preprocessed(draft, self.kind, image, near)
+        apply_control(draft, self.kind, found, image, _USUAL_STRENGTH if self.strength is None else self.strength)
+
+
+def control_file(draft: Draft, stage: Stage, kind: Kind, wanted: str = "") -> tuple[str, str] | None:
+    """The folder and name of the ControlNet that suits the model: one for this kind, else a union."""
+    family = stage.family.id if stage.family else ""
+
+    def fits(folder: str, name: str) -> bool:
+        theirs = draft.identity(folder, name).family
+        if theirs:
+            return theirs.id == family or not family
+        # The first ControlNets, all for SD1.5, name no family.
+        return says(name, family) if folder == "model_patches" else bool(wanted) or family in ("sd15", "")
+
+    folders = ["controlnet", *["model_patches"] * (family in _PATCH_NODES)]
+    for pattern in (KINDS[kind].names, "union|promax|any"):
+        for folder in folders:
+            names = matching(wanted, draft.files(folder)) if wanted else [n for n in draft.files(folder) if says(n, pattern)]
+            ranked = most_like(stage.model_name, (name for name in names if fits(folder, name)))
+            if ranked:
+                return folder, min(ranked, key=lambda name: draft.identity(folder, name).family is None)
+    return None
+
+
+def _preprocessed(draft: Draft, kind: Kind, image: Link, near: str) -> Link:
+    if kind == "edge":
+        return draft.add("Canny", near, image=image, low_threshold=0.2, high_threshold=0.5)
+    if kind == "tile":
+        return image
+    for node_type in _PACK_PREPROCESSORS.get(kind, ()):
+        if node_type in draft.catalog:
+            return draft.add(node_type, near, image=image)
+    depth_models = [name for name in draft.files("geometry_estimation") if says(name, "depth anything 3|da3")]
+    pose_models = [name for name in draft.files("checkpoints") if says(name, "sd ?pose")]
+    if kind == "depth" and depth_models and "DA3Inference" in draft.catalog:
+        model = draft.add("LoadDA3Model", near, model_name=depth_models[0])
+        return draft.add("DA3Render", near, da3_geometry=draft.add("DA3Inference", near, da3_model=model, image=image))
+    if kind == "pose" and pose_models and "SDPoseKeypointExtractor" in draft.catalog:
+        model = draft.add("CheckpointLoaderSimple", near, "Pose estimator", ckpt_name=pose_models[0])
+        points = draft.add("SDPoseKeypointExtractor", near, model=model, vae=second(model, 2), image=image)
+        return draft.add("SDPoseDrawKeypoints", near, keypoints=points)
+    draft.notes.append(_NEEDS_A_MAP.format(kind=KINDS[kind].label))
+    return image
+
+
+def apply_control(draft: Draft, kind: Kind, file: tuple[str, str], image: Link, strength: float) -> None:
+    folder, name = file
+    stages = draft.picture_stages()
+    near, family = stages[0].sampler.id, stages[0].family
+    if folder == "model_patches" and family:
+        patch, node_type = draft.add("ModelPatchLoader", near, name=name), _PATCH_NODES[family.id]
+        for stage in stages:
+            socket = stage.socket("model")
+            vae = draft.vae(stage) if family.id != "anima" else None
+            inputs = {"model": draft.link(socket, "model"), "model_patch": patch, "vae": vae}
+            draft.feed(draft.add(node_type, stage.sampler.id, image=image, strength=strength, **inputs), socket)
+        return
+    net = draft.add("ControlNetLoader", near, control_net_name=name)
+    if says(name, "union|promax") and family and family.id == "sdxl":
+        net = draft.add("SetUnionControlNetType", near, control_net=net, type=KINDS[kind].union_type)
+    for stage in stages:
+        positive, negative = conditioning_pair(draft, stage)
+        inputs = {"positive": positive, "negative": negative, "control_net": net, "vae": stage.vae}
+        applied = draft.add("ControlNetApplyAdvanced", stage.sampler.id, image=image, strength=strength, **inputs)
+        draft.feed(applied, stage.positive)
+        draft.feed(second(applied), stage.negative)
+
+
+def conditioning_pair(draft: Draft, stage: Stage) -> tuple[Link, Link]:
+    """Some nodes want a negative even where the sampler has none."""
+    positive = draft.link(stage.positive, "positive")
+    if stage.negative:
+        return positive, draft.link(stage.negative)
+    return positive, draft.add("ConditioningZeroOut", stage.sampler.id, conditioning=positive)

@@ -1,0 +1,157 @@
+"""The edits that a recipe has written so far, and the means to write more."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from nodewright.families import Family, Identity, identify
+from nodewright.families.flow import Flows
+from nodewright.graph.edits import AddNode, Connect, Edit, RemoveNode, SetValue
+from nodewright.graph.specs import passed_input
+from nodewright.graph.view import Control, Link, Node, Socket
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import ModelFile
+from nodewright.recipes.base import RecipeError, Supplies
+from nodewright.recipes.stages import Stage, main_stages, result_sockets
+from nodewright.text import Text
+
+_NO_SAMPLER = Text("This workflow has no sampler to build on.", "这个工作流里没有可供使用的采样器。")
+_NO_NODE = Text(
+    "This needs the node {type}, which this ComfyUI lacks. Updating ComfyUI adds it.",
+    "这需要 {type} 节点，而此 ComfyUI 没有。更新 ComfyUI 后即可使用。",
+)
+_UNWIRED = Text(
+    "The workflow's {part} is not connected. Repair it first.", "工作流的 {part} 没有连接。请先修复。"
+)
+_NO_RESULT = Text("This workflow saves no picture or frames.", "这个工作流不输出图片或视频帧。")
+_PICTURES_ONLY = Text(
+    "This works on workflows that make pictures, and {family} does not.",
+    "这只适用于生成图片的工作流，而 {family} 不是。",
+)
+
+
+class Draft:
+    """`graph` and `stages` show the workflow as of the last `refresh`."""
+
+    def __init__(self, workflow: Workflow, supplies: Supplies) -> None:
+        self.start, self.supplies, self.catalog = workflow, supplies, workflow.catalog
+        self.edits: list[Edit] = []
+        #: What the user should know about the result.
+        self.notes: list[Text] = []
+        self.wants_layout = False
+        self.refresh()
+
+    def refresh(self) -> None:
+        self.workflow = self.start.apply(self.edits)
+        self.graph = self.workflow.graph
+        self.flows = Flows(self.graph, self.supplies.install)
+        self.stages = main_stages(self.flows, self.supplies.install)
+
+    def attempt(self, edits: Iterable[Edit]) -> "Draft":
+        """A draft of its own that shows what these edits would lead to."""
+        return Draft(self.start.apply([*self.edits, *edits]), self.supplies)
+
+    @property
+    def first(self) -> Stage:
+        if not self.stages:
+            raise RecipeError(_NO_SAMPLER)
+        return self.stages[0]
+
+    @property
+    def family(self) -> Family | None:
+        return self.stages[0].family if self.stages else None
+
+    @property
+    def running(self) -> list[Node]:
+        return [node for node in self.graph if node.id in self.graph.needed] or list(self.graph)
+
+    def picture_stages(self) -> list[Stage]:
+        """The passes that start a picture: one, or one for each branch."""
+        if (family := self.first.family) and family.media != "image":
+            raise RecipeError(_PICTURES_ONLY.format(family=family.name))
+        return [stage for stage in self.stages if not stage.is_later] or [self.first]
+
+    def results(self) -> dict[Link, list[Socket]]:
+        """Each finished picture, with the inputs that take it."""
+        found: dict[Link, list[Socket]] = {}
+        for socket in result_sockets(self.graph):
+            found.setdefault(self.link(socket), []).append(socket)
+        if not found:
+            raise RecipeError(_NO_RESULT)
+        return found
+
+    def files(self, folder: str) -> tuple[str, ...]:
+        return self.catalog.files.get(folder, ())
+
+    def identity(self, folder: str, name: str) -> Identity:
+        return identify(ModelFile(folder, name), self.supplies.install)
+
+    def value(self, socket: Socket) -> Any:
+        return self.flows.value(self.graph.nodes[socket.node], socket.input)
+
+    def link(self, socket: Socket | None, part: str = "") -> Link:
+        value = socket and self.graph.nodes[socket.node].inputs.get(socket.input)
+        if not isinstance(value, Link):
+            raise RecipeError(_UNWIRED.format(part=socket.input if socket else part))
+        return value
+
+    def vae(self, stage: Stage) -> Link:
+        return stage.vae or self.link(None, "VAE")
+
+    def holder(self, socket: Socket) -> Socket:
+        """Where a value is kept, behind primitives and switches."""
+        return self.flows.setting(self.graph.nodes[socket.node], socket.input)[0]
+
+    def set(self, socket: Socket, value: Any, *, control: Control | None = None) -> None:
+        holder = self.holder(socket)
+        has_control = holder.input in self.graph.nodes[holder.node].controls
+        self.edits.append(SetValue(*holder, value, control if has_control else None))
+
+    def is_locked(self, socket: Socket) -> bool:
+        return any(lock.covers(socket) or lock.covers(self.holder(socket)) for lock in self.supplies.locks)
+
+    def suggest(self, socket: Socket | None, value: Any) -> None:
+        """Set a value that the user did not ask for by name, unless they have locked it."""
+        if socket and not self.is_locked(socket):
+            self.set(socket, value)
+
+    def add(self, kind: str, near: str | None, title: str | None = None, /, **inputs: Any) -> Link:
+        """Add a node whose inputs are Links or values, and give its first output. None leaves an input out."""
+        if kind not in self.catalog:
+            raise RecipeError(_NO_NODE.format(type=kind))
+        alias = f"new{len(self.edits)}"
+        values = {name: v for name, v in inputs.items() if v is not None and not isinstance(v, Link)}
+        self.edits.append(AddNode(alias, kind, values, near, title))
+        self.edits += [Connect(alias, name, *v) for name, v in inputs.items() if isinstance(v, Link)]
+        return Link(alias, 0)
+
+    def feed(self, link: Link, *sockets: Socket | None) -> None:
+        self.edits += [Connect(*socket, *link) for socket in sockets if socket]
+
+    def divert(self, old: Link, new: Link) -> None:
+        """All that took one output at the last refresh takes another."""
+        self.feed(new, *self.graph.consumers.get(old, ()))
+
+    def cut_out(self, node: Node) -> None:
+        """Remove a node, joining what fed it to what it fed."""
+        links = [link for _, link in node.links()]
+        kinds = [self.graph.output_type(link) or "" for link in links]
+        for output in self.graph.outputs_of(node):
+            kind = self.graph.output_type(output) or ""
+            if (passed := passed_input(kinds, output.slot, kind, kind)) is not None:
+                self.divert(output, links[passed])
+        self.edits.append(RemoveNode(node.id))
+        self.refresh()
+
+    def drop_orphans(self) -> None:
+        """Remove the nodes that these edits have left without a use. Those that had none before stay."""
+        self.refresh()
+        was_needed = self.start.graph.needed
+        spared = [node.id for node in self.graph if node.id in self.graph.needed or node.id not in was_needed]
+        kept = {*self.graph.upstream(spared), *(lock.node for lock in self.supplies.locks)}
+        self.edits += [RemoveNode(node.id) for node in self.graph if node.id not in kept]
+        self.refresh()
+
+
+def second(link: Link, slot: int = 1) -> Link:
+    """Another output of the same node."""
+    return Link(link.node, slot)

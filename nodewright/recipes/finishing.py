@@ -1,0 +1,191 @@
+"""What is done to a picture once it has been drawn: a second pass, an upscale, a clean-up, lettering."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from nodewright.families.names import words_of
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, matching
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.prompts import suggest_words
+from nodewright.recipes.stages import Stage
+from nodewright.recipes.values import set_denoise, set_steps
+from nodewright.text import Text
+
+_NO_UPSCALER = Text(
+    "No such upscale model is installed. Put one, such as RealESRGAN_x4plus, in ComfyUI's models/upscale_models "
+    "folder. Installed: {names}.",
+    "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹。已安装：{names}。",
+)
+_NO_TEXT = Text('Which words? Put them in quotes: add the text "SALE".', "要加什么文字？请用引号括起来，例如：加上文字“特价”。")
+_LATIN_ONLY = Text(
+    "ComfyUI's built-in font may show these letters as boxes. Qwen-Image can draw them from the prompt.",
+    "ComfyUI 自带的字体可能把这些字显示成方框。Qwen-Image 可以根据提示词把它们画出来。",
+)
+_PRODUCT_WORDS = ("sharp focus", "clean surfaces", "fine material detail")
+_ARTEFACT_WORDS = ("jpeg artifacts", "noise", "dust", "scratches", "blurry")
+#: A latent of few channels bears being stretched; a richer one breaks up, so its picture is scaled instead.
+_STRETCHABLE_CHANNELS = 4
+_LAST_LATIN_LETTER = 0x24F
+
+
+@dataclass(frozen=True)
+class HiresFix(Step):
+    """Enlarge the picture and sample it a second time, for more detail."""
+
+    scale: float | None = None
+    denoise: float | None = None
+    steps: int | None = None
+    recipe: Literal["hires_fix"] = "hires_fix"
+    title = Text("Hires fix", "高清修复")
+
+    def write(self, draft: Draft) -> None:
+        for stage in draft.picture_stages():
+            last = _last_after(draft, stage)
+            if scalers := _scalers(draft, stage, last):
+                self._adjust(draft, last, scalers[0])
+                continue
+            latent = stage.family and stage.family.latent
+            by_latent = latent is None or latent.channels == _STRETCHABLE_CHANNELS
+            denoise = (0.5 if by_latent else 0.35) if self.denoise is None else self.denoise
+            second_pass(draft, stage, self.scale or 1.5, denoise, by_latent=by_latent, steps=self.steps)
+
+    def _adjust(self, draft: Draft, stage: Stage, scale: Socket) -> None:
+        if self.scale:
+            draft.set(scale, self.scale)
+        if self.denoise is not None:
+            set_denoise(draft, stage, self.denoise)
+        if self.steps:
+            set_steps(draft, stage, self.steps)
+
+
+def _last_after(draft: Draft, stage: Stage) -> Stage:
+    later = draft.graph.downstream([stage.sampler.id])
+    return [each for each in draft.stages if each.sampler.id in later][-1]
+
+
+def _scalers(draft: Draft, first: Stage, last: Stage) -> list[Socket]:
+    graph = draft.graph
+    between = set(graph.downstream([first.sampler.id])) & set(graph.upstream([last.sampler.id]))
+    return [Socket(node.id, "scale_by") for node in graph if node.id in between and "scale_by" in node.inputs]
+
+
+def second_pass(
+    draft: Draft, stage: Stage, scale: float, denoise: float, *, by_latent: bool, steps: int | None = None
+) -> None:
+    """Sample the finished latent again, with the model and the prompts of the pass that began it."""
+    near = _last_after(draft, stage).sampler.id
+    outputs = [link for link in draft.graph.outputs_of(draft.graph.nodes[near]) if link in draft.graph.consumers]
+    latent = outputs[0] if outputs else Link(near, 0)
+    if scale != 1 and by_latent:
+        latent = draft.add("LatentUpscaleBy", near, samples=latent, upscale_method="bislerp", scale_by=scale)
+    elif scale != 1:
+        picture = draft.add("VAEDecode", near, samples=latent, vae=draft.vae(stage))
+        larger = draft.add("ImageScaleBy", near, image=picture, upscale_method="lanczos", scale_by=scale)
+        latent = draft.add("VAEEncode", near, pixels=larger, vae=draft.vae(stage))
+    inputs: dict[str, Any] = {
+        name: given if (value := draft.flows.value(stage.sampler, name)) is None else value
+        for name, given in stage.sampler.inputs.items()
+    } | {"latent_image": latent}
+    if "sigmas" in inputs:
+        kind, sigmas = stage.sampler.type, inputs["sigmas"]
+        inputs["sigmas"] = second(draft.add("SplitSigmasDenoise", near, sigmas=sigmas, denoise=denoise))
+    else:
+        kind = "KSampler"
+        inputs |= {"seed": inputs.get("seed", inputs.get("noise_seed")), "denoise": denoise, "steps": steps or inputs["steps"]}
+        inputs = {name: value for name, value in inputs.items() if name in draft.catalog[kind].inputs}
+    refined = draft.add(kind, near, "Second pass", **inputs)
+    for output in outputs:
+        draft.divert(output, refined)
+
+
+@dataclass(frozen=True)
+class Upscale(Step):
+    """Enlarge the result with an upscale model: `scale` times, or to a `width` in pixels. `model` is part of
+    a file's name, or "none" for a plain resize."""
+
+    scale: float | None = None
+    width: int | None = None
+    height: int | None = None
+    model: str = ""
+    recipe: Literal["upscale"] = "upscale"
+    title = Text("Upscale", "放大")
+
+    def write(self, draft: Draft) -> None:
+        name = None if self.model == "none" else self._file(draft)
+        for image, sockets in draft.results().items():
+            near, gained = sockets[0].node, 1
+            if name:
+                model = draft.add("UpscaleModelLoader", near, model_name=name)
+                image, gained = draft.add("ImageUpscaleWithModel", near, upscale_model=model, image=image), _factor(name)
+            if self.width or self.height:
+                sides = {"width": self.width or 0, "height": self.height or 0, "crop": "center"}
+                image = draft.add("ImageScale", near, image=image, upscale_method="lanczos", **sides)
+            elif (rest := (self.scale or (gained if name else 2)) / gained) != 1:
+                image = draft.add("ImageScaleBy", near, image=image, upscale_method="lanczos", scale_by=round(rest, 3))
+            draft.feed(image, *sockets)
+
+    def _file(self, draft: Draft) -> str:
+        installed = draft.files("upscale_models")
+        names = matching(self.model, installed) if self.model else [n for n in installed if _factor(n) > 1]
+        if not names:
+            raise RecipeError(_NO_UPSCALER.format(names=listed(installed)))
+        wanted = self.scale or 4
+        return min(names, key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()))
+
+
+def _factor(name: str) -> int:
+    """As the name states it. Most that state none enlarge four times."""
+    stated = re.search(r"(?<!\d)([12348]) ?x|x ?([12348])(?!\d)", words_of(name))
+    return int(stated[1] or stated[2]) if stated else 4
+
+
+@dataclass(frozen=True)
+class CleanUp(Step):
+    """For product shots: a light second pass that removes artefacts and adds detail, then mild sharpening."""
+
+    recipe: Literal["clean_up"] = "clean_up"
+    title = Text("Clean up", "细节清理")
+
+    def write(self, draft: Draft) -> None:
+        if draft.stages:
+            stages = draft.picture_stages()
+            if not stages[0].edits_picture:
+                suggest_words(draft, "positive", add=_PRODUCT_WORDS)
+            suggest_words(draft, "negative", add=_ARTEFACT_WORDS)
+            for stage in stages:
+                second_pass(draft, stage, 1.25, 0.25, by_latent=False)
+        else:
+            Upscale(scale=1).write(draft)
+        draft.refresh()
+        for image, sockets in draft.results().items():
+            draft.feed(draft.add("ImageSharpen", sockets[0].node, image=image, sigma=0.5, alpha=0.3), *sockets)
+
+
+@dataclass(frozen=True)
+class AddText(Step):
+    """Write text over the result. `color` is like #ffffff, and `size` a percentage of the height."""
+
+    text: str
+    position: Literal["top", "bottom"] = "bottom"
+    align: Literal["left", "center", "right"] = "center"
+    color: str = "#ffffff"
+    size: float = 6
+    recipe: Literal["text"] = "text"
+    title = Text("Add text", "添加文字")
+
+    def write(self, draft: Draft) -> None:
+        if not self.text.strip():
+            raise RecipeError(_NO_TEXT)
+        look = {"position": self.position, "align": self.align, "color": self.color, "font_size": self.size}
+        for image, sockets in draft.results().items():
+            source = draft.graph.nodes[image.node]
+            if source.type == "TextOverlay" and all(source.inputs.get(n) == look[n] for n in ("position", "align")):
+                for name, value in {**look, "text": self.text}.items():
+                    draft.set(Socket(source.id, name), value)
+            else:
+                draft.feed(draft.add("TextOverlay", sockets[0].node, images=image, text=self.text, **look), *sockets)
+        if max(map(ord, self.text)) > _LAST_LATIN_LETTER:
+            draft.notes.append(_LATIN_ONLY)

@@ -1,0 +1,154 @@
+"""Taking out what is not wanted, and putting the rest in order."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.graph.edits import RemoveNode, SetMode
+from nodewright.graph.view import Link, Node, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, nodes_called
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.values import How, changed
+from nodewright.text import Text
+
+NO_SUCH_NODE = Text('No node is called "{name}".', "没有名为“{name}”的节点。")
+_NO_OUTPUT = Text(
+    "Nothing saves a result here, so every node would count as unused. Repair it first.",
+    "这个工作流没有输出节点，所有节点都会被当作无用。请先修复。",
+)
+_NONE_DEAD = Text("Every node is in use.", "每个节点都有用处。")
+_NO_LAYOUT = Text(
+    "A file in the API format has no layout. It gets a tidy one when it is sent to ComfyUI.",
+    "API 格式的文件没有布局。发送到 ComfyUI 时会自动排好。",
+)
+_TIDIED = Text("The nodes are laid out from left to right, each in its group.", "节点已从左到右排好，并留在各自的分组里。")
+_SEVERAL = Text("Which node? Give its number: {nodes}.", "是哪个节点？请给出编号：{nodes}。")
+_NO_PART = Text("This workflow has no {part}.", "这个工作流里没有{part}。")
+_PARTS = {
+    "controlnet": Text("ControlNet", " ControlNet"),
+    "hires_fix": Text("second pass", "第二遍采样"),
+    "upscale": Text("upscaling", "放大步骤"),
+    "text": Text("text overlay", "文字叠加"),
+    "reference": Text("reference picture", "参考图"),
+}
+_TYPES = {
+    "controlnet": r"ControlNetApply.*|.*(Diffsynth|Fun)Controlnet|AnimaLLLiteApply",
+    "text": "TextOverlay",
+    "reference": r"IPAdapter(Advanced)?|StyleModelApply|unCLIPConditioning",
+    "upscale": "ImageUpscaleWithModel",
+}
+
+
+@dataclass(frozen=True)
+class RemoveDeadNodes(Step):
+    """Remove the nodes that lead to no output. With `switched_off`, bypassed and muted ones go too."""
+
+    switched_off: bool = False
+    recipe: Literal["remove_dead_nodes"] = "remove_dead_nodes"
+    title = Text("Remove unused nodes", "删除无用节点")
+
+    def write(self, draft: Draft) -> None:
+        if not draft.graph.output_nodes:
+            raise RecipeError(_NO_OUTPUT)
+        locked = {lock.node for lock in draft.supplies.locks}
+        off = [node for node in draft.graph.inactive.values() if node.id not in locked]
+        if self.switched_off:
+            _remove_switched_off(draft, off)
+        # What only a bypassed node uses is not dead: it is wanted again when that node is.
+        awake = draft.graph if self.switched_off else draft.attempt(SetMode(n.id, "active") for n in off).graph
+        # A node that is not installed may be an output.
+        unknown = [node.id for node in awake if awake.spec(node) is None]
+        kept = {*awake.upstream([*awake.needed, *unknown, *locked]), *draft.graph.needed}
+        draft.edits += [RemoveNode(node.id) for node in draft.graph if node.id not in kept]
+        if not draft.edits:
+            raise RecipeError(_NONE_DEAD)
+
+
+def _remove_switched_off(draft: Draft, nodes: list[Node]) -> None:
+    before = draft.graph
+    draft.edits += [RemoveNode(node.id) for node in nodes]
+    draft.refresh()
+    for link, sockets in before.consumers.items():
+        draft.feed(link, *(s for s in sockets if draft.graph.nodes[s.node].inputs.get(s.input) != link))
+    draft.refresh()
+
+
+@dataclass(frozen=True)
+class TidyLayout(Step):
+    """Move the nodes into a tidy left-to-right layout. Nothing else changes."""
+
+    recipe: Literal["tidy"] = "tidy"
+    title = Text("Tidy the layout", "整理布局")
+
+    def write(self, draft: Draft) -> None:
+        if draft.workflow.format == "api":
+            raise RecipeError(_NO_LAYOUT)
+        draft.wants_layout = True
+        draft.notes.append(_TIDIED)
+
+
+@dataclass(frozen=True)
+class SwitchNode(Step):
+    """Bypass, mute, enable or remove a node, by its id or title."""
+
+    node: str
+    mode: Literal["bypass", "mute", "active", "remove"]
+    recipe: Literal["switch_node"] = "switch_node"
+    title = Text("Switch a node", "切换节点")
+
+    def write(self, draft: Draft) -> None:
+        nodes = nodes_called(draft.graph, self.node)
+        if not nodes:
+            raise RecipeError(NO_SUCH_NODE.format(name=self.node))
+        if len(nodes) > 1 and self.mode != "active":
+            raise RecipeError(_SEVERAL.format(nodes=listed(draft.graph.label(node.id) for node in nodes)))
+        if self.mode != "remove":
+            draft.edits += [SetMode(node.id, self.mode) for node in nodes]
+        elif nodes[0].id in draft.graph.nodes:
+            draft.cut_out(nodes[0])
+        else:
+            _remove_switched_off(draft, nodes)
+
+
+@dataclass(frozen=True)
+class RemovePart(Step):
+    """Take a whole part out of the workflow, with the nodes that only it used."""
+
+    part: Literal["controlnet", "hires_fix", "upscale", "text", "reference"]
+    recipe: Literal["remove_part"] = "remove_part"
+    title = Text("Remove a part", "移除一部分")
+
+    def write(self, draft: Draft) -> None:
+        if self.part == "hires_fix":
+            for stage in [stage for stage in draft.stages if stage.is_later and not stage.continues][-1:]:
+                earlier = draft.stages[draft.stages.index(stage) - 1]
+                for output in draft.graph.outputs_of(stage.sampler):
+                    draft.divert(output, Link(earlier.sampler.id, 0))
+        else:
+            ids = [node.id for node in draft.running if re.fullmatch(_TYPES[self.part], node.type)]
+            resizes = [child for i in ids for child in draft.graph.children[i] if draft.graph.nodes[child].type.startswith("ImageScale")]
+            for node_id in [*resizes, *ids]:
+                draft.cut_out(draft.graph.nodes[node_id])
+        if not draft.edits:
+            raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
+        draft.drop_orphans()
+
+
+@dataclass(frozen=True)
+class WeighPart(Step):
+    """Set the strength of the ControlNet or the reference picture. `how` can multiply or add instead."""
+
+    part: Literal["controlnet", "reference"]
+    strength: float
+    how: How = "to"
+    recipe: Literal["weigh_part"] = "weigh_part"
+    title = Text("Set the strength", "设置强度")
+
+    def write(self, draft: Draft) -> None:
+        nodes = (node for node in draft.running if re.fullmatch(_TYPES[self.part], node.type))
+        sockets = [Socket(node.id, name) for node in nodes for name in ("strength", "weight") if name in node.inputs]
+        if not sockets:
+            raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
+        for socket in sockets:
+            draft.set(socket, round(changed("strength", draft.value(socket), self.strength, self.how), 3))

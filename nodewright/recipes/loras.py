@@ -1,0 +1,242 @@
+"""Adding, removing, swapping and weighting LoRAs."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.adapters import lora_mismatch
+from nodewright.families.names import says, speed_lora_settings
+from nodewright.families.uses import FileUse
+from nodewright.graph.edits import Edit, SetMode, SetValue
+from nodewright.graph.view import Link, Socket
+from nodewright.install_facts import ModelFile
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, matching, most_like
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.prompts import suggest_words
+from nodewright.recipes.stages import Stage
+from nodewright.recipes.values import How, changed, use_settings
+from nodewright.text import SPACE, Text
+
+_NOT_INSTALLED = Text(
+    'No installed LoRA is called "{name}". Put its file in ComfyUI\'s models/loras folder.',
+    "没有安装名为“{name}”的 LoRA。请把它的文件放进 ComfyUI 的 models/loras 文件夹。",
+)
+_WHICH = Text("Which LoRA?", "要用哪个 LoRA？")
+_FITTING = Text("Installed LoRAs made for this model: {names}.", "已安装且适用于此模型的 LoRA：{names}。")
+_SEVERAL = Text("Which of these LoRAs do you mean? {names}", "你指的是哪个 LoRA？{names}")
+_NOT_IN_USE = Text("The workflow has no such LoRA. It has: {names}.", "工作流里没有这个 LoRA。现有的是：{names}。")
+_UNKNOWN_FAMILY = Text(
+    "Nothing says which model {name} was made for. If it has no effect, it is for another one.",
+    "无法判断 {name} 适用于哪种模型。如果没有效果，说明它属于其他模型。",
+)
+_TRIGGERS = Text("The trigger words of {name}: {words}.", "{name} 的触发词：{words}。")
+_SETTINGS = Text("The steps and cfg were set to suit {name}.", "已按 {name} 调整步数和 cfg。")
+_NOISE_HALF = re.compile(r"(?<![a-z])(high|low)(?=[^a-z]|noise)", re.IGNORECASE)
+_WITH_TEXT_ENCODER = ("sd15", "sd2", "sdxl")
+_MOST_SWITCHES_TRIED = 12
+
+
+@dataclass(frozen=True)
+class AddLora(Step):
+    """Add an installed LoRA, by its file name or part of it, with its trigger words. With `replaces` (a
+    name, or "*" for the only one) it takes the place of one that is there."""
+
+    name: str
+    strength: float | None = None
+    replaces: str = ""
+    recipe: Literal["add_lora"] = "add_lora"
+    title = Text("Add a LoRA", "添加 LoRA")
+
+    def write(self, draft: Draft) -> None:
+        name, strength = self._file(draft), self.strength
+        if self.replaces:
+            old = _in_use(draft, self.replaces.strip("*"), is_one=True)
+            if strength is None and not any(is_speed_lora(draft.first, use.name) for use in old):
+                strength = old[0].strength
+            _remove(draft, old)
+        if not (_is_loaded(draft, name) or switch_on(draft, lambda trial: _is_loaded(trial, name))):
+            load_lora(draft, name, 1.0 if strength is None else strength)
+        elif strength is not None:
+            WeighLora(strength, name).write(draft)
+        if words := draft.supplies.trigger_words.get(name):
+            suggest_words(draft, "positive", add=words)
+            draft.notes.append(_TRIGGERS.format(name=name, words=Text.join(words)))
+        if draft.identity("loras", name).family is None:
+            draft.notes.append(_UNKNOWN_FAMILY.format(name=name))
+
+    def _file(self, draft: Draft) -> str:
+        stage, installed = draft.first, draft.files("loras")
+        found = matching(self.name, installed)
+        fitting = [name for name in found if not mismatch(draft, stage, name)]
+        if not fitting:
+            missing = _NOT_INSTALLED.format(name=self.name) if self.name else _WHICH
+            cause = (mismatch(draft, stage, found[0]) if found else None) or missing
+            others = most_like(self.name, made_for(draft, stage))
+            raise RecipeError(Text.join([cause, _FITTING.format(names=listed(others))], SPACE))
+        if all(is_speed_lora(stage, name) for name in fitting):
+            return (speed_loras(draft, stage, fitting) or fitting)[0]
+        fitting = [name for name in fitting if draft.identity("loras", name).family] or fitting
+        if len({_NOISE_HALF.sub("", name) for name in fitting}) > 1:
+            raise RecipeError(_SEVERAL.format(names=listed(fitting)))
+        return fitting[0]
+
+
+@dataclass(frozen=True)
+class RemoveLora(Step):
+    """Remove a LoRA, by part of its file name; with no name, all of them."""
+
+    name: str = ""
+    recipe: Literal["remove_lora"] = "remove_lora"
+    title = Text("Remove a LoRA", "移除 LoRA")
+
+    def write(self, draft: Draft) -> None:
+        _remove(draft, _in_use(draft, self.name, is_one=False))
+
+
+@dataclass(frozen=True)
+class WeighLora(Step):
+    """Set the strength of a LoRA that is in the workflow. `how` can multiply or add instead."""
+
+    strength: float
+    name: str = ""
+    how: How = "to"
+    recipe: Literal["weigh_lora"] = "weigh_lora"
+    title = Text("Set the LoRA's strength", "设置 LoRA 强度")
+
+    def write(self, draft: Draft) -> None:
+        if self.name and self.how == "to" and not matching(self.name, (use.file.name for use in _uses(draft))):
+            AddLora(self.name, self.strength).write(draft)
+            return
+        for use in _in_use(draft, self.name, is_one=False):
+            strength = round(changed("strength", use.strength, self.strength, self.how), 3)
+            if isinstance(row := use.node.inputs[use.input], dict):
+                draft.edits.append(SetValue(use.node.id, use.input, {**row, "strength": strength}))
+            for name in ("strength_model", "strength_clip", "strength"):
+                if name in use.node.inputs:
+                    draft.set(Socket(use.node.id, name), strength)
+
+
+def mismatch(draft: Draft, stage: Stage, name: str) -> Text | None:
+    use = FileUse(stage.sampler, "", ModelFile("loras", name), draft.identity("loras", name))
+    return lora_mismatch(use, stage.pipeline)
+
+
+def made_for(draft: Draft, stage: Stage) -> list[str]:
+    known = (name for name in draft.files("loras") if draft.identity("loras", name).family)
+    return [name for name in known if stage.family and not mismatch(draft, stage, name)]
+
+
+def is_speed_lora(stage: Stage, name: str) -> bool:
+    return stage.family is not None and speed_lora_settings(name, [stage.family]) is not None
+
+
+def speed_loras(draft: Draft, stage: Stage, names: list[str]) -> list[str]:
+    """Those that were distilled from this very kind of model, the nearest first."""
+
+    def is_for_the_task(name: str) -> bool:
+        is_edit = says(name, "edit") == says(stage.model_name, "edit")
+        return is_edit and not (says(name, "i2v") and says(stage.model_name, "t2v"))
+
+    def distance(name: str) -> tuple[bool, bool]:
+        releases = [set(re.findall(r"(?<!\d)2\d[01]\d(?!\d)", each)) for each in (name, stage.model_name)]
+        return draft.identity("loras", name).family is not stage.family, releases[0] != releases[1]
+
+    fitting = (name for name in names if is_speed_lora(stage, name) and is_for_the_task(name))
+    return sorted(most_like(stage.model_name, fitting), key=distance)
+
+
+def load_lora(draft: Draft, name: str, strength: float) -> None:
+    """Right behind each model's loader. Of a pair made for Wan's two models, each gets its own half."""
+    done: set[Link] = set()
+    for stage in draft.stages:
+        if stage.family is not draft.family:
+            continue
+        clips = [load.link for load in stage.pipeline.encoders if load.link not in done]
+        for load in (load for load in stage.pipeline.models if load.link not in done):
+            values = {"lora_name": _half_for(draft, name, load.files[0].name), "strength_model": strength}
+            if len(clips) == 1 and (stage.family is None or stage.family.id in _WITH_TEXT_ENCODER):
+                lora = draft.add("LoraLoader", load.link.node, model=load.link, clip=clips[0], strength_clip=strength, **values)
+                draft.divert(clips[0], second(lora))
+                done.add(clips.pop())
+            else:
+                lora = draft.add("LoraLoaderModelOnly", load.link.node, model=load.link, **values)
+            draft.divert(load.link, lora)
+            done.add(load.link)
+    if not done:
+        draft.link(None, "model")
+    draft.refresh()
+    speed = draft.first.pipeline.speed_lora
+    if speed and is_speed_lora(draft.first, name):
+        use_settings(draft, speed[1])
+        draft.notes.append(_SETTINGS.format(name=name))
+
+
+def _half_for(draft: Draft, name: str, model: str) -> str:
+    half = _NOISE_HALF.search(model)
+    if half is None:
+        return name
+    twin = _NOISE_HALF.sub(half[1], name).casefold()
+    return next((other for other in draft.files("loras") if other.casefold() == twin), name)
+
+
+def switch_on(draft: Draft, is_enough: Callable[[Draft], bool]) -> bool:
+    """Use what the workflow has ready: a switch that is off, or LoRAs that are bypassed."""
+    for _, edits in zip(range(_MOST_SWITCHES_TRIED), _ways_to_switch_on(draft), strict=False):
+        if is_enough(draft.attempt(edits)):
+            draft.edits += edits
+            draft.refresh()
+            return True
+    return False
+
+
+def _ways_to_switch_on(draft: Draft) -> Iterator[list[Edit]]:
+    switches = (n for n in draft.running if "on_true" in n.inputs and draft.graph.output_type(Link(n.id, 0)) == "MODEL")
+    positions = dict.fromkeys(draft.holder(Socket(node.id, "switch")) for node in switches)
+    flips: list[Edit] = [SetValue(*s, not on) for s in positions if isinstance(on := draft.value(s), bool)]
+    yield from ([flip] for flip in flips)
+    pairs: dict[str, list[Edit]] = {}
+    for node in draft.graph.inactive.values():
+        if (name := node.inputs.get("lora_name")) in draft.files("loras"):
+            pairs.setdefault(_NOISE_HALF.sub("", name), []).append(SetMode(node.id, "active"))
+    yield from pairs.values()
+
+
+def _is_loaded(draft: Draft, name: str) -> bool:
+    return any(use.file.name == name for stage in draft.stages for use in stage.pipeline.loras)
+
+
+def _uses(draft: Draft) -> list[FileUse]:
+    return [use for node in draft.running for use in draft.flows.files.get(node.id, ()) if use.file.folder == "loras"]
+
+
+def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
+    uses = _uses(draft)
+    names = [use.file.name for use in uses]
+    found = matching(wanted, names) if wanted else names
+    if not found and says(wanted, "speed|lightning|turbo|fast") and draft.stages:
+        found = [name for name in names if is_speed_lora(draft.first, name)]
+    if not found:
+        raise RecipeError(_NOT_IN_USE.format(names=listed(names)))
+    if is_one and len({_NOISE_HALF.sub("", name) for name in found}) > 1:
+        raise RecipeError(_SEVERAL.format(names=listed(found)))
+    return [use for use in uses if use.file.name in found]
+
+
+def _remove(draft: Draft, uses: list[FileUse]) -> None:
+    was_fast = bool(draft.stages and draft.first.pipeline.speed_lora)
+    for use in uses:
+        node = draft.graph.nodes[use.node.id]
+        if isinstance(row := node.inputs[use.input], dict):
+            draft.edits.append(SetValue(node.id, use.input, {**row, "on": False}))
+        elif use.input != "lora_name":
+            draft.edits.append(use.set_to("None"))
+        else:
+            draft.cut_out(node)
+    suggest_words(draft, "positive", remove=(w for use in uses for w in draft.supplies.trigger_words.get(use.file.name, ())))
+    draft.refresh()
+    if was_fast and not draft.first.pipeline.speed_lora and (settings := draft.first.pipeline.settings):
+        use_settings(draft, settings)
+        draft.notes.append(_SETTINGS.format(name=draft.first.model_name))
+        draft.refresh()

@@ -1,0 +1,54 @@
+"""The picture that a recipe works from."""
+
+from nodewright.graph.files import INPUT_FOLDER
+from nodewright.graph.view import Link
+from nodewright.recipes.base import NeedsPicture
+from nodewright.recipes.choosing import matching
+from nodewright.recipes.draft import Draft
+from nodewright.text import Text
+
+PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+
+_ATTACH = Text("This needs a picture. Attach one here, and I will go on.", "这需要一张图片。请在这里附上，我会接着做。")
+_NOT_THERE = Text(
+    "{name} is not in ComfyUI's input folder. Attach it here, and I will go on.",
+    "ComfyUI 的 input 文件夹里没有 {name}。请在这里附上，我会接着做。",
+)
+_STAND_IN = Text(
+    'The new node "{title}" shows {name} for now. Attach your own picture here, or choose it in that node.',
+    "新节点“{title}”暂时使用 {name}。请在这里附上你的图片，或在该节点里选择。",
+)
+#: Every ComfyUI comes with it.
+_EXAMPLE = "example.png"
+
+
+def input_file(draft: Draft, name: str) -> str:
+    wanted = name.rpartition(".")[0].casefold() or name.casefold()
+    found = [each for each in matching(name, draft.files(INPUT_FOLDER)) if wanted in each.casefold()]
+    if not found:
+        raise NeedsPicture(_NOT_THERE.format(name=name))
+    return found[0]
+
+
+def own_picture(draft: Draft) -> Link | None:
+    return next((Link(node.id, 0) for node in draft.running if node.type == "LoadImage"), None)
+
+
+def chosen_file(draft: Draft, name: str) -> str | None:
+    """The picture that the user named, else the one that they attached."""
+    return input_file(draft, name) if name else draft.supplies.picture
+
+
+def load_picture(draft: Draft, name: str, near: str, title: str, *, may_be_own: bool = True) -> tuple[Link, str]:
+    """A Load Image node and its file: the chosen picture, else the workflow's own, else one to fill in."""
+    file = chosen_file(draft, name)
+    for node in draft.running:
+        if node.type == "LoadImage" and (node.inputs.get("image") == file if file else may_be_own):
+            return Link(node.id, 0), str(node.inputs.get("image"))
+    if file is None:
+        pictures = [each for each in draft.files(INPUT_FOLDER) if each.lower().endswith(PICTURE_ENDINGS)]
+        if not pictures:
+            raise NeedsPicture(_ATTACH)
+        file = _EXAMPLE if _EXAMPLE in pictures else pictures[0]
+        draft.notes.append(_STAND_IN.format(title=title, name=file))
+    return draft.add("LoadImage", near, title, image=file), file

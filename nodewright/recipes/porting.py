@@ -1,0 +1,212 @@
+"""Another model: of the same family by its file, or of another with all that the family needs."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from nodewright.families import FAMILIES, Family, Identity, family_of_name
+from nodewright.families.names import says, variants_of_name
+from nodewright.families.parts import TEXT_ENCODERS
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, matching, most_like
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.rebuilding import Loaded, rebuild
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.values import use_settings
+from nodewright.text import Text
+
+_NO_MODEL = Text(
+    "No {name} model is installed. Put one in ComfyUI's models/checkpoints or models/diffusion_models folder.",
+    "没有安装 {name} 模型。请把它放进 ComfyUI 的 models/checkpoints 或 models/diffusion_models 文件夹。",
+)
+_MISSING_PART = Text(
+    "{family} also needs {file} in ComfyUI's models/{folder} folder, and it is not there.",
+    "{family} 还需要 {file}（放在 ComfyUI 的 models/{folder} 文件夹），目前没有安装。",
+)
+_CANNOT = Text(
+    "This workflow cannot be carried over to {family}: they are built too differently. Ask for a new {family} workflow.",
+    "这个工作流无法迁移到 {family}：两者结构相差太大。可以让我新建一个 {family} 工作流。",
+)
+_ALREADY = Text("It already uses {name}.", "它已经在使用 {name}。")
+_NO_VAE = Text("No installed VAE of that name suits this model. These do: {names}.", "没有同名且适用于此模型的 VAE。适用的有：{names}。")
+_FOLDERS = ("checkpoints", "diffusion_models")
+#: Models for one special task, which are chosen only by name.
+_SPECIAL = (
+    r"\w*inpaint\w*|edit|kontext|fill|canny|depth|layered|control|refiner|unclip|cosxl|vace|fun|flf2v|s2v|animate|"
+    r"scail|ati|move|dancer|bernini|humo|forcing|kv|e1|low( noise)?|krea"
+)
+_OFFICIAL = "sd xl base 1 0 v1 5 pruned emaonly flux1 dev fp8 fp16 scaled large turbo full"
+#: Families whose graph is more than loaders, prompts and a KSampler.
+_BUILT_OTHERWISE = ("ltxv", "ltx2", "cascade", "svd", "zero123", "lotus", "seedvr2", "ideogram4", "hidream-o1", "sdxl-refiner")
+
+
+class _Model(NamedTuple):
+    folder: str
+    name: str
+    identity: Identity
+
+
+@dataclass(frozen=True)
+class UseModel(Step):
+    """Move to another model, keeping the prompts. `name` is a family ("SDXL", "Flux schnell", "Wan 2.2") or
+    part of an installed file's name."""
+
+    name: str
+    recipe: Literal["model"] = "model"
+    title = Text("Change the model", "更换模型")
+
+    def write(self, draft: Draft) -> None:
+        stage, model = draft.first, self._find(draft)
+        old, family = stage.pipeline.model, model.identity.family
+        if old and old.file.name == model.name:
+            raise RecipeError(_ALREADY.format(name=old.name))
+        is_alike = family is None or stage.family is None or _is_interchangeable(draft, model)
+        if old and is_alike and old.file.folder == model.folder:
+            self._swap(draft, old.file.name, model)
+        elif family and _can_carry(draft, family):
+            rebuild(draft, family, model.identity.variants, _load(draft, family, model))
+        else:
+            raise RecipeError(_CANNOT.format(family=family.name if family else model.name))
+
+    def _find(self, draft: Draft) -> _Model:
+        models = [_Model(f, name, draft.identity(f, name)) for f in _FOLDERS for name in draft.files(f)]
+        family, rest = _family_in(self.name)
+        current = draft.first.pipeline.model
+        if family is None:
+            names = matching(self.name, (model.name for model in models))
+            found = [model for name in names for model in models if model.name == name]
+            found.sort(key=lambda m: (m.identity.family is not draft.family, bool(current) and m.folder != (current and current.file.folder)))
+        elif family is draft.family and not rest:
+            raise RecipeError(_ALREADY.format(name=family.name))
+        else:
+            found = _of_family(draft, family, rest, [m for m in models if m.identity.family is family])
+        if not found:
+            raise RecipeError(_NO_MODEL.format(name=self.name))
+        return found[0]
+
+    def _swap(self, draft: Draft, old: str, model: _Model) -> None:
+        settings = draft.first.pipeline.settings
+        for node in draft.running:
+            for use in draft.flows.files.get(node.id, ()):
+                if use.file == (model.folder, old):
+                    draft.set(Socket(node.id, use.input), model.name)
+        draft.refresh()
+        if (new := draft.first.pipeline.settings) and settings and new.steps_range != settings.steps_range:
+            use_settings(draft, new)
+
+
+def _family_in(words: str) -> tuple[Family | None, str]:
+    """The family that some words name, and those of them that say which of its models."""
+    if re.search(r"\.[a-z]{3,11}$", words):
+        return None, ""
+    spelt = re.sub(r"(?i)stable[ -]?diffusion ?", "sd", words)
+    letters = re.sub(r"[\W_]", "", spelt.lower())
+    exact = next((f for f in FAMILIES.values() if letters in (re.sub(r"[\W_]", "", n.lower()) for n in (f.id, f.name))), None)
+    family = exact or FAMILIES.get({"wan": "wan22", "klein": "flux2"}.get(letters, "")) or family_of_name(spelt, hints=False)
+    own = r"sd ?(xl|1\.?5|2\.?1?|3(\.?5)?)?|flux[ .]?[12]?|qwen|z[ -]?image|wan ?(2\.?[12])?|image|model"
+    return family, "" if exact else " ".join(re.sub(rf"(?i)\b(?:{own})\b|[-_]", " ", spelt).split())
+
+
+def _of_family(draft: Draft, family: Family, rest: str, models: list[_Model]) -> list[_Model]:
+    task = "i2v" if any("start_image" in node.inputs for node in draft.first.latents) else "t2v"
+    names = matching(rest, (m.name for m in models)) if rest else [m.name for m in models]
+    names = [name for name in names if not {"t2v", "i2v"} - {task} & variants_of_name(name, family)]
+    plain = [name for name in names if not says(name, _SPECIAL)]
+    ranked = most_like(_OFFICIAL, plain or (names if rest else []))
+    found = [model for name in ranked for model in models if model.name == name]
+    return sorted(found, key=lambda model: not _is_complete(draft, family, model))
+
+
+def _is_interchangeable(draft: Draft, model: _Model) -> bool:
+    family, variants = model.identity.family, draft.first.pipeline.variants
+    if family is None or family is not draft.family:
+        return False
+    return family.encoders_for(variants) == family.encoders_for(model.identity.variants)
+
+
+def _can_carry(draft: Draft, family: Family) -> bool:
+    source, stage = draft.family, draft.first
+    if family.id in _BUILT_OTHERWISE or family.media not in ("image", "video") or stage.edits_picture:
+        return False
+    is_plain_video = all(n.id in draft.flows.samplers or re.search("Empty|ImageToVideo|LTXV", n.type) for n in stage.latents)
+    return (source.media if source else "image") == family.media and (family.media == "image" or is_plain_video)
+
+
+def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:
+    """The text encoders and the VAE to load besides the model."""
+    is_whole = model.folder == "checkpoints"
+    encoders: list[str] = []
+    if not is_whole or model.identity.has_clip is False:
+        if not family.encoders:
+            raise RecipeError(_CANNOT.format(family=family.name))
+        encoders = [_encoder(draft, family, kind) for kind in family.encoders_for(model.identity.variants)[0].kinds]
+    if is_whole and model.identity.has_vae is not False:
+        return encoders, None
+    space = family.latent.id if family.latent else ""
+    vaes = [name for name in draft.files("vae") if space in draft.identity("vae", name).latents]
+    if not vaes and space != "pixels":
+        raise RecipeError(_MISSING_PART.format(family=family.name, file=family.vae_file or "VAE", folder="vae"))
+    return encoders, most_like(family.vae_file or "", vaes)[0] if vaes else "pixel_space"
+
+
+def _encoder(draft: Draft, family: Family, kind: str) -> str:
+    usual = TEXT_ENCODERS[kind]
+    names = [n for n in draft.files("text_encoders") if draft.identity("text_encoders", n).encoder is usual]
+    if not names:
+        raise RecipeError(_MISSING_PART.format(family=family.name, file=usual.file or usual.name, folder="text_encoders"))
+    return most_like(usual.file or "", [name for name in names if says(name, family.names)] or names)[0]
+
+
+def _is_complete(draft: Draft, family: Family, model: _Model) -> bool:
+    try:
+        _parts(draft, family, model)
+    except RecipeError:
+        return False
+    return True
+
+
+def _load(draft: Draft, family: Family, model: _Model) -> Loaded:
+    old = draft.first.pipeline.model
+    near = old.node.id if old else draft.first.sampler.id
+    encoders, vae = _parts(draft, family, model)
+    names = [model.name]
+    if "high-noise" in model.identity.variants:
+        low = re.sub("(?i)high", "low", model.name)
+        names += [name for name in draft.files(model.folder) if name.lower() == low.lower()]
+        if len(names) == 1:
+            raise RecipeError(_MISSING_PART.format(family=family.name, file=low, folder=model.folder))
+    kind, key = ("CheckpointLoaderSimple", "ckpt_name") if model.folder == "checkpoints" else ("UNETLoader", "unet_name")
+    models = [draft.add(kind, near, **{key: name}) for name in names]
+    clip: Link = second(models[0])
+    if encoders:
+        choice = family.encoders_for(model.identity.variants)[0]
+        files = {f"clip_name{n if len(encoders) > 1 else ''}": name for n, name in enumerate(encoders, 1)}
+        clip = draft.add(choice.loader, near, type=choice.type if len(encoders) < 3 else None, **files)
+    return Loaded(models, clip, draft.add("VAELoader", near, vae_name=vae) if vae else second(models[0], 2))
+
+
+@dataclass(frozen=True)
+class UseVae(Step):
+    """Use another installed VAE, by part of its file name."""
+
+    name: str
+    recipe: Literal["vae"] = "vae"
+    title = Text("Change the VAE", "更换 VAE")
+
+    def write(self, draft: Draft) -> None:
+        space = draft.family and draft.family.latent
+
+        def suits(name: str) -> bool:
+            spaces = draft.identity("vae", name).latents
+            return not (space and spaces) or space.id in spaces
+
+        fitting = [name for name in draft.files("vae") if suits(name)]
+        found = most_like(self.name, matching(self.name, fitting))
+        if not found:
+            raise RecipeError(_NO_VAE.format(names=listed(fitting)))
+        vae = draft.vae(draft.first)
+        if Socket(vae.node, "vae_name") in sockets_of(draft, "vae"):
+            draft.set(Socket(vae.node, "vae_name"), found[0])
+        else:
+            draft.divert(vae, draft.add("VAELoader", vae.node, vae_name=found[0]))

@@ -1,0 +1,111 @@
+"""The positive and negative prompts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.roles import Side, encoder_inputs, prompt_sockets
+from nodewright.text import Text
+
+_NO_PROMPT = Text("This workflow has no prompt.", "这个工作流没有提示词。")
+_NO_NEGATIVE = Text(
+    "This workflow's sampler takes no negative prompt. Describe what you do want in the prompt instead.",
+    "这个工作流的采样器不接受负面提示词。请改为在提示词里描述想要的内容。",
+)
+_NOT_THERE = Text('The prompt does not contain "{words}".', "提示词里没有“{words}”。")
+_IGNORED = Text("At cfg 1 the negative prompt has no effect.", "cfg 为 1 时，负面提示词不起作用。")
+_COMMA = r"\s*[,，、]\s*"
+
+
+@dataclass(frozen=True)
+class EditPrompt(Step):
+    """Set a prompt to `text`, add `text` to it, remove `text` from it, or replace `old` in it with `text`."""
+
+    text: str
+    side: Side = "positive"
+    how: Literal["set", "append", "prepend", "remove", "replace"] = "set"
+    old: str = ""
+    recipe: Literal["prompt"] = "prompt"
+    title = Text("Change the prompt", "修改提示词")
+
+    def write(self, draft: Draft) -> None:
+        sockets = prompt_sockets(draft, self.side)
+        if not sockets and self.side == "positive":
+            raise RecipeError(_NO_PROMPT)
+        texts = {socket: self._edited(draft.value(socket)) for socket in sockets}
+        if self.how in ("remove", "replace") and all(draft.value(s) == text for s, text in texts.items()):
+            raise RecipeError(_NOT_THERE.format(words=self.old or self.text))
+        for socket, text in texts.items():
+            draft.set(socket, text)
+        if not sockets:
+            _add_negative(draft, self.text)
+        if self.side == "negative" and self.text and draft.stages and draft.first.value("cfg") == 1:
+            draft.notes.append(_IGNORED)
+
+    def _edited(self, prompt: str) -> str:
+        match self.how:
+            case "set":
+                return self.text
+            case "append":
+                return with_words(prompt, [self.text])
+            case "prepend":
+                return with_words(self.text, [prompt])
+            case "replace":
+                return _phrase(self.old).sub(lambda _: self.text, prompt) if self.old else prompt
+            case "remove":
+                whole = without_words(prompt, [self.text])
+                return whole if whole != prompt else without_words(prompt, re.split(rf"{_COMMA}| and |和", self.text))
+
+
+def _phrase(words: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![A-Za-z]){re.escape(words.strip())}(?![A-Za-z])", re.IGNORECASE)
+
+
+def mentions(prompt: str, words: str) -> bool:
+    return bool(words.strip()) and _phrase(words).search(prompt) is not None
+
+
+def with_words(prompt: str, phrases: Iterable[str]) -> str:
+    for phrase in phrases:
+        if phrase.strip() and not mentions(prompt, phrase):
+            start = prompt.rstrip(" ,，\n")
+            joint = "" if not start else " " if start[-1] in ".!?。！？" else ", "
+            prompt = f"{start}{joint}{phrase}"
+    return prompt
+
+
+def without_words(prompt: str, phrases: Iterable[str]) -> str:
+    for phrase in phrases:
+        if mentions(prompt, phrase):
+            rest = re.sub(r"[ ]*([,，、])(?:[ ]*[,，、])+", r"\1", _phrase(phrase).sub("", prompt))
+            prompt = re.sub(r" +(?=[ ,.])", "", rest).strip(" ,，、")
+    return prompt
+
+
+def suggest_words(draft: Draft, side: Side, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
+    """Change a prompt on a recipe's own account: not where it is locked, or absent."""
+    added, removed = list(add), list(remove)
+    for socket in prompt_sockets(draft, side):
+        draft.suggest(socket, with_words(without_words(draft.value(socket), removed), added))
+
+
+def _add_negative(draft: Draft, text: str) -> None:
+    """Give a sampler whose negative is blanked out, or a copy of the positive, an encoder of its own."""
+    diverted: set[Socket] = set()
+    for stage in draft.stages:
+        nodes = (draft.graph.nodes[socket.node] for socket in encoder_inputs(draft, stage, "positive"))
+        encoder = next((node for node in nodes if isinstance(node.inputs.get("clip"), Link)), None)
+        if not (stage.negative and encoder):
+            raise RecipeError(_NO_NEGATIVE)
+        pairs = [n for n in stage.conditioning if isinstance(n.inputs.get("negative"), Link)]
+        socket = Socket(pairs[-1].id, "negative") if pairs else stage.negative
+        if socket not in diverted:
+            diverted.add(socket)
+            draft.feed(draft.add("CLIPTextEncode", encoder.id, "Negative prompt", clip=encoder.inputs["clip"], text=text), socket)
+    if not diverted:
+        raise RecipeError(_NO_NEGATIVE)
+    draft.drop_orphans()

@@ -1,0 +1,183 @@
+"""Rebuilds the sampling around another family's models. Prompts, pictures in, and all after decoding stay."""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from nodewright.families import Family
+from nodewright.families.names import says
+from nodewright.families.sizes import on_frame_grid, on_grid
+from nodewright.families.table import Settings
+from nodewright.families.uses import is_number
+from nodewright.graph.edits import ReplaceNode
+from nodewright.graph.view import Link, Node, Socket
+from nodewright.recipes.choosing import listed
+from nodewright.recipes.controlnet import KINDS, Kind, apply_control, control_file
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.roles import Side, encoder_inputs, sockets_of
+from nodewright.recipes.stages import Stage
+from nodewright.text import Text
+
+_LEFT_BEHIND = Text(
+    "These were made for the old model, and were taken out: {names}.", "以下内容只适用于原来的模型，已移除：{names}。"
+)
+_ADAPTERS = ("loras", "controlnet", "ipadapter", "style_models", "model_patches", "hypernetworks")
+#: A size within this factor of the family's own area is kept.
+_AREA_TOLERANCE = 1.8
+
+
+class Loaded(NamedTuple):
+    #: Two where one model starts the sampling and another finishes it.
+    models: Sequence[Link]
+    clip: Link
+    vae: Link
+
+
+class _Control(NamedTuple):
+    kind: Kind
+    image: Link
+    strength: float
+
+
+def rebuild(draft: Draft, family: Family, variants: Collection[str], loaded: Loaded) -> None:
+    adapters, controls = _adapters(draft), _controls(draft)
+    models = [_shifted(draft, family, model) for model in loaded.models]
+    for vae in {link for stage in draft.stages if (link := stage.vae)}:
+        draft.divert(vae, loaded.vae)
+    builder = _Builder(draft, family, family.settings_for(variants), loaded._replace(models=models))
+    for stage in draft.stages:
+        if not stage.continues:
+            builder.build(stage)
+    if family.frames:
+        for fps in sockets_of(draft, "fps"):
+            draft.suggest(fps, family.frames.fps)
+    draft.refresh()
+    for control in controls:
+        if file := control_file(draft, draft.first, control.kind):
+            apply_control(draft, control.kind, file, control.image, control.strength)
+            draft.refresh()
+    draft.drop_orphans()
+    if gone := [name for name in adapters if name not in _adapters(draft)]:
+        draft.notes.append(_LEFT_BEHIND.format(names=listed(gone)))
+
+
+def _adapters(draft: Draft) -> list[str]:
+    uses = (use for node in draft.running for use in draft.flows.files.get(node.id, ()))
+    return [use.name for use in uses if use.file.folder in _ADAPTERS]
+
+
+def _controls(draft: Draft) -> list[_Control]:
+    found = []
+    for node in draft.first.conditioning:
+        flow, image = draft.flows.into(node, "control_net"), node.inputs.get("image")
+        if flow and flow.loads and isinstance(image, Link):
+            kinds = [kind for kind, traits in KINDS.items() if says(flow.loads[0].files[0].name, traits.names)]
+            found += [_Control(kind, image, draft.flows.value(node, "strength") or 1.0) for kind in kinds[:1]]
+    return found
+
+
+def _shifted(draft: Draft, family: Family, model: Link) -> Link:
+    if family.sampling_node and family.shift:
+        return draft.add(family.sampling_node, model.node, model=model, shift=family.shift)
+    return model
+
+
+class _Builder:
+    def __init__(self, draft: Draft, family: Family, settings: Settings, loaded: Loaded) -> None:
+        self.draft, self.family, self.settings, self.loaded = draft, family, settings, loaded
+        self._encoded: dict[str, Link] = {}
+
+    def build(self, stage: Stage) -> None:
+        draft, sampler = self.draft, stage.sampler.id
+        positive = self._prompt(stage, "positive")
+        negative = self._prompt(stage, "negative")
+        if self.family.guidance and self.settings.cfg == 1:
+            positive = draft.add("FluxGuidance", sampler, conditioning=positive, guidance=self.family.guidance)
+        wires = self._start(stage, positive, negative)
+        suited = {"steps": self.settings.steps, "cfg": self.settings.cfg, "sampler_name": self.settings.sampler}
+        values: dict[str, Any] = {
+            name: stage.value(name) if (socket := stage.socket(name)) and draft.is_locked(socket) else value
+            for name, value in {**suited, "scheduler": self.settings.scheduler}.items()
+        }
+        seed, result = stage.value("seed", "noise_seed") or 0, Link(sampler, 0)
+        if len(self.loaded.models) == 1:
+            denoise = stage.value("denoise") or 1.0
+            self._become(stage.sampler, "KSampler", values | {"seed": seed, "denoise": denoise})
+        else:
+            half = values["steps"] // 2
+            opening = {"noise_seed": seed, "add_noise": "enable", "start_at_step": 0, "end_at_step": half}
+            self._become(stage.sampler, "KSamplerAdvanced", values | opening | {"return_with_leftover_noise": "enable"})
+            inputs = wires | {"model": self.loaded.models[1], "latent_image": result}
+            result = draft.add("KSamplerAdvanced", sampler, add_noise="disable", start_at_step=half, **values, **inputs)
+        for name, link in {**wires, "model": self.loaded.models[0]}.items():
+            draft.feed(link, Socket(sampler, name))
+        ends = [each for each in draft.stages if each.continues and stage.sampler in each.latents]
+        for output in draft.graph.outputs_of((ends[-1] if ends else stage).sampler):
+            if output != result:
+                draft.divert(output, result)
+
+    def _become(self, node: Node, kind: str, values: dict[str, Any]) -> None:
+        if node.type != kind:
+            self.draft.edits.append(ReplaceNode(node.id, kind, values))
+            return
+        for name, value in values.items():
+            self.draft.suggest(Socket(node.id, name), value)
+
+    def _prompt(self, stage: Stage, side: Side) -> Link:
+        """A plain encoder is kept, in its place; a family's own kind gives way to a plain one."""
+        draft = self.draft
+        sockets = encoder_inputs(draft, stage, side)
+        if side == "negative":
+            sockets = [socket for socket in sockets if socket not in encoder_inputs(draft, stage, "positive")]
+        if not sockets:
+            return draft.add("CLIPTextEncode", stage.sampler.id, f"{side.title()} prompt", clip=self.loaded.clip, text="")
+        socket = max(sockets, key=lambda each: len(draft.value(each) or ""))
+        node, key = draft.graph.nodes[socket.node], f"{socket.node} {side}"
+        if key not in self._encoded and node.type == "CLIPTextEncode":
+            draft.feed(self.loaded.clip, Socket(node.id, "clip"))
+            self._encoded[key] = Link(node.id, 0)
+        elif key not in self._encoded:
+            text = node.inputs[socket.input]
+            self._encoded[key] = draft.add("CLIPTextEncode", node.id, node.title, clip=self.loaded.clip, text=text)
+        return self._encoded[key]
+
+    def _start(self, stage: Stage, positive: Link, negative: Link) -> dict[str, Link]:
+        draft, family, near = self.draft, self.family, stage.sampler.id
+        wires = {"positive": positive, "negative": negative}
+        if inpaint := next((node for node in stage.latents if node.type == "InpaintModelConditioning"), None):
+            for name, link in wires.items():
+                draft.feed(link, Socket(inpaint.id, name))
+            return {"positive": Link(inpaint.id, 0), "negative": Link(inpaint.id, 1)}
+        makers = [node for node in stage.latents if "width" in node.inputs]
+        if stage.is_later or not makers:
+            return wires
+        maker, size = makers[-1], self._size(stage)
+        image = maker.inputs.get("start_image")
+        kind = family.image_to_video_node if image and family.image_to_video_node else family.latent_node
+        if kind == maker.type and "positive" not in maker.inputs:
+            self._become(maker, kind, size)
+            return wires
+        offered = {**wires, **size, "vae": self.loaded.vae, "start_image": image}
+        spec = draft.catalog.get(kind)
+        made = draft.add(kind, maker.id if spec else near, **{n: v for n, v in offered.items() if spec and n in spec.inputs})
+        if spec and "positive" in spec.inputs:
+            return {"positive": made, "negative": second(made), "latent_image": second(made, 2)}
+        return wires | {"latent_image": made}
+
+    def _size(self, stage: Stage) -> dict[str, int]:
+        """The same shape and duration, at the area and the frame rate that the family was trained on."""
+        draft, family = self.draft, self.family
+
+        def now(role: str, otherwise: float) -> float:
+            return float(next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), 0) or otherwise)
+
+        native = family.size or (1024, 1024)
+        width, height = now("width", native[0]), now("height", native[1])
+        factor = math.prod(native) / (width * height)
+        is_held = any(map(draft.is_locked, sockets_of(draft, "size", [stage])))
+        scale = 1 if is_held or 1 / _AREA_TOLERANCE < factor < _AREA_TOLERANCE else math.sqrt(factor)
+        size = {"width": on_grid(width * scale, family.grid), "height": on_grid(height * scale, family.grid)}
+        if frames := family.frames:
+            seconds = (now("frames", frames.native) - 1) / now("fps", frames.fps)
+            size["length"] = on_frame_grid(seconds * frames.fps + 1, frames.step)
+        return size | {"batch_size": int(now("batch", 1))}

@@ -1,0 +1,193 @@
+"""Taking the style, or the character, from another picture; and changing only the style."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.names import says
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import most_like
+from nodewright.recipes.controlnet import KINDS, AddControlNet, control_file
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.pictures import chosen_file, load_picture, own_picture
+from nodewright.recipes.prompts import EditPrompt, mentions, suggest_words
+from nodewright.recipes.repainting import ImageToImage
+from nodewright.recipes.roles import prompt_sockets, sockets_of
+from nodewright.recipes.stages import Stage
+from nodewright.text import Text
+
+_NEEDS = {
+    "sd15": "ComfyUI_IPAdapter_plus, ip-adapter-plus_sd15 (models/ipadapter), CLIP-ViT-H (models/clip_vision)",
+    "sdxl": "ComfyUI_IPAdapter_plus, ip-adapter-plus_sdxl_vit-h (models/ipadapter), CLIP-ViT-H (models/clip_vision)",
+    "flux1": "flux1-redux-dev (models/style_models), sigclip_vision_patch14_384 (models/clip_vision)",
+}
+_NOT_INSTALLED = Text(
+    "A reference picture for {family} needs these, and not all are installed: {needs}.",
+    "{family} 使用参考图需要以下内容，目前没有装全：{needs}。",
+)
+_CANNOT = Text(
+    "{name} takes no reference picture. Ask for image-to-image, or move to Flux.2, Flux Kontext or Qwen-Image-Edit.",
+    "{name} 不支持参考图。可以改用图生图，或换成 Flux.2、Flux Kontext、Qwen-Image-Edit。",
+)
+_SAY_IT = Text("Say in the prompt what to take from the reference picture.", "请在提示词里说明要从参考图中取用什么。")
+_WHICH_STYLE = Text('Which style? Say, for example, "change the style to watercolor".', "要换成什么风格？例如：“把风格换成水彩”。")
+_BY_SEED = Text(
+    "The seed is held, which keeps the picture only roughly. Attach the picture and ask again to keep it closely.",
+    "已固定种子，这只能大致保持画面。附上图片后再说一次，可以保持得更准确。",
+)
+_INSTRUCTION = "Change the style to {style}. Keep the {keep} exactly the same."
+_STYLES = (
+    *("photorealistic", "hyperrealistic", "realistic", "photograph", "photography", "anime style", "anime"),
+    *("oil painting", "watercolor", "pixel art", "3d render", "cartoon", "digital painting", "pencil sketch"),
+)
+_SIGLIP, _BIG_G, _VIT_H = 1152, 1664, 1280
+
+_Attach = Callable[[Stage, Link], None]
+
+
+@dataclass(frozen=True)
+class AddReference(Step):
+    """Take the style, or the character, from a picture."""
+
+    kind: Literal["style", "character"] = "style"
+    strength: float | None = None
+    picture: str = ""
+    recipe: Literal["reference"] = "reference"
+    title = Text("Add a reference picture", "添加参考图")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        stage, attach = draft.first, self.way(draft)
+        if attach is None:
+            family = stage.family
+            if family and family.id in _NEEDS:
+                raise RecipeError(_NOT_INSTALLED.format(family=family.name, needs=_NEEDS[family.id]))
+            raise RecipeError(_CANNOT.format(name=stage.model_name))
+        title = f"{self.kind.title()} reference"
+        image, _ = load_picture(draft, self.picture, stage.sampler.id, title, may_be_own=not stage.edits_picture)
+        for each in [each for each in draft.stages if not each.is_later] or [stage]:
+            attach(each, image)
+
+    def way(self, draft: Draft) -> _Attach | None:
+        """How this model, with what is installed, can be shown a picture."""
+        return _own_input(draft) or _as_latent(draft) or self._ip_adapter(draft) or self._encoded(draft)
+
+    def _ip_adapter(self, draft: Draft) -> _Attach | None:
+        names = (n for n in draft.files("ipadapter") if draft.identity("ipadapter", n).family is draft.family)
+        adapters = most_like("plus face" if self.kind == "character" else "plus", (n for n in names if not says(n, "face ?id")))
+        if not adapters or "IPAdapterAdvanced" not in draft.catalog:
+            return None
+        vision = _vision_model(draft, draft.identity("ipadapter", adapters[0]).vision_width or _VIT_H)
+
+        def attach(stage: Stage, image: Link) -> None:
+            near, socket = stage.sampler.id, stage.socket("model")
+            patched = draft.add(
+                "IPAdapterAdvanced",
+                near,
+                model=draft.link(socket, "model"),
+                ipadapter=draft.add("IPAdapterModelLoader", near, ipadapter_file=adapters[0]),
+                clip_vision=draft.add("CLIPVisionLoader", near, clip_name=vision),
+                image=image,
+                weight=0.8 if self.strength is None else self.strength,
+                weight_type="style transfer" if self.kind == "style" else "linear",
+            )
+            draft.feed(patched, socket)
+
+        return attach if vision else None
+
+    def _encoded(self, draft: Draft) -> _Attach | None:
+        """Flux's Redux, and SDXL's own way of reading a picture as if it were a prompt."""
+        family = draft.family.id if draft.family else ""
+        redux = next((name for name in draft.files("style_models") if says(name, "redux")), None)
+        vision = _vision_model(draft, _SIGLIP if family == "flux1" else _BIG_G)
+
+        def attach(stage: Stage, image: Link) -> None:
+            near = stage.sampler.id
+            seen = draft.add("CLIPVisionEncode", near, clip_vision=draft.add("CLIPVisionLoader", near, clip_name=vision), image=image)
+            inputs = {"conditioning": draft.link(stage.positive, "positive"), "clip_vision_output": seen}
+            strength = 0.6 if self.strength is None else self.strength
+            if family == "sdxl":
+                applied = draft.add("unCLIPConditioning", near, strength=strength, **inputs)
+            else:
+                model = draft.add("StyleModelLoader", near, style_model_name=redux)
+                applied = draft.add("StyleModelApply", near, style_model=model, strength=strength, strength_type="attn_bias", **inputs)
+            draft.feed(applied, stage.positive)
+
+        is_possible = (family == "flux1" and redux) or (family == "sdxl" and self.kind == "style")
+        return attach if vision and is_possible else None
+
+
+def _vision_model(draft: Draft, width: int) -> str | None:
+    return next((n for n in draft.files("clip_vision") if draft.identity("clip_vision", n).vision_width == width), None)
+
+
+def _free_inputs(draft: Draft, stage: Stage) -> list[Socket]:
+    found = []
+    for node in stage.conditioning:
+        free = [n for n in draft.graph.input_specs(node) if n not in node.inputs and re.fullmatch(r"image\d|ref(erence)?_image", n)]
+        found += [Socket(node.id, name) for name in free[:1]]
+    return found
+
+
+def _own_input(draft: Draft) -> _Attach | None:
+    def attach(stage: Stage, image: Link) -> None:
+        draft.feed(image, *_free_inputs(draft, stage))
+        draft.notes.append(_SAY_IT)
+
+    return attach if _free_inputs(draft, draft.first) else None
+
+
+def _as_latent(draft: Draft) -> _Attach | None:
+    def attach(stage: Stage, image: Link) -> None:
+        near = stage.sampler.id
+        scaled = draft.add("ImageScaleToTotalPixels", near, image=image, upscale_method="lanczos")
+        latent = draft.add("VAEEncode", near, pixels=scaled, vae=draft.vae(stage))
+        for socket in filter(None, (stage.positive, stage.negative)):
+            draft.feed(draft.add("ReferenceLatent", near, conditioning=draft.link(socket), latent=latent), socket)
+        draft.notes.append(_SAY_IT)
+
+    family, variants = draft.family, draft.first.pipeline.variants
+    return attach if (family and family.id in ("flux2", "omnigen2")) or variants & {"kontext", "edit"} else None
+
+
+@dataclass(frozen=True)
+class Restyle(Step):
+    """Change only the style, keeping the composition or the character."""
+
+    style: str
+    keep: Literal["composition", "character"] = "composition"
+    picture: str = ""
+    recipe: Literal["restyle"] = "restyle"
+    title = Text("Change the style", "更换风格")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        if not self.style.strip():
+            raise RecipeError(_WHICH_STYLE)
+        if draft.stages and draft.first.edits_picture:
+            EditPrompt(_INSTRUCTION.format(style=self.style, keep=self.keep)).write(draft)
+            if (file := chosen_file(draft, self.picture)) and (loader := own_picture(draft)):
+                draft.set(Socket(loader.node, "image"), file)
+            return
+        suggest_words(draft, "positive", remove=_STYLES)
+        suggest_words(draft, "negative", remove=[style for style in _STYLES if mentions(self.style, style)])
+        draft.refresh()
+        is_worded = re.search(r"style|风", self.style, re.IGNORECASE)
+        words = self.style if is_worded else self.style + (" style" if self.style.isascii() else "风格")
+        EditPrompt(words, how="prepend" if prompt_sockets(draft, "positive") else "set").write(draft)
+        for seed in sockets_of(draft, "seed"):
+            if draft.value(seed) is not None and not draft.is_locked(seed):
+                draft.set(seed, draft.value(seed), control="fixed")
+        if chosen_file(draft, self.picture) and draft.stages:
+            self._holding(draft).write(draft)
+        elif not own_picture(draft):
+            draft.notes.append(_BY_SEED)
+
+    def _holding(self, draft: Draft) -> Step:
+        reference = AddReference("character", picture=self.picture)
+        if self.keep == "character" and reference.way(draft):
+            return reference
+        kinds = [kind for kind in KINDS if kind in ("edge", "depth") and control_file(draft, draft.first, kind)]
+        return AddControlNet(kinds[0], picture=self.picture) if kinds else ImageToImage(picture=self.picture)

@@ -1,0 +1,176 @@
+"""Starting from a picture: repainting all of it, a part of it, or what lies around it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.names import says
+from nodewright.families.uses import is_number
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.controlnet import conditioning_pair
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.pictures import chosen_file, input_file, load_picture, own_picture
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.stages import Stage, along
+from nodewright.recipes.values import set_denoise
+from nodewright.text import Text
+
+PAINT_A_MASK = Text(
+    "Only the masked part is repainted. Attach a mask (white where it should change), or right-click the "
+    "picture's node in ComfyUI and open the mask editor.",
+    "只有蒙版内的区域会被重绘。请附上蒙版（要改的地方为白色），或在 ComfyUI 里右键点击图片节点，打开蒙版编辑器。",
+)
+_BETTER_MODEL = Text(
+    "A model made for inpainting joins the new part more cleanly than {name}.",
+    "专门的重绘（inpainting）模型比 {name} 衔接得更自然。",
+)
+_NO_SIDE = Text("Say how many pixels to add, and on which sides.", "请说明要向哪几边扩展多少像素。")
+_USUAL_DENOISE = 0.6
+_MEGAPIXEL = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class ImageToImage(Step):
+    """Start from a picture instead of noise. A low `denoise` stays close to it."""
+
+    denoise: float | None = None
+    picture: str = ""
+    recipe: Literal["img2img"] = "img2img"
+    title = Text("Image to image", "图生图")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        stages = draft.picture_stages()
+        if _starts_from_a_picture(stages[0]):
+            _change_picture(draft, self.picture)
+            for stage in stages if self.denoise is not None else ():
+                set_denoise(draft, stage, self.denoise or 0)
+            return
+        image, _ = load_picture(draft, self.picture, stages[0].sampler.id, "Input picture")
+        for stage in stages:
+            near = stage.sampler.id
+            latent = draft.add("VAEEncode", near, pixels=_fitted(draft, stage, image), vae=draft.vae(stage))
+            _start_from(draft, stage, latent)
+            set_denoise(draft, stage, _USUAL_DENOISE if self.denoise is None else self.denoise)
+        draft.drop_orphans()
+
+
+@dataclass(frozen=True)
+class Inpaint(Step):
+    """Repaint only the masked part of a picture. The mask is attached, painted in the chat, or named."""
+
+    picture: str = ""
+    mask: str = ""
+    denoise: float | None = None
+    recipe: Literal["inpaint"] = "inpaint"
+    title = Text("Inpaint", "局部重绘")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        stages = draft.picture_stages()
+        near = stages[0].sampler.id
+        file = input_file(draft, self.mask) if self.mask else draft.supplies.mask
+        mask = draft.add("LoadImageMask", near, "Mask", image=file, channel="red") if file else None
+        if mask is None:
+            draft.notes.append(PAINT_A_MASK)
+        masked = [Socket(node.id, "mask") for stage in stages for node in stage.latents if "mask" in node.inputs]
+        if masked:
+            _change_picture(draft, self.picture)
+            if mask:
+                draft.feed(mask, *masked)
+        else:
+            image, _ = load_picture(draft, self.picture, near, "Picture to repaint")
+            for stage in stages:
+                _repaint(draft, stage, image, mask or second(image), is_blank=False)
+        for stage in stages if self.denoise is not None or not masked else ():
+            set_denoise(draft, stage, 1.0 if self.denoise is None else self.denoise)
+        draft.drop_orphans()
+
+
+@dataclass(frozen=True)
+class Outpaint(Step):
+    """Extend a picture by so many pixels on each side."""
+
+    left: int = 0
+    right: int = 0
+    top: int = 0
+    bottom: int = 0
+    picture: str = ""
+    recipe: Literal["outpaint"] = "outpaint"
+    title = Text("Outpaint", "扩图")
+    takes_picture = True
+
+    def write(self, draft: Draft) -> None:
+        stages = draft.picture_stages()
+        sides = {name: -(-getattr(self, name) // 8) * 8 for name in ("left", "right", "top", "bottom")}
+        if not any(sides.values()):
+            raise RecipeError(_NO_SIDE)
+        if pads := [node for node in draft.running if node.type == "ImagePadForOutpaint"]:
+            _change_picture(draft, self.picture)
+            for name, pixels in sides.items():
+                draft.set(Socket(pads[0].id, name), pixels)
+            return
+        near = stages[0].sampler.id
+        image, _ = load_picture(draft, self.picture, near, "Picture to extend")
+        padded = draft.add("ImagePadForOutpaint", near, image=image, **sides)
+        for stage in stages:
+            _repaint(draft, stage, padded, second(padded), is_blank=True)
+            set_denoise(draft, stage, 1.0)
+        draft.drop_orphans()
+
+
+def _starts_from_a_picture(stage: Stage) -> bool:
+    return any("pixels" in node.inputs for node in stage.latents)
+
+
+def _loader(draft: Draft) -> Link | None:
+    feeding = (each for node in draft.first.latents for each in along(draft.flows, node, "IMAGE"))
+    return next((Link(node.id, 0) for node in feeding if node.type == "LoadImage"), None) or own_picture(draft)
+
+
+def repainted_file(draft: Draft) -> str | None:
+    """The input picture that the sampler starts from."""
+    loader = _loader(draft)
+    return loader and draft.value(Socket(loader.node, "image"))
+
+
+def _change_picture(draft: Draft, name: str) -> None:
+    if (loader := _loader(draft)) and (file := chosen_file(draft, name)):
+        draft.set(Socket(loader.node, "image"), file)
+
+
+def _setting(draft: Draft, stage: Stage, role: str) -> float | None:
+    return next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), None)
+
+
+def _fitted(draft: Draft, stage: Stage, image: Link) -> Link:
+    """A photo is many times larger than a model can draw, so it is scaled to the area that was set."""
+    width, height = (_setting(draft, stage, side) for side in ("width", "height"))
+    area = max(round(width * height / _MEGAPIXEL, 2), 0.01) if width and height else 1.0
+    return draft.add("ImageScaleToTotalPixels", stage.sampler.id, image=image, upscale_method="lanczos", megapixels=area)
+
+
+def _start_from(draft: Draft, stage: Stage, latent: Link) -> None:
+    if (batch := _setting(draft, stage, "batch") or 1) > 1:
+        latent = draft.add("RepeatLatentBatch", stage.sampler.id, samples=latent, amount=batch)
+    draft.feed(latent, Socket(stage.sampler.id, "latent_image"))
+
+
+def _repaint(draft: Draft, stage: Stage, image: Link, mask: Link, *, is_blank: bool) -> None:
+    near, vae = stage.sampler.id, draft.vae(stage)
+    if takers := [node for node in stage.latents if node.type == "InpaintModelConditioning"]:
+        draft.feed(image, Socket(takers[0].id, "pixels"))
+        draft.feed(mask, Socket(takers[0].id, "mask"))
+        return
+    if says(stage.model_name, r"\w*inpaint\w*|fill"):
+        positive, negative = conditioning_pair(draft, stage)
+        both = draft.add("InpaintModelConditioning", near, positive=positive, negative=negative, vae=vae, pixels=image, mask=mask)
+        draft.feed(both, stage.positive)
+        draft.feed(second(both), stage.negative)
+        latent = second(both, 2)
+    elif is_blank:
+        latent = draft.add("VAEEncodeForInpaint", near, pixels=image, vae=vae, mask=mask)
+        draft.notes.append(_BETTER_MODEL.format(name=stage.model_name))
+    else:
+        latent = draft.add("SetLatentNoiseMask", near, samples=draft.add("VAEEncode", near, pixels=image, vae=vae), mask=mask)
+    _start_from(draft, stage, latent)

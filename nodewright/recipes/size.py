@@ -1,0 +1,173 @@
+"""The size of the picture, and the length of the clip."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.sizes import on_frame_grid, on_grid
+from nodewright.families.uses import is_number
+from nodewright.graph.edits import SetValue
+from nodewright.graph.view import Link, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.stages import along
+from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed
+from nodewright.text import Text
+
+_ROUNDED = Text(
+    "The model works in blocks of {grid} pixels, so the size is {width}×{height}.",
+    "模型以 {grid} 像素为单位，因此尺寸为 {width}×{height}。",
+)
+_FRAMES = Text("This model takes {step}n+1 frames, so the clip has {frames}.", "此模型的帧数须为 {step}n+1，因此设为 {frames} 帧。")
+_BAD_SIZE = Text("Give a size such as 1024×768, or a shape such as 16:9.", "请给出 1024×768 这样的尺寸，或 16:9 这样的比例。")
+_USUAL_SIZE = (1024, 1024)
+_SHAPES = {"square": 1.0, "portrait": 2 / 3, "landscape": 3 / 2}
+
+
+@dataclass(frozen=True)
+class SetSize(Step):
+    """Set the size in pixels; or the shape, keeping the area (`aspect`: "16:9", portrait, landscape, square,
+    swap); or the shorter side (720 for 720p); or multiply both sides by `scale`."""
+
+    width: int | None = None
+    height: int | None = None
+    aspect: str = ""
+    short_side: int | None = None
+    scale: float = 1
+    recipe: Literal["size"] = "size"
+    title = Text("Set the size", "设置尺寸")
+
+    def write(self, draft: Draft) -> None:
+        if self._choose_shape(draft):
+            return
+        widths, heights = (_sides(draft, name) for name in ("width", "height"))
+        if not (widths and heights):
+            widths, heights = _scale_the_input(draft)
+        family = draft.family
+        usual = (family and family.size) or _USUAL_SIZE
+        old = [v if is_number(v := draft.value(s[0])) and v > 0 else u for s, u in zip((widths, heights), usual, strict=True)]
+        wanted = self._wanted(*old)
+        grid = family.grid if family else 8
+        width, height = (on_grid(side, grid) for side in wanted)
+        if self.width not in (None, width) or self.height not in (None, height):
+            draft.notes.append(_ROUNDED.format(grid=grid, width=width, height=height))
+        # One primitive may feed both sides, which must then part.
+        is_shared = width != height and draft.holder(widths[0]) == draft.holder(heights[0])
+        for socket in widths:
+            draft.set(socket, width)
+        for socket in heights:
+            draft.edits.append(SetValue(*(socket if is_shared else draft.holder(socket)), height))
+        draft.drop_orphans()
+
+    def _wanted(self, width: float, height: float) -> tuple[float, float]:
+        if self.scale <= 0 or any(side is not None and side <= 0 for side in (self.width, self.height, self.short_side)):
+            raise RecipeError(_BAD_SIZE)
+        ratio = self._ratio(width / height)
+        if self.width or self.height:
+            if not self.aspect:
+                return self.width or width, self.height or height
+            return self.width or (self.height or 0) * ratio, self.height or (self.width or 0) / ratio
+        if self.short_side:
+            return self.short_side * max(ratio, 1), self.short_side / min(ratio, 1)
+        side = math.sqrt(width * height) * self.scale
+        return side * math.sqrt(ratio), side / math.sqrt(ratio)
+
+    def _ratio(self, now: float) -> float:
+        if self.aspect in ("", "swap"):
+            return 1 / now if self.aspect else now
+        if self.aspect in _SHAPES:
+            if now == 1 or self.aspect == "square":
+                return _SHAPES[self.aspect]
+            return max(now, 1 / now) if self.aspect == "landscape" else min(now, 1 / now)
+        parts = re.fullmatch(r"(\d{1,4}(?:\.\d+)?):(\d{1,4}(?:\.\d+)?)", self.aspect)
+        if not parts or not float(parts[1]) * float(parts[2]):
+            raise RecipeError(_BAD_SIZE)
+        return float(parts[1]) / float(parts[2])
+
+    def _choose_shape(self, draft: Draft) -> bool:
+        """Where the workflow has a list of shapes, and only a shape is asked for."""
+        if not self.aspect or self.width or self.height or self.short_side or self.scale != 1:
+            return False
+        wanted = {"square": "1:1", "portrait": "2:3", "landscape": "3:2"}.get(self.aspect, self.aspect)
+        before = len(draft.edits)
+        for socket in sockets_of(draft, "aspect_ratio"):
+            options = draft.graph.input_specs(draft.graph.nodes[socket.node])[socket.input].options or ()
+            for option in [each for each in options if str(each).partition(" ")[0] == wanted][:1]:
+                draft.set(socket, option)
+        return len(draft.edits) > before
+
+
+def _sides(draft: Draft, name: str) -> list[Socket]:
+    return list(dict.fromkeys(_dial(draft, socket, name) or socket for socket in sockets_of(draft, name)))
+
+
+def _dial(draft: Draft, socket: Socket, title: str) -> Socket | None:
+    """For a value that is calculated: the primitive with such a title that it is calculated from."""
+    source = draft.graph.source(draft.graph.nodes[socket.node], socket.input)
+    if source is None or draft.value(socket) is not None:
+        return None
+    dials = (n for n in along(draft.flows, source) if n.type in ("PrimitiveInt", "PrimitiveFloat"))
+    return next((Socket(n.id, "value") for n in dials if re.search(title, n.title or "", re.I)), None)
+
+
+def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
+    """A workflow that starts from a picture is as large as that picture."""
+    encoders = [node for stage in draft.stages[:1] for node in stage.latents if "pixels" in node.inputs]
+    if not encoders:
+        raise RecipeError(NO_SETTING.format(name=Text("size", "尺寸")))
+    pixels = Socket(encoders[0].id, "pixels")
+    image = draft.link(pixels)
+    if draft.graph.nodes[image.node].type != "ImageScale":
+        width, height = (draft.family and draft.family.size) or _USUAL_SIZE
+        scaled = draft.add(
+            "ImageScale", pixels.node, image=image, upscale_method="lanczos", width=width, height=height, crop="center"
+        )
+        draft.feed(scaled, pixels)
+        draft.refresh()
+    scaler = draft.link(pixels).node
+    return [Socket(scaler, "width")], [Socket(scaler, "height")]
+
+
+@dataclass(frozen=True)
+class SetLength(Step):
+    """Set how long a video or a sound is. `how` can multiply or add instead."""
+
+    value: float
+    unit: Literal["frames", "seconds"] = "frames"
+    how: How = "to"
+    recipe: Literal["length"] = "length"
+    title = Text("Set the length", "设置时长")
+
+    def write(self, draft: Draft) -> None:
+        sockets = sockets_of(draft, "frames")
+        if not sockets:
+            if self.unit == "frames" and self.how != "times":
+                raise RecipeError(NO_SETTING.format(name=Text("frame count", "帧数")))
+            SetSetting("seconds", int(self.value) if self.value % 1 == 0 else self.value, self.how).write(draft)
+            return
+        duration = _dial(draft, sockets[0], "duration|seconds")
+        if duration and (self.unit == "seconds" or self.how == "times"):
+            SetSetting("value", self.value, self.how, node=duration.node).write(draft)
+            return
+        frames = self._frames(draft, draft.value(sockets[0]))
+        for socket in sockets:
+            given = draft.graph.nodes[socket.node].inputs[socket.input]
+            for each in draft.graph.consumers[given] if isinstance(given, Link) else [socket]:
+                draft.set(each, frames)
+
+    def _frames(self, draft: Draft, old: object) -> int:
+        native = draft.family.frames if draft.family else None
+        amount = self.value
+        if self.unit == "seconds" and self.how != "times":
+            rates = (draft.value(socket) for socket in sockets_of(draft, "fps"))
+            fps = next(filter(is_number, rates), native and native.fps)
+            if not fps:
+                raise RecipeError(COMPUTED.format(name="fps"))
+            amount = amount * fps + (self.how == "to")
+        step = native.step if native else 1
+        frames = on_frame_grid(changed("frames", old, amount, self.how), step)
+        if self.unit == "frames" and self.how == "to" and frames != amount:
+            draft.notes.append(_FRAMES.format(step=step, frames=frames))
+        return frames

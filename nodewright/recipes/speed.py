@@ -1,0 +1,110 @@
+"""Going faster, and using less memory."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.remedies import same_model
+from nodewright.families.uses import FileUse
+from nodewright.graph.edits import ReplaceNode
+from nodewright.graph.view import Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import most_like
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.loras import load_lora, made_for, speed_loras, switch_on
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.values import set_steps, use_settings
+from nodewright.text import Text
+
+_ALREADY_FAST = Text(
+    "It already runs in few steps, with {name}. A smaller size is what is left to speed it up.",
+    "它已经在用 {name} 以很少的步数运行。要再快，只能缩小尺寸。",
+)
+_NO_SPEED_LORA = Text(
+    "No speed LoRA for {family} is installed. Put one ({kinds}) in ComfyUI's models/loras folder, or ask for fewer steps.",
+    "没有安装 {family} 的加速 LoRA。请把一个（{kinds}）放进 ComfyUI 的 models/loras 文件夹，或改为减少步数。",
+)
+_LEAN = Text(
+    "If memory is still short, ask for a smaller size or fewer frames, or start ComfyUI with --lowvram.",
+    "如果显存仍然不够，可以缩小尺寸、减少帧数，或用 --lowvram 启动 ComfyUI。",
+)
+_FEW_STEPS = 12
+#: Below this many billion parameters, 8-bit weights cost more quality than they save memory.
+_LARGE_MODEL = 5
+
+
+@dataclass(frozen=True)
+class GoFaster(Step):
+    """Use an installed speed LoRA (Lightning, LCM, Turbo), with the steps and cfg that it needs."""
+
+    steps: int | None = None
+    recipe: Literal["faster"] = "faster"
+    title = Text("Go faster", "加速")
+
+    def write(self, draft: Draft) -> None:
+        pipeline = draft.first.pipeline
+        if not (pipeline.settings and pipeline.settings.steps <= _FEW_STEPS):
+            self._load(draft)
+        elif not self.steps and not _takes_too_many_steps(draft):
+            name = pipeline.speed_lora[0].name if pipeline.speed_lora else draft.first.model_name
+            raise RecipeError(_ALREADY_FAST.format(name=name))
+        draft.refresh()
+        if _takes_too_many_steps(draft) and (settings := draft.first.pipeline.settings):
+            use_settings(draft, settings)
+            draft.refresh()
+        for stage in draft.stages if self.steps else ():
+            set_steps(draft, stage, self.steps or 0)
+
+    def _load(self, draft: Draft) -> None:
+        if switch_on(draft, lambda trial: trial.first.pipeline.speed_lora is not None):
+            return
+        stage = draft.first
+        found = speed_loras(draft, stage, made_for(draft, stage))
+        if not found:
+            kinds = ", ".join(stage.family.speed_loras) if stage.family else ""
+            family = stage.family.name if stage.family else stage.model_name
+            raise RecipeError(_NO_SPEED_LORA.format(family=family, kinds=kinds or "lightning, turbo"))
+        load_lora(draft, next((name for name in found if f"{self.steps}step" in name.lower()), found[0]), 1.0)
+
+
+def _takes_too_many_steps(draft: Draft) -> bool:
+    steps, settings = draft.first.value("steps"), draft.first.pipeline.settings
+    return settings is not None and isinstance(steps, int) and steps > settings.steps_range[1]
+
+
+@dataclass(frozen=True)
+class UseLessMemory(Step):
+    """Need less video memory for the same picture: tiled decoding, 8-bit weights, one picture at a time."""
+
+    only_tiled: bool = False
+    recipe: Literal["less_memory"] = "less_memory"
+    title = Text("Use less memory", "降低显存占用")
+
+    def write(self, draft: Draft) -> None:
+        decoders = [node for node in draft.running if node.type == "VAEDecode"]
+        locked = {lock.node for lock in draft.supplies.locks}
+        draft.edits += [ReplaceNode(node.id, "VAEDecodeTiled") for node in decoders if node.id not in locked]
+        if self.only_tiled:
+            return
+        for socket in sockets_of(draft, "batch") if draft.stages else ():
+            draft.suggest(socket, 1)
+        # Apple's GPUs cannot calculate in 8 bits.
+        if draft.supplies.install.device_type != "mps":
+            for node in draft.running:
+                for use in draft.flows.files.get(node.id, ()):
+                    _shrink(draft, use)
+        draft.notes.append(_LEAN)
+
+
+def _shrink(draft: Draft, use: FileUse) -> None:
+    folder, node = use.file.folder, use.node
+    if use.identity.is_fp8 or folder not in ("checkpoints", "diffusion_models", "text_encoders"):
+        return
+    spec = draft.graph.input_specs(node).get(use.input)
+    copies = (name for name in (spec and spec.options) or () if same_model(name, use.file.name))
+    smaller = most_like(use.name, (name for name in copies if draft.identity(folder, name).is_fp8))
+    billions = use.identity.family and use.identity.family.billions_for(use.identity.variants)
+    is_quantised = any(word in use.name.lower() for word in ("int8", "fp4", "nf4"))
+    if smaller and not is_quantised:
+        draft.suggest(Socket(node.id, use.input), smaller[0])
+    if node.inputs.get("weight_dtype") == "default" and (billions or _LARGE_MODEL) >= _LARGE_MODEL and not (smaller or is_quantised):
+        draft.suggest(Socket(node.id, "weight_dtype"), "fp8_e4m3fn")

@@ -1,0 +1,230 @@
+"""Numbers and options, set by role."""
+
+import random
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from nodewright.families.table import Settings
+from nodewright.families.uses import is_number
+from nodewright.graph.specs import InputSpec
+from nodewright.graph.view import Control, Socket
+from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import listed, nodes_called
+from nodewright.recipes.draft import Draft, second
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.stages import Stage
+from nodewright.rules.spelling import read_number, same_options
+from nodewright.sampler_names import translate_sampler, translate_scheduler
+from nodewright.text import Text
+
+How = Literal["to", "times", "plus"]
+
+NO_SETTING = Text("This workflow has no {name} to set.", "这个工作流里没有可设置的 {name}。")
+COMPUTED = Text(
+    "{name} is worked out while the workflow runs. Name the exact value that you want.",
+    "{name} 是运行时才算出来的。请直接说出想要的数值。",
+)
+_NO_OPTION = Text("{name} has no option {value}. It has: {options}.", "{name} 没有 {value} 这个选项。可选的有：{options}。")
+_NO_NUMBER = Text("{name} takes a number, not {value}.", "{name} 需要数字，不能是 {value}。")
+_NO_SUCH_PASS = Text("This workflow has no second pass.", "这个工作流没有第二遍采样。")
+_GUIDANCE_INSTEAD = Text("This workflow has no cfg, so its guidance was set.", "这个工作流没有 cfg，因此设置的是 guidance。")
+_STEP_MARKS = ("start_at_step", "end_at_step", "step")
+#: An end step this high means "to the end".
+_OPEN_END = 1000
+_SEEDS = 2**32
+
+
+@dataclass(frozen=True)
+class SetSetting(Step):
+    """Set a number or option. `name` is steps, cfg, guidance, denoise, sampler, scheduler, batch, fps,
+    clip_skip, or any input's own name. `how` can multiply or add instead. `node` is an id or title, `stage`
+    picks among sampling passes; with neither, all are set."""
+
+    name: str
+    value: bool | int | float | str
+    how: How = "to"
+    node: str = ""
+    stage: Literal["all", "first", "second"] = "all"
+    recipe: Literal["set"] = "set"
+    title = Text("Set a value", "设置参数")
+
+    def write(self, draft: Draft) -> None:
+        stages = self._stages(draft)
+        sockets = self._sockets(draft, stages)
+        if self.name == "denoise" and stages and not self.node:
+            self._set_denoise(draft, stages)
+            return
+        if self.name == "guidance" and _lacks_guidance(draft, sockets) and not self.node:
+            self._add_guidance(draft, stages)
+            return
+        if not sockets:
+            self._add_what_holds_it(draft)
+        for socket in sockets:
+            self._set(draft, socket, stages)
+        if self.name == "cfg" and any(socket.input == "guidance" for socket in sockets):
+            draft.notes.append(_GUIDANCE_INSTEAD)
+
+    def _stages(self, draft: Draft) -> list[Stage]:
+        if self.stage == "all":
+            return draft.stages
+        chosen = [stage for stage in draft.stages if stage.is_later == (self.stage == "second")]
+        if not chosen:
+            raise RecipeError(_NO_SUCH_PASS)
+        return chosen
+
+    def _sockets(self, draft: Draft, stages: list[Stage]) -> list[Socket]:
+        sockets = sockets_of(draft, self.name, stages)
+        if not self.node:
+            return sockets
+        nodes = [node for node in nodes_called(draft.graph, self.node) if node.id in draft.graph.nodes]
+        own = [Socket(node.id, self.name) for node in nodes if self.name in node.inputs]
+        return own or [socket for socket in sockets if socket.node in {node.id for node in nodes}]
+
+    def _set(self, draft: Draft, socket: Socket, stages: list[Stage]) -> None:
+        spec = draft.graph.input_specs(draft.graph.nodes[socket.node]).get(socket.input)
+        value: Any = self.value
+        if spec and spec.options is not None:
+            value = _option(spec, value)
+        elif spec and spec.type in ("INT", "FLOAT"):
+            value = self._number(spec, draft.value(socket))
+        elif spec and spec.type == "STRING":
+            value = str(value)
+        stage = next((stage for stage in stages if stage.socket("steps") == socket), None)
+        if stage:
+            set_steps(draft, stage, value)
+        else:
+            draft.set(socket, value, control="fixed" if "seed" in socket.input else None)
+
+    def _number(self, spec: InputSpec, old: Any) -> float:
+        given = self.value if is_number(self.value) else read_number(spec, self.value)
+        if not isinstance(given, int | float) or not is_number(given):
+            raise RecipeError(_NO_NUMBER.format(name=self.name, value=self.value))
+        if self.name == "clip_skip":
+            return -abs(round(given))
+        number = changed(self.name, old, given, self.how)
+        if self.how != "to":
+            number = max(number, spec.minimum or 0, 1 if self.name == "cfg" else 0)
+            number = min(number, spec.maximum or number)
+        if spec.type == "FLOAT":
+            return round(number, 3)
+        is_stuck = self.how == "times" and round(number) == old and number != old
+        return int(old + (1 if number > old else -1)) if is_stuck else round(number)
+
+    def _set_denoise(self, draft: Draft, stages: list[Stage]) -> None:
+        """A pass that starts from noise needs all of its denoise, so a partial one is meant if there is one."""
+        if not isinstance(self.value, int | float):
+            raise RecipeError(_NO_NUMBER.format(name=self.name, value=self.value))
+        partial = [stage for stage in stages if stage.value("denoise") not in (None, 1)]
+        for stage in partial or [stage for stage in stages if not stage.continues]:
+            denoise = changed(self.name, stage.value("denoise") or 1, self.value, self.how)
+            set_denoise(draft, stage, round(denoise if self.how == "to" else min(denoise, 1), 3))
+
+    def _add_guidance(self, draft: Draft, stages: list[Stage]) -> None:
+        if not isinstance(self.value, int | float):
+            raise RecipeError(_NO_NUMBER.format(name=self.name, value=self.value))
+        guidance = changed(self.name, draft.family and draft.family.guidance, self.value, self.how)
+        for stage in stages:
+            positive = draft.link(stage.positive, "positive")
+            draft.feed(draft.add("FluxGuidance", stage.sampler.id, conditioning=positive, guidance=guidance), stage.positive)
+
+    def _add_what_holds_it(self, draft: Draft) -> None:
+        amount = round(self.value) if isinstance(self.value, int | float) and not self.node else None
+        clips = {load.link for stage in draft.stages for load in stage.pipeline.encoders}
+        if amount and self.name == "batch" and draft.stages:
+            for stage in draft.picture_stages():
+                socket = stage.socket("latent_image")
+                count = amount + (self.how == "plus")
+                draft.feed(draft.add("RepeatLatentBatch", stage.sampler.id, samples=draft.link(socket), amount=count), socket)
+        elif amount and self.name == "clip_skip" and clips:
+            for clip in sorted(clips):
+                draft.divert(clip, draft.add("CLIPSetLastLayer", clip.node, clip=clip, stop_at_clip_layer=-abs(amount)))
+        else:
+            raise RecipeError(NO_SETTING.format(name=self.name))
+
+
+@dataclass(frozen=True)
+class SetSeed(Step):
+    """Set the seed to `value` and hold it there. With no value: `fixed` holds the present one, `new` draws
+    another, `randomize` draws another on every run, `increment` counts up."""
+
+    value: int | None = None
+    mode: Literal["fixed", "new", "randomize", "increment"] = "fixed"
+    recipe: Literal["seed"] = "seed"
+    title = Text("Set the seed", "设置种子")
+
+    def write(self, draft: Draft) -> None:
+        sockets = sockets_of(draft, "seed")
+        if not sockets:
+            raise RecipeError(NO_SETTING.format(name="seed"))
+        is_drawn = self.value is None and self.mode in ("new", "randomize")
+        value = random.randrange(_SEEDS // 2) if is_drawn else self.value
+        control: Control | None = None if self.mode == "new" else self.mode
+        for socket in sockets:
+            seed = draft.value(socket) if value is None else value
+            if seed is None:
+                raise RecipeError(COMPUTED.format(name="seed"))
+            draft.set(socket, seed, control=control)
+
+
+def _lacks_guidance(draft: Draft, sockets: list[Socket]) -> bool:
+    """Whether the model takes a guidance value and runs on its default: raising cfg instead would spoil it."""
+    takes_it = draft.family and draft.family.guidance and draft.first.value("cfg") == 1
+    return bool(takes_it) and all(socket.input != "guidance" for socket in sockets)
+
+
+def changed(name: str, old: Any, given: float, how: How) -> float:
+    if how == "to":
+        return given
+    if not is_number(old):
+        raise RecipeError(COMPUTED.format(name=name))
+    return float(old * given if how == "times" else old + given)
+
+
+def _option(spec: InputSpec, value: Any) -> Any:
+    options = spec.options or ()
+    sampler = translate_sampler(str(value))
+    spellings = (value, str(value), sampler and sampler[0], translate_scheduler(str(value)))
+    found = [each for each in spellings if each in options] or same_options(spec, value)[:2]
+    if not found or (len(set(found)) > 1 and found[0] not in spellings):
+        raise RecipeError(_NO_OPTION.format(name=spec.name, value=value, options=listed(map(str, options))))
+    return found[0]
+
+
+def set_steps(draft: Draft, stage: Stage, steps: int) -> None:
+    """Where two samplers share the steps, the point at which one hands over moves in proportion."""
+    socket, old = stage.socket("steps"), stage.value("steps")
+    if socket is None:
+        return
+    draft.set(socket, steps)
+    for mark in (Socket(n.id, name) for n in stage.parts for name in _STEP_MARKS if name in n.inputs):
+        at = draft.value(mark)
+        if not (isinstance(old, int) and isinstance(at, int) and old > 0 and 0 < at < max(_OPEN_END, old + 1)):
+            continue
+        if at < old:
+            draft.set(mark, max(1, min(round(at * steps / old), steps - 1)))
+        elif at == old or at < steps:
+            draft.set(mark, steps)
+
+
+def set_denoise(draft: Draft, stage: Stage, denoise: float) -> None:
+    steps, start = stage.value("steps"), stage.socket("start_at_step")
+    if socket := stage.socket("denoise"):
+        draft.set(socket, denoise)
+    elif start and isinstance(steps, int):
+        end = stage.value("end_at_step")
+        last = min(end, steps) if isinstance(end, int) else steps
+        draft.set(start, max(0, min(round(steps * (1 - denoise)), last - 1)))
+    elif denoise != 1:
+        sigmas = stage.socket("sigmas")
+        split = draft.add("SplitSigmasDenoise", stage.sampler.id, sigmas=draft.link(sigmas, "sigmas"), denoise=denoise)
+        draft.feed(second(split), sigmas)
+
+
+def use_settings(draft: Draft, settings: Settings) -> None:
+    """The sampler settings that suit a model or a speed LoRA, as far as they are not locked."""
+    for stage in draft.stages:
+        if (steps := stage.socket("steps")) and not draft.is_locked(steps):
+            set_steps(draft, stage, settings.steps)
+        draft.suggest(stage.socket("cfg"), settings.cfg)
+        draft.suggest(stage.socket("sampler_name"), settings.sampler)
+        draft.suggest(stage.socket("scheduler"), settings.scheduler)

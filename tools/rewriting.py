@@ -1,0 +1,86 @@
+"""Tools that rewrite the workflow by recipes."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from nodewright.errors import NodewrightError
+from nodewright.recipes import Inpaint, NeedsPicture, Recipe, apply_recipe
+from nodewright.recipes.locks import Lock
+from nodewright.recipes.repainting import PAINT_A_MASK
+from nodewright.text import Text
+from tools.attachments import remember
+from tools.base import Choice, Order, Reply, tool
+from tools.events import NEWLINE
+from tools.locking import locks_for
+from tools.masking import offer_painter, painted_mask
+from tools.supplying import supplies_for, with_named_attachment
+from tools.workbench import Workbench
+
+#: The chat's state that holds the recipes that wait for a picture or a mask.
+WAITING = "recipes_waiting"
+
+_FAILED = Text("{title}: {why}", "{title}：{why}")
+_AS_IT_WAS = Text("{title}: the workflow was like that already.", "{title}：工作流本来就是这样。")
+_DONE = Text("{title}: done.", "{title}：已完成。")
+_LEFT_ALONE = Text("Nothing was changed.", "未做任何修改。")
+_USE_MASK = Text("Use this mask", "使用此蒙版")
+_MOST_RECIPES = 30
+
+Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Field(max_length=_MOST_RECIPES)]
+
+
+@tool("Rewrite", "改写工作流")
+async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] = ()) -> Reply:
+    """Change the workflow by recipes, in order. One that fails changes nothing, and the rest go on. `keep`
+    names what the user wants left as it is: prompt, seed, size, steps, ..."""
+    _ = bench.workflow
+    bench.chat.set_state(WAITING, [])
+    if not recipes:
+        return bench.say(_LEFT_ALONE)
+    held = [lock for what in keep for lock in locks_for(bench, what)]
+    return Text.join([await _apply(bench, recipe, held) for recipe in recipes], NEWLINE)
+
+
+def order_for(recipes: Sequence[Recipe], keep: Sequence[str] = ()) -> Order:
+    return apply_recipes.order(recipes=[asdict(recipe) for recipe in recipes], keep=list(keep))
+
+
+async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text:
+    try:
+        recipe = await with_named_attachment(bench, recipe)
+        supplies = await supplies_for(bench, recipe)
+        before = bench.workflow
+        result = await asyncio.to_thread(apply_recipe, recipe, before, replace(supplies, locks=[*supplies.locks, *held]))
+        is_changed = result.workflow.document != before.document
+        if is_changed:
+            await bench.commit(result.workflow, [(result.edits, recipe.title)])
+    except NodewrightError as error:
+        if isinstance(error, NeedsPicture):
+            _wait(bench, recipe)
+        return bench.say(_FAILED.format(title=recipe.title, why=error.text))
+    for note in result.notes:
+        bench.say(note)
+    if PAINT_A_MASK in result.notes:
+        _wait(bench, Inpaint())
+        await offer_painter(bench, Choice(_USE_MASK, (use_painted_mask.order(png=None),)))
+    elif not is_changed:
+        return bench.say(_AS_IT_WAS.format(title=recipe.title))
+    return Text.join([_DONE.format(title=recipe.title), *result.notes], NEWLINE)
+
+
+def _wait(bench: Workbench, recipe: Recipe) -> None:
+    unnamed = {name: "" if name in ("picture", "mask") else value for name, value in asdict(recipe).items()}
+    bench.chat.set_state(WAITING, [*bench.chat.get_state(WAITING, []), unnamed])
+
+
+@tool("Use the mask", "使用蒙版")
+async def use_painted_mask(bench: Workbench, png: str) -> Reply:
+    """Repaint what the user has painted over."""
+    content = await asyncio.to_thread(painted_mask, png)
+    stored = await asyncio.to_thread(bench.chat.save_file, "painted_mask.png", content)
+    remember(bench, stored.id, "mask")
+    return await apply_recipes(bench, recipes=[Inpaint()])
