@@ -1,6 +1,5 @@
 """The chat's Chainlit handlers. Start it with `nodewright`, or with `chainlit run app.py` in a checkout."""
 
-import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import chainlit as cl
 
 from nodewright.errors import NodewrightError
+from nodewright.tracing.log import start_logging
 from tools.services import Services
 from ui import buttons, chats, looks, settings, welcome
 from ui.guard import protect_chainlit
@@ -18,8 +18,7 @@ from ui.session import Session, language_of, user_name
 sys.path.append(str(Path(__file__).parent))
 protect_chainlit()
 looks.register_all()
-# A line for every request to ComfyUI would bury the rest.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+start_logging(console=True)
 services = Services()
 chats.install(services)
 

@@ -19,6 +19,7 @@ from agents.turn import Handoff, Turn
 from nodewright.errors import NodewrightError
 from nodewright.rules.base import Area
 from nodewright.text import Text
+from nodewright.tracing import begin_span, span, with_trace_id
 from tools.base import Order, Tool
 from tools.events import AgentStarted
 from tools.workbench import Workbench
@@ -97,7 +98,7 @@ class Specialist(FunctionAgent):
         if turn.visit is None:
             turn.agents.append(self.name)
             self.bench.emit(AgentStarted(self.name, turn.handoff.reason if turn.handoff else None))
-            turn.visit = asyncio.create_task(self.work())
+            turn.visit = asyncio.create_task(self._visit())
         next_call = asyncio.create_task(self._calls.get())
         try:
             await asyncio.wait([turn.visit, next_call], return_when=asyncio.FIRST_COMPLETED)
@@ -110,6 +111,12 @@ class Specialist(FunctionAgent):
         if turn.handoff:
             return self._step(HANDOFF, {"to_agent": turn.handoff.agent, "reason": turn.handoff.reason.en})
         return self._step()
+
+    async def _visit(self) -> Handoff | None:
+        with span("agent", self.name):
+            if handoff := await self.work():
+                begin_span("handoff", handoff.agent, input=handoff.reason.en).finish()
+            return handoff
 
     def _step(self, tool: str | None = None, arguments: Mapping[str, Any] | None = None) -> AgentOutput:
         calls = (
@@ -153,7 +160,7 @@ class Specialist(FunctionAgent):
         is_stale = order.snapshot is not None and order.snapshot != self.bench.state["snapshot"]
         failure = _STALE if is_stale else (error := (await self.call(order)).error) and error.text
         if failure:
-            self.bench.say(failure)
+            self.bench.say(with_trace_id(failure))
             self.turn.agenda.clear()
         return not failure
 

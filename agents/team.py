@@ -25,6 +25,8 @@ from nodewright.errors import NodewrightError
 from nodewright.reading import dump, read_message
 from nodewright.secrets import redact
 from nodewright.text import Language, Text, detect_language
+from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
+from nodewright.tracing.keeping import keep
 from tools.base import Order
 from tools.events import Answer, Event, LanguageChosen, Say, Usage
 from tools.keeping import note_turn
@@ -75,23 +77,43 @@ def build_team(turn: Turn) -> AgentWorkflow:
 
 async def run_turn(services: Services, request: Request) -> AsyncGenerator[Event]:
     """The turn's events as they happen, and last its Answer. Closing the generator stops all its work."""
-    started = time.monotonic()
+    started, trace = time.monotonic(), Trace()
+    try:
+        with tracing(trace), span("turn", "message", chat=request.chat) as recorded:
+            async with contextlib.aclosing(_guarded(services, request, recorded)) as events:
+                async for event in events:
+                    if not isinstance(event, Answer):
+                        yield event
+    finally:
+        await asyncio.to_thread(keep, trace)
+    if isinstance(event, Answer):
+        event.usage.seconds, event.usage.trace = time.monotonic() - started, trace.short_id
+        yield event
+
+
+async def _guarded(services: Services, request: Request, recorded: Span) -> AsyncGenerator[Event]:
     language = detect_language(request.message[:2000], request.language)
     async with services.chat_lock(request.user, request.chat), contextlib.AsyncExitStack() as stack:
         try:
             turn = await _begin(services, request, stack)
             language = turn.bench.language
+            recorded.facts["input"] = request.message if request.orders else turn.request
             yield LanguageChosen(language)
             async for event in await stack.enter_async_context(contextlib.aclosing(_events(turn))):
                 yield event
             answer = await _conclude(turn)
-        except NodewrightError as error:
-            answer = Answer([Say(error.text)], language, [], Usage())
+            recorded.facts["output"] = answer.plain()
+            logger.info("Answered by %s with %d model calls", " > ".join(turn.agents), turn.usage.model_calls)
         except Exception as error:
             # The one place where a bug of ours ends: as a message, never as a traceback in the chat.
-            logger.exception("A turn failed")
-            answer = Answer([Say(_OUR_FAULT.format(cause=type(error).__name__))], language, [], Usage())
-    answer.usage.seconds = time.monotonic() - started
+            is_foreseen = isinstance(error, NodewrightError)
+            logger.warning("The turn failed: %s", error, exc_info=not is_foreseen)
+            words = (
+                error.text
+                if isinstance(error, NodewrightError)
+                else _OUR_FAULT.format(cause=type(error).__name__)
+            )
+            answer, recorded.error = Answer([Say(with_trace_id(words))], language, [], Usage()), words.en
     yield answer
 
 

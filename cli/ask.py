@@ -9,6 +9,7 @@ from nodewright.graph.catalog import Catalog
 from nodewright.reading import dump, read_file
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text, system_language
+from nodewright.tracing.log import start_logging
 from tools.events import AgentStarted, Answer, Report
 from tools.services import Services
 
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     files = [(f"{args.workflow.stem}.json", dump(read_file(args.workflow)))] if args.workflow else []
     request = Request(LOCAL_USER, uuid.uuid4().hex, args.message, files, language=system_language())
+    start_logging(console=False)
     return asyncio.run(_ask(args, request))
 
 
@@ -56,5 +58,11 @@ def _print(answer: Answer, *, as_json: bool) -> None:
     usage = answer.usage
     spent = {"model_calls": usage.model_calls, "tokens_in": usage.tokens_in, "tokens_out": usage.tokens_out}
     print_json(
-        {"reply": answer.plain(), "agents": list(answer.agents), **spent, "seconds": round(usage.seconds, 3)}
+        {
+            "reply": answer.plain(),
+            "agents": list(answer.agents),
+            **spent,
+            "seconds": round(usage.seconds, 3),
+            "trace": usage.trace,
+        }
     )

@@ -5,6 +5,7 @@ import socket
 from pathlib import Path
 
 from cli.common import FINE, say
+from nodewright.accounts import require_password_for
 from nodewright.errors import InputError, StoreError
 from nodewright.home import home
 from nodewright.launcher import app_folder
@@ -28,15 +29,17 @@ _NO_HOME = Text(
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default=HOST, help="any but this computer's own needs a password")
     parser.add_argument("--port", type=int, default=DEFAULT_PORT)
     parser.add_argument("--no-browser", action="store_true", help="do not open the page")
 
 
 def run(args: argparse.Namespace) -> int:
-    url = f"http://{HOST}:{args.port}"
-    _require_free(args.port, url)
+    require_password_for(args.host)
+    url = f"http://{HOST if args.host == '0.0.0.0' else args.host}:{args.port}"
+    _require_free(args.host, args.port, url)
     root = _prepare_root(args.port)
-    os.environ.update(CHAINLIT_APP_ROOT=str(root), CHAINLIT_HOST=HOST, CHAINLIT_PORT=str(args.port))
+    os.environ.update(CHAINLIT_APP_ROOT=str(root), CHAINLIT_HOST=args.host, CHAINLIT_PORT=str(args.port))
     # Chainlit reads a .env wherever it is started, and either of these would send the chats elsewhere.
     os.environ["CHAINLIT_ENV_FILE"] = str(root / ".env")
     for name in ("DATABASE_URL", "LITERAL_API_KEY"):
@@ -51,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
     return FINE
 
 
-def _require_free(port: int, url: str) -> None:
+def _require_free(host: str, port: int, url: str) -> None:
     try:
-        socket.create_server((HOST, port)).close()
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
         cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
         raise InputError(_PORT_TAKEN.format(port=port, cause=cause, url=url)) from error

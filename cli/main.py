@@ -24,6 +24,8 @@ COMMANDS = {
     "ingest": "build or update the search indexes",
     "install": "list the models and node packs that a workflow lacks, and install them",
     "storage": "show how much disk space the chats take, and prune them on request",
+    "trace": "show a recent turn as a tree, with times and tokens",
+    "users": "list, add or remove the accounts of a shared Nodewright",
     "doctor": "test the connection to ComfyUI and to the language model",
     "catalog": "write a catalog of ComfyUI's core nodes, without files or descriptions",
 }

@@ -1,8 +1,14 @@
 """Keeping keys, tokens, passwords and user names out of what is shown to a model or to other people."""
 
+import json
 import re
+from collections.abc import Callable, Iterable, Iterator
+
+from nodewright.graph.view import Graph, Link
 
 HIDDEN = "[hidden]"
+# Shorter values would also blank out ordinary words.
+_SHORTEST_HIDDEN, _TELLING_START = 6, 16
 #: A secret's value is at least this long; shorter ones are settings such as "none".
 SHORTEST_SECRET = 4
 
@@ -59,3 +65,30 @@ def is_secret(input_name: str, value: object) -> bool:
         return True
     patterns = (_KNOWN_KEY, _PRIVATE_KEY, _URL_CREDENTIALS, _URL_SECRET, _WEBHOOK, _BEARER)
     return bool(_SECRET_NAME.search(input_name)) or any(pattern.search(value) for pattern in patterns)
+
+
+def secrets_of(graph: Graph) -> Iterator[str]:
+    """The credentials in a workflow that only their input's name gives away."""
+    for node in graph:
+        specs = graph.input_specs(node)
+        for name, value in node.inputs.items():
+            if name in specs and (specs[name].options or specs[name].type != "STRING"):
+                continue
+            source = graph.nodes.get(value.node) if isinstance(value, Link) else None
+            for text in source.inputs.values() if source else [value]:
+                # What `redact` can recognise needs no help, and the words around it may be shown.
+                is_known_by_name = is_secret(name, text) and not is_secret("", text)
+                if is_known_by_name and isinstance(text, str) and len(text.strip()) >= _SHORTEST_HIDDEN:
+                    yield text.strip()
+
+
+def hider(secrets: Iterable[str]) -> Callable[[str], str]:
+    """Like `redact`, and also takes these out wherever they stand: in errors, notes and the user's words."""
+    patterns = []
+    for secret in sorted(set(secrets), key=len, reverse=True):
+        patterns += [re.escape(secret), re.escape(json.dumps(secret, ensure_ascii=False)[1:-1])]
+        if len(secret) > _TELLING_START:
+            # An outline shows only the start of a long value.
+            patterns.append(re.escape(secret[:_TELLING_START]) + r"[\w.:+/=-]*")
+    known = re.compile("|".join(patterns))
+    return (lambda text: redact(known.sub(HIDDEN, text))) if patterns else redact

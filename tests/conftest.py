@@ -16,7 +16,7 @@ os.environ["CHAINLIT_APP_ROOT"] = _CHAINLIT_ROOT.name
 def isolated_user(tmp_path, monkeypatch):
     """No test sees the developer's data, keys or servers."""
     for name in list(os.environ):
-        if name.startswith(("NODEWRIGHT_", "OPENAI_", "COMFY")):
+        if name.startswith(("NODEWRIGHT_", "OPENAI_", "COMFY", "OTEL_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NODEWRIGHT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NODEWRIGHT_LANGUAGE", "en")

@@ -1,6 +1,7 @@
 """What a tool is, and how a call of one is asked for ahead of time: by a sentence, or by a button."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from nodewright.errors import NodewrightError
 from nodewright.rules.base import Area
+from nodewright.secrets import secrets_of
 from nodewright.text import Text
+from nodewright.tracing import current_trace, span
 
 if TYPE_CHECKING:
     from tools.workbench import Workbench
@@ -56,6 +59,18 @@ class Tool:
         return create_model(self.name, __config__=config, **fields)
 
     async def __call__(self, bench: "Workbench", /, **arguments: Any) -> Reply:
+        with span(
+            "tool", self.name, input=json.dumps(arguments, ensure_ascii=False, default=str)
+        ) as recorded:
+            _note_secrets(bench)
+            try:
+                reply = await self._checked_call(bench, arguments)
+            finally:
+                _note_secrets(bench)
+            recorded.facts["output"] = str(reply)
+            return reply
+
+    async def _checked_call(self, bench: "Workbench", arguments: Mapping[str, Any]) -> Reply:
         try:
             checked = self.arguments.model_validate(arguments)
         except ValidationError as error:
@@ -71,6 +86,13 @@ class Tool:
 
     def order(self, **arguments: Any) -> "Order":
         return Order(self.name, arguments)
+
+
+def _note_secrets(bench: "Workbench") -> None:
+    if (trace := current_trace()) and bench.has_workflow:
+        if secrets_of not in bench.memo:
+            bench.memo[secrets_of] = set(secrets_of(bench.workflow.graph))
+        trace.secrets |= bench.memo[secrets_of]
 
 
 def tool(en: str, zh: str, *, read_only: bool = False) -> Callable[[Function], Tool]:

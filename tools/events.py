@@ -136,6 +136,8 @@ class Usage:
     tokens_in: int = 0
     tokens_out: int = 0
     seconds: float = 0.0
+    #: The turn's id in the log, and for `nodewright trace`.
+    trace: str = ""
 
 
 @dataclass(frozen=True)

@@ -132,4 +132,4 @@ def _more(count: int, audience: Audience) -> str:
 def usage_note(usage: Usage, language: Language) -> cl.CustomElement:
     facts = {"calls": usage.model_calls, "tokens_in": usage.tokens_in, "tokens_out": usage.tokens_out}
     words = (_USAGE if usage.model_calls else _NO_USAGE).format(seconds=usage.seconds, **facts)
-    return cl.CustomElement(name="Footnote", props={"words": words.to(language)})
+    return cl.CustomElement(name="Footnote", props={"words": f"{words.to(language)} · {usage.trace}"})

@@ -1,11 +1,14 @@
 """Keeps other web pages and other machines out of the chat, and the chat's page off other hosts."""
 
+import asyncio
 from urllib.parse import urlsplit
 
+import chainlit as cl
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nodewright.accounts import has_accounts, is_valid
 from nodewright.hosts import is_loopback
 from nodewright.limits import MAX_PASTE_CHARACTERS
 
@@ -16,11 +19,13 @@ _POLICY = (
 )
 _REFUSAL = "Nodewright answers only its own page, on this computer."
 _WIDEST_CHARACTER_BYTES = 4
+_WRONG_PASSWORD_SECONDS = 1
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, *, has_logins: bool) -> None:
         self._app = app
+        self._has_logins = has_logins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -30,7 +35,7 @@ class Guard:
                 headers["Referrer-Policy"] = "no-referrer"
             await send(message)
 
-        if scope["type"] == "lifespan" or _is_welcome(scope):
+        if scope["type"] == "lifespan" or _is_welcome(scope, has_logins=self._has_logins):
             await self._app(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
@@ -38,17 +43,23 @@ class Guard:
             await PlainTextResponse(_REFUSAL, status_code=403)(scope, receive, send)
 
 
-def _is_welcome(scope: Scope) -> bool:
-    """A foreign Host is a page that has pointed its own name at this machine."""
+def _is_welcome(scope: Scope, *, has_logins: bool) -> bool:
+    """A foreign Host is a page that has pointed its own name at this machine. Only a login keeps that out."""
     headers = Headers(scope=scope)
     host, origin, client = headers.get("host", ""), headers.get("origin"), scope.get("client")
     try:
         is_own_page = origin is None or urlsplit(origin).netloc == host
-        return (
-            is_own_page and is_loopback(urlsplit(f"//{host}").hostname) and is_loopback(client and client[0])
-        )
+        is_local = is_loopback(urlsplit(f"//{host}").hostname) and is_loopback(client and client[0])
+        return is_own_page and (is_local or has_logins)
     except ValueError:
         return False
+
+
+async def _log_in(name: str, password: str) -> cl.User | None:
+    if await asyncio.to_thread(is_valid, name, password):
+        return cl.User(name)
+    await asyncio.sleep(_WRONG_PASSWORD_SECONDS)
+    return None
 
 
 def protect_chainlit() -> None:
@@ -58,4 +69,6 @@ def protect_chainlit() -> None:
     sio.eio.max_http_buffer_size = 2 * _WIDEST_CHARACTER_BYTES * MAX_PASTE_CHARACTERS
     # `chainlit run -w` loads the app again into a server that is running already.
     if app.middleware_stack is None:
-        app.add_middleware(Guard)
+        app.add_middleware(Guard, has_logins=has_accounts())
+    if has_accounts():
+        cl.password_auth_callback(_log_in)

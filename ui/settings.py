@@ -8,11 +8,16 @@ from chainlit.input_widget import InputWidget, TextInput
 
 from agents.model_settings import model_settings
 from nodewright.comfyui import ComfyUI
+from nodewright.errors import InputError
+from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Language, Text
 from tools.services import SETTING, Services
 
 # Stands in the panel for a saved key, which is never sent back to the browser.
 _KEY_KEPT = "••••••••"
+
+# A guest who could name a server would be sent this machine's Comfy key, and could reach into its network.
+_OWNER_ONLY = Text("Only the user `local` can change the settings.", "只有用户 `local` 可以更改设置。")
 
 _FIELDS = {
     "comfyui_url": (
@@ -35,6 +40,8 @@ _FIELDS = {
 
 
 async def send_panel(services: Services, user: str, language: Language) -> None:
+    if user != LOCAL_USER:
+        return
     saved = services.settings(user)
     saved |= {"api_key": _KEY_KEPT} if saved.get("api_key") else {}
     inputs: list[InputWidget] = [
@@ -48,6 +55,8 @@ async def send_panel(services: Services, user: str, language: Language) -> None:
 
 async def save_settings(services: Services, user: str, chat: str, submitted: Mapping[str, Any]) -> None:
     """All or, if an address is malformed, none."""
+    if user != LOCAL_USER:
+        raise InputError(_OWNER_ONLY)
     saved = services.settings(user)
     values = {name: str(submitted.get(name) or "").strip() for name in _FIELDS}
     if values["api_key"] == _KEY_KEPT:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 import uuid
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -15,6 +16,7 @@ from nodewright.comfyui.events import Finished, Queued, RunEvent
 from nodewright.comfyui.jobs import API_KEY_FIELD, QueueEntry
 from nodewright.comfyui.watch import Watch, client_id_for, fetch_queue
 from nodewright.errors import ComfyUIError
+from nodewright.tracing import begin_span
 
 # The server forgets an interrupt that arrives just as the job starts, so it is sent again.
 INTERRUPT_ATTEMPTS = 2
@@ -84,6 +86,7 @@ class Runner:
         self, job_id: str, begin: Callable[[Watch], Awaitable[RunEvent]]
     ) -> AsyncGenerator[RunEvent]:
         watch = Watch(self._connection, job_id)
+        recorded = begin_span("job", "ComfyUI", job=job_id, server=self._connection.url)
         try:
             await watch.listen()  # First, or a quick job's news is missed.
             event = await begin(watch)
@@ -91,7 +94,10 @@ class Runner:
                 yield event
                 event = await self._next_event(watch)
             self._claims.pop(watch, None)
+            recorded.facts |= {"status": event.job.status, "seconds_running": event.job.seconds}
+            recorded.error = event.job.failure.message if event.job.failure else None
         finally:
+            recorded.finish(sys.exception())
             await self._leave(watch)
         yield event
 

@@ -34,7 +34,11 @@ def misaligned(case: Case) -> dict[str, list[Reading]]:
     for node in case.nodes:
         spec = case.catalog[node.type]
         # Where a value itself decides which widgets follow, there is no one order to align with.
-        if not spec.is_dynamic and (readings := _readings(node, list(spec.inputs.values()))):
+        if (
+            not spec.is_dynamic
+            and len(node.inputs) > 1
+            and (readings := _readings(node, list(spec.inputs.values())))
+        ):
             found[node.id] = readings
     return found
 

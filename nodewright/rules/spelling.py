@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from nodewright.graph.files import MODEL_EXTENSIONS, base_name
@@ -81,6 +82,11 @@ def file_stem(path: str) -> str:
     return _COPY_MARK.sub("", name)
 
 
+@lru_cache(maxsize=20_000)
+def _model_letters(path: str) -> str:
+    return _letters(file_stem(path))
+
+
 def is_generic(path: str) -> bool:
     """Whether training tools give this name to every model that they save."""
     return _GENERIC.fullmatch(file_stem(path)) is not None
@@ -88,10 +94,8 @@ def is_generic(path: str) -> bool:
 
 def same_files(wanted: str, installed: Iterable[Any]) -> list[str]:
     """The installed files that are the wanted one, by the strictest comparison that finds any."""
-    stem = _letters(file_stem(wanted))
-    alike = [
-        name for name in installed if isinstance(name, str) and stem and _letters(file_stem(name)) == stem
-    ]
+    stem = _model_letters(wanted)
+    alike = [name for name in installed if isinstance(name, str) and stem and _model_letters(name) == stem]
     # GGUF is another format, which another loader reads: not a respelling.
     alike = [name for name in alike if _is_gguf(name) == _is_gguf(wanted) or not _has_extension(wanted)]
     path = _plain(wanted).replace("\\", "/")

@@ -105,7 +105,7 @@ export default function GraphView() {
           userSelect: "none",
         }}
       />
-      <div style={{ position: "absolute", right: 8, bottom: 8, display: "flex", gap: 4 }}>
+      <div style={{ position: "absolute", right: 8, top: 8, display: "flex", gap: 4 }}>
         {controls.map(([label, Icon, action]) => (
           <button
             key={label}

@@ -1,0 +1,101 @@
+"""Sends a finished trace to an OpenTelemetry endpoint. Off unless one is named."""
+
+import os
+import threading
+from typing import Any
+
+from nodewright.errors import InputError
+from nodewright.home import config_table
+from nodewright.text import Text
+from nodewright.tracing.spans import Span, Trace
+
+_TIMEOUT_SECONDS = 5
+_BAD_SETTING = Text(
+    "In config.toml, [tracing] takes an endpoint (text) and headers (a table).",
+    "config.toml 的 [tracing] 只接受 endpoint（文本）和 headers（表）。",
+)
+
+# By kind of span: its operation in OpenTelemetry's GenAI conventions, which Langfuse and LangSmith read, the
+# attribute for its name there, and its kind in OpenInference, which Phoenix reads.
+_CONVENTIONS = {
+    "turn": (None, None, "CHAIN"),
+    "agent": ("invoke_agent", "gen_ai.agent.name", "AGENT"),
+    "handoff": (None, None, "CHAIN"),
+    "tool": ("execute_tool", "gen_ai.tool.name", "TOOL"),
+    "model": ("chat", "gen_ai.request.model", "LLM"),
+    "job": (None, None, "CHAIN"),
+}
+_ATTRIBUTES = {
+    "input": ("input.value",),
+    "output": ("output.value",),
+    "chat": ("session.id",),
+    "tokens_in": ("gen_ai.usage.input_tokens", "llm.token_count.prompt"),
+    "tokens_out": ("gen_ai.usage.output_tokens", "llm.token_count.completion"),
+}
+
+
+def send_if_wanted(trace: Trace) -> None:
+    """In a thread, so that a slow endpoint holds up no answer. A command waits for it as it exits."""
+    settings = config_table("tracing")
+    endpoint, headers = settings.get("endpoint"), settings.get("headers")
+    if not isinstance(endpoint, str | None) or not isinstance(headers, dict | None):
+        raise InputError(_BAD_SETTING)
+    if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
+        # The exporter reads these itself. The file's headers are for the file's endpoint.
+        endpoint = headers = None
+    elif not endpoint:
+        return
+    threading.Thread(target=_send, args=(trace, endpoint, headers), name="otlp", daemon=False).start()
+
+
+def _send(trace: Trace, endpoint: str | None, headers: dict[str, str] | None) -> None:
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    url = f"{endpoint.rstrip('/').removesuffix('/v1/traces')}/v1/traces" if endpoint else None
+    exporter = OTLPSpanExporter(url, headers=headers, timeout=_TIMEOUT_SECONDS)
+    try:
+        exporter.export(_replayed(trace))
+    finally:
+        exporter.shutdown()
+
+
+def _replayed(trace: Trace) -> Any:
+    """As the SDK's spans, on a provider of our own: the global one would also collect other libraries' spans."""
+    from opentelemetry.context import Context
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+    from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+    from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+    from opentelemetry.trace import StatusCode, set_span_in_context
+
+    class OurTraceId(RandomIdGenerator):
+        def generate_trace_id(self) -> int:
+            return int(trace.id, 16)
+
+    collected, resource = InMemorySpanExporter(), Resource.create({"service.name": "nodewright"})
+    provider = TracerProvider(resource=resource, id_generator=OurTraceId(), shutdown_on_exit=False)
+    provider.add_span_processor(SimpleSpanProcessor(collected))
+    tracer = provider.get_tracer("nodewright")
+    contexts: dict[int | None, Context] = {None: Context()}
+    for number, span in enumerate(trace.spans):
+        name = f"{span.kind} {span.name}"
+        made = tracer.start_span(
+            name, contexts[span.parent], attributes=_attributes(span), start_time=span.start
+        )
+        if span.error:
+            made.set_status(StatusCode.ERROR, span.error)
+        made.end(span.end)
+        contexts[number] = set_span_in_context(made)
+    return collected.get_finished_spans()
+
+
+def _attributes(span: Span) -> dict[str, Any]:
+    operation, name_key, inference_kind = _CONVENTIONS[span.kind]
+    named = {"gen_ai.operation.name": operation, name_key: span.name} if name_key else {}
+    facts = {
+        key: fact
+        for name, fact in span.facts.items()
+        for key in _ATTRIBUTES.get(name, (f"nodewright.{name}",))
+    }
+    return {"openinference.span.kind": inference_kind, **named, **facts}
