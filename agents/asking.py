@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from llama_index.core.base.llms.types import ChatMessage
@@ -16,16 +15,13 @@ from agents.model_reply import ModelReply
 from agents.toolbox import plain_schema
 from agents.turn import Turn
 from nodewright.errors import ModelError
-from nodewright.graph.view import Graph, Link
-from nodewright.secrets import HIDDEN, is_secret, redact
+from nodewright.secrets import hider, redact, secrets_of
 from nodewright.text import SPACE, Text
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 _ANSWER_AS = "Answer with one JSON object and nothing else. It must fit this JSON Schema:\n{schema}"
 _AGAIN = "That cannot be used. {fault} Send the whole JSON object again, and nothing else."
-# Shorter values would also blank out ordinary words.
-_SHORTEST_HIDDEN, _TELLING_START = 6, 16
 
 _NO_MODEL = Text("No language model is available.", "当前没有可用的语言模型。")
 _GOING_ON = Text("I carried on without it.", "我已在不使用模型的情况下继续。")
@@ -71,7 +67,7 @@ async def ask(
     # A Model lives for one turn, but what its server refuses holds for the next as well.
     shared.dialects = bench.services.memo(Model)
     model = model or turn.model.for_agent(turn.agents[-1] if turn.agents else "")
-    hide = _hider(bench.workflow.graph) if bench.has_workflow else redact
+    hide = hider(secrets_of(bench.workflow.graph)) if bench.has_workflow else redact
     usage.model_calls += 1
     started = time.monotonic()
     try:
@@ -153,29 +149,3 @@ def _unwrapped(value: Any, fields: Mapping[str, Any]) -> Any:
         return value
     inner = [item for item in value.values() if isinstance(item, dict) and item.keys() & fields.keys()]
     return inner[0] if len(inner) == 1 else None
-
-
-def _hider(graph: Graph) -> Callable[[str], str]:
-    """A secret that only its input's name gives away must also go from errors, notes and the user's words."""
-    patterns = []
-    for secret in sorted(set(_secrets(graph)), key=len, reverse=True):
-        patterns += [re.escape(secret), re.escape(json.dumps(secret, ensure_ascii=False)[1:-1])]
-        if len(secret) > _TELLING_START:
-            # An outline shows only the start of a long value.
-            patterns.append(re.escape(secret[:_TELLING_START]) + r"[\w.:+/=-]*")
-    known = re.compile("|".join(patterns))
-    return (lambda text: redact(known.sub(HIDDEN, text))) if patterns else redact
-
-
-def _secrets(graph: Graph) -> Iterator[str]:
-    for node in graph:
-        specs = graph.input_specs(node)
-        for name, value in node.inputs.items():
-            if name in specs and (specs[name].options or specs[name].type != "STRING"):
-                continue
-            source = graph.nodes.get(value.node) if isinstance(value, Link) else None
-            for text in source.inputs.values() if source else [value]:
-                # What `redact` can recognise needs no help, and the words around it may be shown.
-                is_known_by_name = is_secret(name, text) and not is_secret("", text)
-                if is_known_by_name and isinstance(text, str) and len(text.strip()) >= _SHORTEST_HIDDEN:
-                    yield text.strip()
