@@ -9,6 +9,8 @@ from nodewright.text import Text
 from tools.base import Tool
 from tools.checking import inspect_node, list_options
 from tools.editing import connect, correct_values, switch_node
+from tools.installing import install_models, install_packs, restart_comfyui
+from tools.missing import ABSENCES, list_missing, withdraw_list
 from tools.outline import outline, problem_lines
 from tools.repairing import choose_fix, problems_of, repair_links, repair_structure, repair_values
 
@@ -20,6 +22,8 @@ which option is meant, or use another tool if none is right. If it is a toss-up,
 # No edit brings a missing file or pack, and what may stand in for one is the user's choice.
 _FOR_THE_USER = ("missing-model", "missing-input-file", "unknown-node")
 _OUTLINE_BUDGET = 4000
+# Asked for by themselves, these start no repair.
+_ERRANDS = (list_missing, install_models, install_packs, restart_comfyui)
 
 
 class Repairer(Specialist):
@@ -28,12 +32,20 @@ class Repairer(Specialist):
     by_rules: ClassVar[Tool]
 
     async def work(self) -> Handoff:
-        ledger = self.bench.ledger
-        ledger.repairing = True
+        ledger, agenda = self.bench.ledger, self.turn.agenda
+        ledger.repairing = ledger.repairing or not (agenda and self.tool(agenda[0].tool) in _ERRANDS)
         await self.carry_out_own_orders()
-        if not ledger.unproved and await self.carry_out(self.by_rules.order()):
+        if ledger.repairing and not ledger.unproved and await self.carry_out(self.by_rules.order()):
             await self._ask_model()
+            await self._propose_installs()
         return Handoff("Debug", _CHECK_AGAIN)
+
+    async def _propose_installs(self) -> None:
+        """The list is made anew at each visit, so that the answer has one, and it is the latest."""
+        if not any(problem.code in ABSENCES for problem in await self.bench.problems()):
+            withdraw_list(self.bench)
+        elif self.tool(list_missing.name):
+            await self.carry_out(list_missing.order(is_asked_for=False))
 
     async def _ask_model(self) -> None:
         ledger = self.bench.ledger
@@ -75,7 +87,7 @@ meant. You never swap one model file for another."""
     area = "parameter"
     by_rules = repair_values
     offered = (choose_fix, correct_values, list_options, inspect_node)
-    reserved = (repair_values,)
+    reserved = (repair_values, list_missing, install_models)
 
 
 class Bugfix(Repairer):
@@ -86,4 +98,4 @@ at. Make the smallest change that gets it running. Never switch off a node that 
     area = "structure"
     by_rules = repair_structure
     offered = (choose_fix, connect, correct_values, switch_node, inspect_node)
-    reserved = (repair_structure,)
+    reserved = (repair_structure, list_missing, install_packs, restart_comfyui)

@@ -6,6 +6,7 @@ from tools.base import Order
 from tools.checking import check_workflow
 from tools.diagnosing import write_forum_report
 from tools.keeping import send_to_comfyui, undo
+from tools.missing import list_missing
 from tools.opening import open_workflow
 from tools.repairing import REPAIR, forget_substitutions
 from tools.running import run_workflow, trial_run
@@ -22,6 +23,14 @@ _IT = rf"(?: (?:it|this|that|everything|{_WORKFLOW}))?"
 _FAULTS = r"(?:(?:all |any )?(?:the |its |these |those )?(?:broken |missing )?(?:errors?|problems?|issues?|links?|connections?))"
 _ZH_IT = r"(?:一下)?(?:它|(?:这个|这份|该|此|我的|当前)?(?:工作流|文件|流程)|这个)?"
 _ZH_BA = rf"(?:把{_ZH_IT})?"
+_THING = r"(?:models?|checkpoints?|loras?|files?|(?:custom[ -])?nodes?|(?:node )?packs?|dependencies|ones|things|stuff)"
+_THINGS = rf"{_THING}(?:(?:,| or| &) {_THING})*"
+_LACKING = (
+    rf"(?:(?:all )?(?:of )?(?:the |my |its |any )?(?:missing|required|needed)(?: {_THINGS})?"
+    rf"|(?:what|whatever|everything|anything|all)(?: that)?(?:(?: is|'s)? missing| (?:it|{_WORKFLOW}) (?:needs|lacks)))"
+)
+_ZH_THINGS = r"(?:(?:模型|(?:自定义)?节点包?|插件|依赖项?|文件|东西|内容|lora)[和与及、]?)+"
+_ZH_LACKING = rf"(?:所有|全部)?{_ZH_IT}(?:缺少|缺失|缺|所需|需要)的?(?:{_ZH_THINGS})?"
 
 _COMMANDS: dict[str, tuple[Order, ...]] = {
     r"|hi|hello|hey|thanks?(?: you)?|你好|您好|谢谢你?": (),
@@ -68,6 +77,15 @@ _COMMANDS: dict[str, tuple[Order, ...]] = {
     ),
     r"(?:write|make|give me) a (?:forum|bug) (?:report|post)|(?:生成|写)一?[份个]?(?:求助|论坛|错误)(?:报告|帖子?)": (
         write_forum_report.order(),
+    ),
+    # These only show the list. No sentence installs anything.
+    rf"(?:install|download|get|fetch|list|show(?: me)?|find) {_LACKING}(?: (?:for|in|from){_IT})?"
+    rf"|(?:install|download)(?: (?:them|it|all|them all|everything|(?:all )?(?:the |its )?{_THINGS}))?"
+    rf"|what(?: is|'s) missing(?: (?:in|from){_IT})?|(?:what|which) {_THINGS} (?:are|is|am i) missing"
+    rf"|what do i (?:need|have) to (?:install|download)"
+    rf"|(?:一键|自动)?(?:安装|下载|补全|补齐|装上|列出)(?:一下)?(?:{_ZH_LACKING}|{_ZH_THINGS})|(?:全部|一键)?安装"
+    rf"|把{_ZH_LACKING}都?(?:安装|下载|装|补)[上好齐]?|{_ZH_IT}还?缺少?了?(?:什么|哪些|啥)(?:{_ZH_THINGS})?": (
+        list_missing.order(),
     ),
     r"help|what can you do|帮助|你(?:能|会|可以)做什么": (offer_help.order(),),
 }

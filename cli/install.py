@@ -1,0 +1,141 @@
+import argparse
+import asyncio
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
+from nodewright.graph.catalog import Catalog
+from nodewright.installing.items import ModelInstall, Need, PackInstall
+from nodewright.reading import read_file
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Text, system_language
+from tools.events import Event, Working
+from tools.installing import Installed, Outcome, install_models, install_packs, restart_comfyui
+from tools.missing import NOTHING_MISSING, Missing, find_missing
+from tools.services import Services
+from tools.workbench import Workbench
+
+_ADD_YES = Text("Add --yes to install.", "加上 --yes 即可安装。")
+_RESTART = Text("Restart ComfyUI, or add --restart.", "请重启 ComfyUI，或加上 --restart。")
+_STILL = Text("Still missing: {names}.", "仍然缺少：{names}。")
+_OTHER_ERRORS = Text(
+    "The workflow has other errors: see `nodewright check` and `nodewright fix`.",
+    "工作流还有其他错误：请运行 `nodewright check` 和 `nodewright fix`。",
+)
+_PERCENT_STEP = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--yes", action="store_true", help="install all that is listed; without it, only list"
+    )
+    parser.add_argument("--restart", action="store_true", help="restart ComfyUI if a new pack waits for that")
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return asyncio.run(_run(args))
+
+
+async def _run(args: argparse.Namespace) -> int:
+    document = read_file(args.file)
+    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+        bench = await Workbench.open(services, LOCAL_USER, uuid.uuid4().hex)
+        bench.language, bench.emit = system_language(), _Progress()
+        if not bench.catalog.knows_install:
+            await bench.server()
+        await bench.adopt(document, args.file.name)
+        listed = left = await _list(bench)
+        if listed.needs and not args.json:
+            say(listed.plain())
+        if args.yes and listed.installable:
+            await _install(bench, listed)
+            left = await find_missing(bench)
+        outcomes = [each for part in bench.parts if isinstance(part, Installed) for each in part.outcomes]
+        if outcomes and not args.json:
+            say(Installed(outcomes).plain())
+        if args.restart and any(need.awaits_restart for need in left.needs):
+            bench.consented = True
+            say(await restart_comfyui(bench, server=left.server), aside=True)
+            left = await find_missing(bench)
+        errors = await bench.errors()
+    if args.json:
+        print_json(
+            {
+                "file": str(args.file),
+                "missing": [_need_json(need) for need in listed.needs],
+                "results": [_outcome_json(outcome) for outcome in outcomes],
+                "still_missing": [need.name for need in left.needs],
+                "needs_restart": any(need.awaits_restart for need in left.needs),
+                "errors": [problem.message.en for problem in errors],
+            }
+        )
+    else:
+        for line in _closing(left, has_installed=bool(outcomes), has_errors=bool(errors)):
+            say(line)
+    return PROBLEMS if left.needs or any(outcome.status == "failed" for outcome in outcomes) else FINE
+
+
+async def _list(bench: Workbench) -> Missing:
+    missing = await find_missing(bench)
+    if all(need.install or need.awaits_restart for need in missing.needs):
+        return missing
+    # No chat may have built the indexes yet, and they know more sources.
+    await bench.services.knowledge_for(bench.catalog, fetch=True)
+    return await find_missing(bench)
+
+
+async def _install(bench: Workbench, missing: Missing) -> None:
+    bench.consented = True
+    for installer, kind in ((install_models, ModelInstall), (install_packs, PackInstall)):
+        if items := [need.install for need in missing.needs if isinstance(need.install, kind)]:
+            await installer(bench, items=items, server=missing.server)
+
+
+def _closing(left: Missing, *, has_installed: bool, has_errors: bool) -> list[Text]:
+    if not left.needs:
+        return [NOTHING_MISSING, *([_OTHER_ERRORS] if has_errors else [])]
+    lines = [_STILL.format(names=Text.join(need.name for need in left.needs))] if has_installed else []
+    lines += [_ADD_YES] if left.installable and not has_installed else []
+    return lines + ([_RESTART] if any(need.awaits_restart for need in left.needs) else [])
+
+
+def _need_json(need: Need) -> dict[str, Any]:
+    return {
+        "name": need.name,
+        "kind": "pack" if need.is_pack else "model",
+        "source": need.source,
+        "link": need.link,
+        "size": need.size,
+        "target": need.target,
+        "installable": need.install is not None,
+        "warnings": [warning.en for warning in need.warnings],
+        "notes": [note.en for note in need.notes],
+        "commands": list(need.commands),
+    }
+
+
+def _outcome_json(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "name": outcome.name,
+        "status": outcome.status,
+        "message": outcome.words.en,
+        "commands": outcome.commands,
+    }
+
+
+class _Progress:
+    """A line for every few percent, on a terminal."""
+
+    def __init__(self) -> None:
+        self._step: int | None = None
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Working) and sys.stderr.isatty():
+            step = None if event.fraction is None else int(event.fraction * 100) // _PERCENT_STEP
+            if step is None or step != self._step:
+                say(event.label, aside=True)
+            self._step = step

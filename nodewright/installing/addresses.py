@@ -1,0 +1,93 @@
+"""Which links may be followed. A stranger's link must not reach this computer or the network behind it."""
+
+import contextlib
+import ipaddress
+from collections.abc import Iterable
+
+import httpx
+
+from nodewright.comfyui.connection import HIGHEST_PORT
+from nodewright.installing.items import InstallError
+from nodewright.text import Text
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+#: The usual homes of models, with the hosts that they hand their downloads on to.
+_HUBS = (
+    "huggingface.co",
+    "hf.co",
+    "civitai.com",
+    "r2.cloudflarestorage.com",
+    "github.com",
+    "githubusercontent.com",
+)
+_LONGEST_LINK = 8192
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+_UNUSABLE = Text(
+    "The link is not a plain http or https address, so it is not followed.",
+    "该链接不是普通的 http 或 https 地址，因此不会访问。",
+)
+_PRIVATE = Text(
+    "{host} is on this computer or a private network, so the link is not followed. If the server is yours, add "
+    "it to private_hosts under [install] in config.toml.",
+    "{host} 位于本机或内网，因此不会访问该链接。如果它是你自己的服务器，请在 config.toml 的 [install] 下把它加入 private_hosts。",
+)
+
+
+def parse_link(link: str) -> httpx.URL:
+    """One with a name and password is refused: that is how a link feigns another host."""
+    try:
+        url = httpx.URL(link)
+        is_plain = url.scheme in ("http", "https") and url.host and "%" not in url.host and not url.userinfo
+    except (httpx.InvalidURL, ValueError) as error:
+        raise InstallError(_UNUSABLE) from error
+    if not is_plain or len(link) > _LONGEST_LINK or not 0 <= (url.port or 0) <= HIGHEST_PORT:
+        raise InstallError(_UNUSABLE)
+    return url.copy_with(fragment=None)
+
+
+def host_of(url: httpx.URL) -> str:
+    """In ASCII, so that a look-alike letter shows; with the port if it is unusual."""
+    return url.netloc.decode("ascii")
+
+
+def is_hub(url: httpx.URL) -> bool:
+    return (
+        url.scheme == "https" and url.port is None and f".{url.host}".endswith(tuple(f".{h}" for h in _HUBS))
+    )
+
+
+def written_addresses(url: httpx.URL) -> list[Address]:
+    """What the link itself says of its address, without asking a name server."""
+    is_here = f".{url.host.rstrip('.')}".endswith(".localhost")
+    try:
+        return [ipaddress.ip_address("127.0.0.1" if is_here else url.host)]
+    except ValueError:
+        return []
+
+
+def refuse_private(url: httpx.URL, addresses: Iterable[Address], allowed: Iterable[str]) -> None:
+    allowed = tuple(allowed)
+    if url.host in allowed or host_of(url) in allowed:
+        return
+    if not all(_is_public(address) or _is_within(address, allowed) for address in addresses):
+        raise InstallError(_PRIVATE.format(host=host_of(url)))
+
+
+def _is_public(address: Address) -> bool:
+    if isinstance(address, ipaddress.IPv6Address):
+        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+        if inner := address.ipv4_mapped or address.sixtofour or translated:
+            return _is_public(inner)
+        if address.is_site_local:
+            return False
+    return address.is_global and not address.is_multicast and not address.is_reserved
+
+
+def _is_within(address: Address, allowed: Iterable[str]) -> bool:
+    for entry in allowed:
+        with contextlib.suppress(ValueError):
+            if address in ipaddress.ip_network(entry, strict=False):
+                return True
+    return False

@@ -1,0 +1,58 @@
+"""The commands that install a pack by hand. They are shown, and never run."""
+
+import re
+import shlex
+from pathlib import PurePosixPath, PureWindowsPath
+
+from nodewright.installing.items import PackInstall
+from nodewright.installing.places import PACKS_FOLDER
+from nodewright.installing.site import Site
+from nodewright.text import Text
+
+_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+#: Ids and repositories come from strangers. What matches these means nothing to any shell, nor is it an option.
+PACK_ID = re.compile(_NAME)
+REPOSITORY = re.compile(rf"https://[a-z0-9][a-z0-9.-]{{0,99}}\.[a-z]{{2,20}}/{_NAME}/({_NAME})")
+# Windows' shells expand these even between quotes.
+_UNQUOTABLE = re.compile(r'["%!$`“”„\x00-\x1f\x7f]')
+
+_WITH_OWN_PYTHON = Text(
+    "Run these on ComfyUI's computer, with ComfyUI's own Python environment active, then restart it. Skip the "
+    "second if the pack has no requirements.txt.",
+    "请在 ComfyUI 所在的电脑上激活它自己的 Python 环境并运行以下命令，然后重启 ComfyUI。"
+    "节点包没有 requirements.txt 时可跳过第二条。",
+)
+_IN_COMMAND_PROMPT = Text(
+    "Run these in a Command Prompt on ComfyUI's computer, then restart it. Skip the second if the pack has no "
+    "requirements.txt.",
+    "请在 ComfyUI 所在电脑的命令提示符中运行以下命令，然后重启 ComfyUI。节点包没有 requirements.txt 时可跳过第二条。",
+)
+_FROM_ITS_FOLDER = Text("Start in ComfyUI's folder.", "请先进入 ComfyUI 的文件夹。")
+_WITH_COMFY_CLI = Text(
+    "Install it in ComfyUI-Manager's window, or with comfy-cli, then restart ComfyUI.",
+    "请在 ComfyUI-Manager 的界面中安装，或使用 comfy-cli，然后重启 ComfyUI。",
+)
+
+
+def by_hand(pack: PackInstall, site: Site) -> tuple[tuple[Text, ...], tuple[str, ...]]:
+    """How to run them, and the commands."""
+    if not (repository := REPOSITORY.fullmatch(pack.repository)):
+        return (
+            ((_WITH_COMFY_CLI,), (f"comfy node install {pack.id}",))
+            if PACK_ID.fullmatch(pack.id)
+            else ((), ())
+        )
+    reported = next(iter(site.folders.get(PACKS_FOLDER, ())), "")
+    packs = (PureWindowsPath if site.is_windows else PurePosixPath)(reported)
+    is_usable = packs.is_absolute() and not _UNQUOTABLE.search(reported)
+    packs = packs if is_usable else type(packs)(PACKS_FOLDER)
+    quote = '"{}"'.format if site.is_windows else shlex.quote
+    folder, python, how = packs / repository[1], "python", _WITH_OWN_PYTHON
+    if site.is_portable:
+        top = packs.parent.parent if is_usable else type(packs)("..")
+        python, how = f"{quote(str(top / 'python_embeded' / 'python.exe'))} -s", _IN_COMMAND_PROMPT
+    commands = (
+        f"git clone {pack.repository} {quote(str(folder))}",
+        f"{python} -m pip install -r {quote(str(folder / 'requirements.txt'))}",
+    )
+    return (how,) if is_usable else (how, _FROM_ITS_FOLDER), commands

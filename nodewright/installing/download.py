@@ -1,0 +1,258 @@
+"""Downloads one model into its folder. Under its own name there is either nothing, or the whole checked file."""
+
+import asyncio
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import httpx
+from filelock import FileLock, Timeout
+
+from nodewright.home import home
+from nodewright.installing import places, soundness
+from nodewright.installing.addresses import host_of, parse_link
+from nodewright.installing.items import InstallError, ModelInstall, is_about, size_words
+from nodewright.installing.partial import Partial, Version, fingerprint
+from nodewright.installing.settings import CIVITAI, HUGGING_FACE
+from nodewright.installing.web import Reply, Web
+from nodewright.limits import MIB
+from nodewright.text import SPACE, Text
+
+Stage = Literal["downloading", "waiting", "checking"]
+#: The stage, the bytes done, and their total if it is known.
+Progress = Callable[[Stage, int, int | None], None]
+
+#: The pauses before each further try, in seconds. A try that gets further than the others starts them anew.
+PAUSES = (0.5, 2.0, 5.0, 10.0)
+#: Left free, so that ComfyUI can still save a picture.
+RESERVE_BYTES = 256 * MIB
+_BLOCK_BYTES = 8 * MIB
+_PASSING = (408, 429, 500, 502, 503, 504)
+_RANGE = re.compile(r"bytes (\d{1,18})-\d+/(\d{1,18})")
+_SHA256 = re.compile(r'"?([0-9a-f]{64})"?')
+_STRONG_VALIDATOR = re.compile(r"(?!W/)[ -~]{1,200}")
+_TOKEN_NAMES = dict.fromkeys(HUGGING_FACE, "HF_TOKEN") | dict.fromkeys(CIVITAI, "CIVITAI_API_KEY")
+
+_BUSY = Text("It is being downloaded already, in another chat or window.", "另一个对话或窗口正在下载它。")
+_UNREACHABLE = Text(
+    "The connection to {host} keeps failing. Check the network, or set a mirror, and try again.",
+    "与 {host} 的连接一再失败。请检查网络或设置镜像，然后重试。",
+)
+_KEPT = Text("The next try goes on from {size}.", "下次会从 {size} 处继续。")
+_NEEDS_TOKEN = Text(
+    "{host} gives this file only to those who are signed in. Accept the model's terms on its page, and put a "
+    "valid token of yours in {variable}.",
+    "{host} 只向已登录的用户提供此文件。请在模型页面接受其条款，并把有效的令牌填入 {variable}。",
+)
+_STATUS = Text(
+    "{host} does not give the file (HTTP status {status}). It may have been removed, or need a login.",
+    "{host} 没有提供该文件（HTTP 状态 {status}）。它可能已被删除，或需要登录。",
+)
+_NO_ROOM = Text(
+    "It needs {needed} more, and the disk of {folder} has {free} to spare. Make room, and try again.",
+    "还需要 {needed}，而 {folder} 所在磁盘只有 {free} 可用。请腾出空间后重试。",
+)
+_OTHER_SIZE = Text(
+    "The file on the server is not of the size that was listed, {listed}. It may be another model.",
+    "服务器上的文件大小与列出的 {listed} 不符，可能是另一个模型。",
+)
+_NO_LENGTH = Text(
+    "{host} does not say how long the file is, so it could not be told from a cut-off one.",
+    "{host} 没有给出文件长度，因此无法判断文件是否完整。",
+)
+_OTHER_HASH = Text(
+    "Its SHA-256 is not the expected one: it is damaged, or another file.",
+    "它的 SHA-256 与预期不符：文件已损坏，或是另一个文件。",
+)
+_UNWRITABLE = Text("Cannot write to {folder}: {cause}", "无法写入 {folder}：{cause}")
+
+
+class _BadFile(InstallError):
+    """What has arrived is of no use to a later try."""
+
+
+class _TryAgain(Exception):
+    pass
+
+
+async def download(model: ModelInstall, folders: places.Folders, web: Web, progress: Progress) -> bool:
+    """False if a file of that name is there already. Cancelling it keeps what a later call can go on from."""
+    try:
+        target = places.target_of(model, folders)
+        locks = home() / "locks"
+        locks.mkdir(parents=True, exist_ok=True)
+        with FileLock(locks / fingerprint(str(target)), blocking=False):
+            if places.is_taken(model, folders):
+                Partial(Path(model.directory), model.name, model.url).discard()
+                return False
+            return await _Download(model, web, progress).run(folders)
+    except Timeout as error:
+        raise InstallError(_BUSY) from error
+    except OSError as error:
+        cause = error.strerror or type(error).__name__
+        raise InstallError(_UNWRITABLE.format(folder=model.directory, cause=cause)) from error
+
+
+class _Download:
+    def __init__(self, model: ModelInstall, web: Web, progress: Progress) -> None:
+        self.model, self.web, self.progress = model, web, progress
+        self.directory = Path(model.directory)
+        self.partial = Partial(self.directory, model.name, model.url)
+        self._ignores_ranges = False
+
+    async def run(self, folders: places.Folders) -> bool:
+        try:
+            await self._fetch()
+            await self._verify()
+            # Hours may have passed since the path was checked.
+            return self._put(places.target_of(self.model, folders))
+        except _BadFile:
+            self.partial.discard()
+            raise
+        finally:
+            if not self._is_worth_keeping:
+                self.partial.discard()
+
+    @property
+    def _is_worth_keeping(self) -> bool:
+        return self.partial.can_resume and not self._ignores_ranges and self.partial.size > 0
+
+    async def _fetch(self) -> None:
+        furthest, pauses = self.partial.size, iter(PAUSES)
+        while self.partial.size != self.partial.version.total:
+            try:
+                await self._try()
+                break
+            except (httpx.TransportError, _TryAgain):
+                if self._is_worth_keeping and self.partial.size > furthest:
+                    furthest, pauses = self.partial.size, iter(PAUSES)
+                if (pause := next(pauses, None)) is None:
+                    raise InstallError(self._giving_up()) from None
+            self.progress("waiting", self.partial.size, self.partial.version.total)
+            await asyncio.sleep(pause)
+
+    def _giving_up(self) -> Text:
+        kept = [_KEPT.format(size=size_words(self.partial.size))] if self._is_worth_keeping else []
+        return Text.join([_UNREACHABLE.format(host=host_of(parse_link(self.model.url))), *kept], SPACE)
+
+    async def _try(self) -> None:
+        offset, headers = self.partial.size if self.partial.can_resume else 0, {}
+        if offset:
+            headers["Range"] = f"bytes={offset}-"
+            if validator := self.partial.version.validator:
+                headers["If-Range"] = validator
+        async with self.web.open(self.model.url, headers) as reply:
+            if reply.status == httpx.codes.OK:
+                version = self._version(reply)
+                self._ignores_ranges = bool(offset) and version == self.partial.version
+                self.partial.begin(version)
+            elif reply.status not in (
+                httpx.codes.PARTIAL_CONTENT,
+                httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE,
+            ):
+                raise _refusal(reply)
+            elif not (offset and self._continues(reply, offset)):
+                self.partial.discard()
+                raise _TryAgain
+            await self._receive(reply.body)
+
+    def _version(self, reply: Reply) -> Version:
+        """Refuses what can be refused before the first byte."""
+        length = reply.headers.get("content-length", "")
+        total = int(length) if re.fullmatch(r"[0-9]{1,18}", length) else None
+        told = _SHA256.fullmatch(reply.first_headers.get("x-linked-etag", ""))
+        sha256 = self.model.sha256 or (told[1] if told else "")
+        if reply.headers.get("content-type", "").lower().startswith("text/html") and (total or 0) < MIB:
+            raise _BadFile(soundness.WEB_PAGE)
+        if total is not None:
+            self._check_size(total)
+        proves_itself = sha256 or self.model.name.lower().endswith(soundness.SAFETENSORS)
+        if (
+            total is None
+            and not proves_itself
+            and "chunked" not in reply.headers.get("transfer-encoding", "")
+        ):
+            raise _BadFile(_NO_LENGTH.format(host=host_of(reply.url)))
+        return Version(_validator(reply), total, sha256)
+
+    def _continues(self, reply: Reply, offset: int) -> bool:
+        """Some servers ignore If-Range, so the validator is compared here too."""
+        span, known = _RANGE.fullmatch(reply.headers.get("content-range", "")), self.partial.version
+        is_same_file = not known.validator or _validator(reply) in ("", known.validator)
+        return span is not None and (int(span[1]), int(span[2])) == (offset, known.total) and is_same_file
+
+    async def _receive(self, body: httpx.AsyncByteStream) -> None:
+        done, total = self.partial.size, self.partial.version.total
+        room = self._room_for((total or done) - done)
+        with self.partial.path.open("ab") as stream:
+            async for chunk in body:
+                done, room = done + len(chunk), room - len(chunk)
+                if total is not None and done > total:
+                    raise _BadFile(_OTHER_SIZE.format(listed=size_words(total)))
+                if self.model.size and done > self.model.size:
+                    self._check_size(done)
+                if room < 0:
+                    room = self._room_for(_BLOCK_BYTES)
+                await asyncio.to_thread(stream.write, chunk)
+                self.progress("downloading", done, total)
+            stream.flush()
+            await asyncio.to_thread(os.fsync, stream.fileno())
+        if total is not None and done < total:
+            raise _TryAgain
+
+    def _room_for(self, needed: int) -> int:
+        spare = max(0, shutil.disk_usage(self.directory).free - RESERVE_BYTES)
+        if needed > spare:
+            sizes = {"needed": size_words(needed), "free": size_words(spare)}
+            raise InstallError(_NO_ROOM.format(folder=self.directory, **sizes))
+        return spare
+
+    def _check_size(self, size: int) -> None:
+        if not is_about(size, self.model.size):
+            raise _BadFile(_OTHER_SIZE.format(listed=size_words(self.model.size or 0)))
+
+    async def _verify(self) -> None:
+        if fault := await asyncio.to_thread(soundness.fault_of, self.partial.path, self.model.name):
+            raise _BadFile(fault)
+        self._check_size(self.partial.size)
+        expected = self.model.sha256 or self.partial.version.sha256
+        if expected and await self._hash() != expected:
+            raise _BadFile(_OTHER_HASH)
+
+    async def _hash(self) -> str:
+        """A block at a time, so that Stop stops it."""
+        digest, total = hashlib.sha256(), self.partial.size
+        with self.partial.path.open("rb") as stream:
+            while block := await asyncio.to_thread(stream.read, _BLOCK_BYTES):
+                await asyncio.to_thread(digest.update, block)
+                self.progress("checking", stream.tell(), total)
+        return digest.hexdigest()
+
+    def _put(self, target: Path) -> bool:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            places.rename_to_new(self.partial.path, target)
+        except FileExistsError:
+            self.partial.discard()
+            return False
+        return True
+
+
+def _validator(reply: Reply) -> str:
+    offered = (reply.headers.get(name, "") for name in ("etag", "last-modified"))
+    return next(filter(_STRONG_VALIDATOR.fullmatch, offered), "")
+
+
+def _refusal(reply: Reply) -> Exception:
+    if reply.status in _PASSING:
+        return _TryAgain()
+    if reply.status in (401, 403) and (variable := _TOKEN_NAMES.get(reply.url.host)):
+        return InstallError(_NEEDS_TOKEN.format(host=reply.url.host, variable=variable))
+    is_gone = reply.status in (404, 410)
+    return (_BadFile if is_gone else InstallError)(
+        _STATUS.format(host=host_of(reply.url), status=reply.status)
+    )

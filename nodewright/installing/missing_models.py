@@ -1,0 +1,195 @@
+"""Lists the models that a workflow lacks. It asks no host, and no name server, anything."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import httpx
+
+from nodewright.graph.files import base_name, folder_of
+from nodewright.graph.view import Node
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import Download
+from nodewright.installing import places
+from nodewright.installing.addresses import host_of, is_hub, parse_link, written_addresses
+from nodewright.installing.items import InstallError, ManagerEntry, ModelInstall, Need, shortened
+from nodewright.installing.links import Link, WorkflowLinks, file_address
+from nodewright.installing.settings import Settings
+from nodewright.installing.site import Site
+from nodewright.installing.soundness import PICKLES
+from nodewright.installing.web import Web
+from nodewright.rules.base import Problem
+from nodewright.rules.spelling import is_generic, same_files
+from nodewright.secrets import redact
+from nodewright.text import Text
+
+_NO_LINK = Text(
+    "No download link is known. Ask the workflow's author, or search for its name.",
+    "没有已知的下载链接。请询问工作流作者，或按文件名搜索。",
+)
+_NO_SERVER = Text("Start ComfyUI to have it installed.", "启动 ComfyUI 后即可安装。")
+_NO_FOLDER = Text(
+    "ComfyUI reports no model folder for it. Download it by hand; its node's pack says where it goes.",
+    "ComfyUI 没有报告对应的模型文件夹。请手动下载，存放位置见节点包的说明。",
+)
+_NO_MANAGER = Text(
+    "ComfyUI's folders are not on this computer, and it runs without ComfyUI-Manager 4. Download it there.",
+    "ComfyUI 的文件夹不在本机，且它没有启用 ComfyUI-Manager 4。请在它所在的电脑上下载。",
+)
+_UNLISTED = Text(
+    "ComfyUI's folders are not on this computer, and ComfyUI-Manager downloads only the models on its own list. "
+    "Download it there.",
+    "ComfyUI 的文件夹不在本机，而 ComfyUI-Manager 只下载它自己列表中的模型。请在它所在的电脑上下载。",
+)
+_BY_MANAGER = Text(
+    "ComfyUI-Manager downloads it, on ComfyUI's computer.", "由 ComfyUI-Manager 在 ComfyUI 所在的电脑上下载。"
+)
+_PICKLE = Text(
+    "This format (pickle) can run code when it is loaded. Install it only if you trust its source.",
+    "这种格式（pickle）在加载时可以执行代码。请只在信任来源时安装。",
+)
+_STRANGE_HOST = Text(
+    "The workflow's author chose this host. It is not one of the usual model sites.",
+    "这个主机由工作流作者指定，不是常见的模型网站。",
+)
+_UNENCRYPTED = Text(
+    "The link is not encrypted, and has no hash to check the file by.",
+    "该链接未加密，也没有可用于校验文件的哈希值。",
+)
+
+
+class _Wanted(NamedTuple):
+    name: str
+    #: Empty where the loader's folder is not known.
+    folder: str
+    node: Node
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissingModels:
+    workflow: Workflow
+    site: Site
+    settings: Settings
+    #: Where the indexes say that a file can be had.
+    download_for: Callable[[str], Download | None]
+    #: The lines of Manager's model list for a file name.
+    entries_for: Callable[[str], Sequence[ManagerEntry]]
+
+    def needs(self, problems: Iterable[Problem]) -> list[Need]:
+        links = WorkflowLinks(self.workflow)
+        files = {(file.folder, file.name.replace("\\", "/").lower()): file for file in self._wanted(problems)}
+        return [self._need(file, list(links.for_file(file.name, file.node))) for file in files.values()]
+
+    def _wanted(self, problems: Iterable[Problem]) -> Iterator[_Wanted]:
+        graph = self.workflow.graph
+        for problem in problems:
+            if problem.code != "missing-model" or not (problem.node and problem.input):
+                continue
+            node = graph.nodes[problem.node]
+            name, spec = node.inputs.get(problem.input), graph.input_specs(node).get(problem.input)
+            folder, listed = (folder_of(node.type, spec), spec.options or ()) if spec else (None, ())
+            if isinstance(name, dict):
+                name, folder = name.get("lora"), "loras"
+            if not isinstance(name, str) or not name.strip():
+                continue
+            # A file that is only spelled otherwise, or in the wrong folder, needs no download.
+            everything = [*listed, *(file for files in graph.catalog.files.values() for file in files)]
+            if is_generic(name) or not same_files(name, everything):
+                yield _Wanted(name, folder or "", node)
+
+    def _need(self, file: _Wanted, own: list[Link]) -> Need:
+        known = self.download_for(file.name)
+        links = [*own, *([Link(known.url, known.folder, size=known.size)] if known else [])]
+        folder = file.folder or next(
+            (places.kind_of_folder(link.folder) for link in links if link.folder), ""
+        )
+        need = Need(
+            name=shortened(base_name(file.name)), target=f"models/{shortened(folder)}" if folder else ""
+        )
+        if not places.is_safe_name(base_name(file.name)):
+            return replace(need, notes=(places.BAD_NAME if links else _NO_LINK,))
+        if not self.site.is_here and (entry := self._entry(file.name, folder, links)):
+            return _through_manager(need, entry, folder)
+        try:
+            link, url = self._first_usable(links)
+        except InstallError as error:
+            return replace(need, notes=(error.text,))
+        is_known = (
+            known is not None and known.url.partition("?download=")[0] == link.url.partition("?download=")[0]
+        )
+        need = replace(
+            need,
+            source=host_of(url),
+            size=known.size if known and is_known else None,
+            link=redact(str(url)),
+            warnings=tuple(_warnings(file.name, link, is_known=is_known)),
+        )
+        if not self.site.is_here:
+            why = _UNLISTED if self.site.manager else _NO_MANAGER if self.site.url else _NO_SERVER
+            return replace(need, notes=(why,))
+        return self._onto_this_computer(need, file.name, folder, link._replace(url=str(url)))
+
+    def _first_usable(self, links: Sequence[Link]) -> tuple[Link, httpx.URL]:
+        refusals = []
+        for link in links:
+            try:
+                url = file_address(link.url, self.settings.mirror)
+                Web(self.settings).check(url, written_addresses(url))
+            except InstallError as error:
+                refusals.append(error.text)
+            else:
+                return link, url
+        raise InstallError(refusals[0] if refusals else _NO_LINK)
+
+    def _onto_this_computer(self, need: Need, wanted: str, folder: str, link: Link) -> Need:
+        if not (directories := places.directories(folder, self.site.folders)):
+            return replace(need, target="", notes=(_NO_FOLDER,))
+        directory, name = directories[0], wanted.replace("\\", "/")
+        # The author's own absolute path, say. The repair that follows puts the plain name into the workflow.
+        name = name if places.stays_inside(directory, name) else base_name(name)
+        model = ModelInstall(
+            url=link.url,
+            folder=folder,
+            name=name,
+            directory=str(directory),
+            size=need.size,
+            sha256=link.sha256,
+        )
+        return replace(need, target=str((directory / name).parent), install=model)
+
+    def _entry(self, wanted: str, folder: str, links: Sequence[Link]) -> ManagerEntry | None:
+        if not (self.site.manager and places.is_model_folder(folder, self.site.folders)):
+            return None
+        entries = [
+            entry
+            for entry in self.entries_for(base_name(wanted))
+            if places.kind_of_folder(entry.save_path) in (folder, "default")
+        ]
+        linked = [entry for entry in entries if any(link.url.startswith(entry.url) for link in links)]
+        fitting = linked or ([] if is_generic(wanted) else entries)
+        return fitting[0] if len({entry.url for entry in fitting}) == 1 else None
+
+
+def _through_manager(need: Need, entry: ManagerEntry, folder: str) -> Need:
+    size = entry.size or None
+    return replace(
+        need,
+        source=host_of(parse_link(entry.url)),
+        target=need.target if entry.save_path == "default" else f"models/{entry.save_path}",
+        size=size,
+        link=entry.url,
+        install=ModelInstall(url=entry.url, folder=folder, name=entry.filename, entry=entry, size=size),
+        notes=(_BY_MANAGER,),
+        warnings=tuple(_warnings(entry.filename, Link(entry.url), is_known=True)),
+    )
+
+
+def _warnings(name: str, link: Link, *, is_known: bool) -> Iterator[Text]:
+    url = file_address(link.url)
+    if name.lower().endswith(PICKLES):
+        yield _PICKLE
+    # Anybody can have a bucket there, so it is a usual host only as the end of a redirect.
+    if not is_known and (not is_hub(url) or url.host.endswith(".cloudflarestorage.com")):
+        yield _STRANGE_HOST
+    if url.scheme == "http" and not link.sha256:
+        yield _UNENCRYPTED

@@ -1,0 +1,172 @@
+"""Lists the node packs that a workflow lacks. It asks only the user's own ComfyUI."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from nodewright.comfyui import BadAnswer
+from nodewright.graph.view import Node
+from nodewright.installing.commands import PACK_ID, REPOSITORY, by_hand
+from nodewright.installing.items import Need, PackInstall, shortened
+from nodewright.installing.places import PACKS_FOLDER
+from nodewright.installing.site import Site
+from nodewright.rules.base import Case, Problem
+from nodewright.rules.checks.unknown_node import _failed_imports, _loaded_packs
+from nodewright.rules.checks.unknown_node import _key as pack_key
+from nodewright.rules.provenance import CORE, saved_pack
+from nodewright.text import Text
+
+REGISTRY = "registry.comfy.org"
+_MOST_NAMED = 4
+
+_FOR_NODES = Text("For {nodes}.", "用于 {nodes}。")
+_NO_PACK = Text(
+    "No pack is known to have this node. Ask the workflow's author, or search for its name.",
+    "不知道哪个节点包有这个节点。请询问工作流作者，或按名称搜索。",
+)
+_AWAITS_RESTART = Text("It is installed, and loads when ComfyUI restarts.", "已安装，重启 ComfyUI 后生效。")
+_ONLY_THE_WORKFLOW = Text(
+    "Only the workflow says that this pack has the node. Look at the pack before you install it.",
+    "只有工作流自己声称该节点来自这个节点包。安装前请先查看该节点包。",
+)
+_ONE_OF_SEVERAL = Text(
+    "{count} packs have a node of this name, and the workflow does not say which it means. This is the best known.",
+    "有 {count} 个节点包含有同名节点，工作流没有指明是哪一个。这是其中最知名的。",
+)
+
+
+class _Lists(NamedTuple):
+    """What Manager knows: each pack's nodes, and the keys of the installed packs, now and at its start."""
+
+    nodes: Mapping[str, Sequence[str]]
+    installed: frozenset[str] = frozenset()
+    at_start: frozenset[str] = frozenset()
+
+
+async def missing_packs(
+    case: Case, problems: Iterable[Problem], site: Site, repositories: Mapping[str, Sequence[str]]
+) -> list[Need]:
+    """`repositories` has those that the indexes name for each node type, the best known first."""
+    nodes = unknown_nodes(case, problems)
+    lists = await _ask_manager(site) if nodes else _Lists({})
+    # A pack that is there but broken, or in another version, is not mended by installing it.
+    present = {
+        *case.derive(_failed_imports),
+        *case.derive(_loaded_packs),
+        *(lists.at_start & lists.installed),
+    }
+    needs: dict[str, Need] = {}
+    types: dict[str, list[str]] = {}
+    for node in nodes:
+        known = [plain for url in repositories.get(node.type, ()) if (plain := _repository(url))]
+        pack, need = _need(node, known, lists, site)
+        keys = {pack_key(name) for name in (pack.id, pack.repository) if name} if pack else set()
+        if keys & present:
+            continue
+        if keys & lists.installed:
+            need = Need(name=need.name, is_pack=True, notes=(_AWAITS_RESTART,), awaits_restart=True)
+        key = pack_key(pack.id) if pack else f"/{node.type}"
+        needs.setdefault(key, need)
+        types.setdefault(key, []).extend([node.type] if pack else [])
+    return [_naming(need, types[key]) for key, need in needs.items()]
+
+
+def unknown_nodes(case: Case, problems: Iterable[Problem]) -> list[Node]:
+    """One of each type, and of those one that names its pack."""
+    nodes = [
+        case.graph.nodes[p.node]
+        for p in problems
+        if p.code == "unknown-node" and p.severity == "error" and p.node
+    ]
+    by_type = {node.type: node for node in sorted(nodes, key=lambda node: saved_pack(node) is not None)}
+    return [node for node in by_type.values() if node.type and saved_pack(node) != CORE]
+
+
+async def _ask_manager(site: Site) -> _Lists:
+    if manager := site.manager:
+        with contextlib.suppress(BadAnswer):
+            now, at_start = await manager.installed_packs(), await manager.installed_packs(at_start=True)
+            keys = (frozenset(map(pack_key, names)) for names in (now, at_start))
+            return _Lists(await manager.known_packs(), *keys)
+    return _Lists({})
+
+
+def _need(node: Node, known: list[str], lists: _Lists, site: Site) -> tuple[PackInstall | None, Need]:
+    providers = [key for key, types in lists.nodes.items() if node.type in types]
+    known = known or [url for key in providers if (url := _repository(key))]
+    named = _named_pack(node, known)
+    pack = named or _likely_pack(known, providers)
+    if pack is None:
+        return None, Need(name=shortened(node.type), is_pack=True, notes=(_NO_PACK,))
+    is_listed = pack.repository.lower() in map(str.lower, known) or (
+        pack.is_registered and pack.id in providers
+    )
+    warnings = [] if is_listed else [_ONLY_THE_WORKFLOW]
+    warnings += [_ONE_OF_SEVERAL.format(count=len(known))] if not named and len(known) > 1 else []
+    install = _for_manager(pack, providers if is_listed else [], lists) if site.manager else None
+    how, commands = ((), ()) if install else by_hand(pack, site)
+    is_from_registry = install.is_registered if install else not pack.repository
+    return install or pack, Need(
+        name=(install or pack).id,
+        is_pack=True,
+        source=REGISTRY if is_from_registry else pack.repository.removeprefix("https://"),
+        target=next(iter(site.folders.get(PACKS_FOLDER, ())), PACKS_FOLDER),
+        install=install,
+        link=f"https://{REGISTRY}/nodes/{(install or pack).id}" if is_from_registry else pack.repository,
+        commands=commands,
+        notes=how,
+        warnings=tuple(warnings),
+    )
+
+
+def _named_pack(node: Node, known: Sequence[str]) -> PackInstall | None:
+    """The editor saves a registry id, or a GitHub repository, with each node."""
+    registered, repository = (
+        node.properties.get("cnr_id"),
+        _repository(f"https://github.com/{node.properties.get('aux_id')}"),
+    )
+    if isinstance(registered, str) and PACK_ID.fullmatch(registered):
+        same = (url for url in known if pack_key(url) == pack_key(registered))
+        return PackInstall(id=registered, is_registered=True, repository=next(same, repository))
+    return _from_repository(repository) if repository else None
+
+
+def _likely_pack(known: Sequence[str], providers: Sequence[str]) -> PackInstall | None:
+    if known:
+        return _from_repository(known[0])
+    return (
+        PackInstall(id=providers[0], is_registered=True)
+        if len(providers) == 1 and PACK_ID.fullmatch(providers[0])
+        else None
+    )
+
+
+def _for_manager(pack: PackInstall, providers: Sequence[str], lists: _Lists) -> PackInstall | None:
+    """Manager takes a name and not an address, so it is used only where that name can mean nothing else."""
+    if pack.is_registered:
+        return pack
+    namesakes = [key for key in lists.nodes if "/" in key and _last(key).lower() == pack.id.lower()]
+    if [key.lower() for key in namesakes] == [pack.repository.lower()]:
+        return _from_repository(namesakes[0])
+    registered = [key for key in providers if PACK_ID.fullmatch(key) and pack_key(key) == pack_key(pack.id)]
+    return replace(pack, id=registered[0], is_registered=True) if len(registered) == 1 else None
+
+
+def _repository(url: str) -> str:
+    """In its plain form; empty if it is anything but the address of a repository."""
+    plain = url.rstrip("/").removesuffix(".git")
+    return plain if REPOSITORY.fullmatch(plain) else ""
+
+
+def _from_repository(url: str) -> PackInstall:
+    return PackInstall(id=_last(url), is_registered=False, repository=url)
+
+
+def _last(url: str) -> str:
+    return url.rpartition("/")[2]
+
+
+def _naming(need: Need, types: Sequence[str]) -> Need:
+    names = [*map(shortened, types[:_MOST_NAMED]), *(["…"] if len(types) > _MOST_NAMED else [])]
+    return replace(need, notes=(_FOR_NODES.format(nodes=Text.join(names)), *need.notes)) if types else need

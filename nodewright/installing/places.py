@@ -1,0 +1,114 @@
+"""Where a model may be written: below a model folder that the server reports, and nowhere else."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from nodewright.graph.files import MODEL_EXTENSIONS
+from nodewright.installing.items import InstallError, ModelInstall
+from nodewright.text import Text
+
+Folders = Mapping[str, Sequence[str]]
+
+PACKS_FOLDER = "custom_nodes"
+_NOT_FOR_MODELS = (PACKS_FOLDER, "configs", "datasets", "input", "output", "temp", "user")
+_OLD_NAMES = {"unet": "diffusion_models", "clip": "text_encoders"}
+# Windows' rules hold everywhere: a model folder may be a share, or be copied there.
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*]|^[. ]|[. ]$')
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:\.|$)", re.I)
+_LONGEST_PART_BYTES, _DEEPEST = 240, 6
+
+BAD_NAME = Text(
+    "That is not a name that a model file can safely be saved under.", "无法用这个名称安全地保存模型文件。"
+)
+_OUTSIDE = Text(
+    "{path} is not inside one of ComfyUI's model folders, so nothing is written there.",
+    "{path} 不在 ComfyUI 的模型文件夹内，因此不会写入。",
+)
+
+
+def kind_of_folder(written: str) -> str:
+    """From the way that a link names it: `models/unet/flux` is in `diffusion_models`."""
+    first = written.replace("\\", "/").removeprefix("models/").partition("/")[0]
+    return _OLD_NAMES.get(first, first)
+
+
+def is_model_folder(folder: str, folders: Folders) -> bool:
+    return bool(folders.get(folder)) and folder.lower() not in _NOT_FOR_MODELS
+
+
+def are_here(folders: Folders) -> bool:
+    """A loopback address may lead into a container, WSL or a tunnel, whose paths are not ours."""
+    return any(Path(p).is_absolute() and os.path.isdir(p) for paths in folders.values() for p in paths)  # noqa: PTH112
+
+
+def directories(folder: str, folders: Folders) -> list[Path]:
+    """The one to write to first. Those among the node packs' code are left out."""
+    if not is_model_folder(folder, folders):
+        return []
+    code = [Path(path).resolve() for path in folders.get(PACKS_FOLDER, ())]
+    paths = [path for path in map(Path, folders[folder]) if path.is_absolute()]
+    paths = [path for path in paths if not any(map(path.resolve().is_relative_to, code))]
+    # ComfyUI lists models/unet before models/diffusion_models, where people look.
+    return sorted(paths, key=lambda path: path != paths[0].parent / folder)
+
+
+def is_safe_name(name: str) -> bool:
+    parts = name.split("/")
+    return (
+        name.lower().endswith(MODEL_EXTENSIONS) and len(parts) <= _DEEPEST and all(map(_is_safe_part, parts))
+    )
+
+
+def _is_safe_part(part: str) -> bool:
+    if any(unicodedata.category(letter).startswith(("C", "Zl", "Zp")) for letter in part):
+        return False
+    return 0 < len(part.encode()) <= _LONGEST_PART_BYTES and not (
+        _FORBIDDEN.search(part) or _DEVICE.match(part)
+    )
+
+
+def stays_inside(directory: Path, name: str) -> bool:
+    """The folder itself may be a link, as the server reports it. No link below it may lead out."""
+    try:
+        return is_safe_name(name) and (directory / name).parent.resolve().is_relative_to(directory.resolve())
+    except (OSError, RuntimeError):
+        return False
+
+
+def target_of(model: ModelInstall, folders: Folders) -> Path:
+    """Checked against what the server reports now."""
+    if not is_safe_name(model.name):
+        raise InstallError(BAD_NAME)
+    directory = Path(model.directory)
+    if directory not in directories(model.folder, folders) or not stays_inside(directory, model.name):
+        raise InstallError(_OUTSIDE.format(path=directory / model.name))
+    return directory / model.name
+
+
+def is_taken(model: ModelInstall, folders: Folders) -> bool:
+    """A namesake in another directory of the folder counts too: the new file would hide it."""
+    return any(os.path.lexists(directory / model.name) for directory in directories(model.folder, folders))
+
+
+def rename_to_new(source: Path, target: Path) -> None:
+    """In one step. Raises FileExistsError rather than replace anything."""
+    if os.name == "nt":
+        source.rename(target)
+        return
+    try:
+        target.hardlink_to(source)
+    except FileExistsError:
+        raise
+    except OSError:
+        # exFAT and some shares have no hard links. Claiming the name first is the next best thing.
+        target.touch(exist_ok=False)
+        try:
+            source.replace(target)
+        except OSError:
+            target.unlink()
+            raise
+    else:
+        source.unlink()

@@ -1,0 +1,40 @@
+"""The ComfyUI that things are installed into, and the ways that are open there."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from nodewright.comfyui import BadAnswer, ComfyUI
+from nodewright.installing import places
+from nodewright.installing.manager import Manager
+from nodewright.installing.settings import Settings
+from nodewright.survey import is_local
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """With no arguments: no ComfyUI is running."""
+
+    url: str = ""
+    folders: places.Folders = field(default_factory=dict)
+    #: Whether we can write to its folders ourselves.
+    is_here: bool = False
+    manager: Manager | None = None
+    is_windows: bool = False
+    #: The Windows download that brings its own Python.
+    is_portable: bool = False
+
+    @classmethod
+    async def of(cls, server: ComfyUI, settings: Settings) -> Self:
+        stats = await server.system_stats()
+        try:
+            folders = await server.model_folders()
+        except BadAnswer:
+            folders = {}
+        return cls(
+            url=server.url,
+            folders=folders,
+            is_here=is_local(server) and not settings.remote and places.are_here(folders),
+            manager=await Manager.find(server),
+            is_windows=stats.os in ("nt", "win32"),
+            is_portable=stats.embedded_python,
+        )
