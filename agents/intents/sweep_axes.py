@@ -39,7 +39,7 @@ _ROLES = {
     "height": r"heights?|高度",
     "frames": r"frame counts?|frames|帧数",
 }
-_COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae", "image")
+_COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae")
 _BEFORE, _AFTER = r"(?<![A-Za-z0-9_./\\-])", r"(?![A-Za-z_/\\-]|\.[A-Za-z])"
 _N = r"-?\d+(?:\.\d+)?"
 _RANGE = re.compile(
@@ -199,7 +199,7 @@ def _read_values(mention: _Mention) -> None:
     ahead, is_plural = _listed(before), mention.written.lower().endswith("s") and role != "steps"
     is_counted = (role in _COUNTED and is_plural) or re.match(r" values\b", mention.after)
     if is_counted and len(ahead) == 1 and re.fullmatch(r"[1-9]\d{0,2}", ahead[0]):
-        mention.count, ahead = int(ahead[0]), []
+        mention.count, ahead, is_plural = int(ahead[0]), [], True
     mention.is_several |= is_plural and mention.count != 1
     mention.values = ahead + _listed(mention.after)
 
@@ -213,6 +213,8 @@ def _is_sweep(mention: _Mention, is_explicit: bool) -> bool:
 def _fits(graph: Graph, name: str, values: list[str]) -> bool:
     """Whether they are values at all, and not other words. An input that is absent is the tool's to explain."""
     are_plain = all(re.fullmatch(rf"[\d.:%-]+|{_HELD}\d+{_HELD}", value) for value in values)
+    if name == "image":  # Only attached pictures are meant this way: "try 4 images" asks for a batch.
+        return all(re.search(r"\.\w{3,4}$", value) for value in values)
     try:
         target = find_targets(graph, name)[0]
     except InputError:

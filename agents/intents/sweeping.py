@@ -66,7 +66,7 @@ _LAST_TWO = re.compile(
 )
 _VERSIONS = re.compile(
     rf"(?:{_AB}|compare the (?:results|pictures|images) of) ?"
-    r"(?:(?:versions?|snapshots?|版本|快照|v|#|and|vs\.?|with|against|[和与、,， ])*\d{{1,9}}\b){{2,8}}",
+    rf"(?:(?:versions?|snapshots?|版本|快照|v|#|and|vs\.?|with|against|[和与、,， ])*\d{{1,9}}\b){{2,8}}",
     re.IGNORECASE | re.ASCII,
 )
 

@@ -161,7 +161,7 @@ function Media({ url, isVideo, zoom, style, ...rest }) {
 // A window on its content, which zooms about its middle and is moved by dragging.
 function Lens({ zoom, children }) {
   const frame = useRef(null);
-  const last = useRef(zoom);
+  const last = useRef(1);
   useEffect(() => {
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = frame.current;
     const factor = zoom / last.current;
@@ -206,7 +206,7 @@ function Single({ view }) {
       <div className="flex flex-wrap items-center gap-2">
         <Stars number={cell.number} view={view} />
         <span className="flex-1" />
-        <Button variant="outline" size="sm" onClick={() => view.set({ tab: "compare", right: cell.number })}>{labels.compare}</Button>
+        <Button variant="outline" size="sm" onClick={() => view.set({ tab: "compare", right: cell.number, left: undefined, zoom: 1 })}>{labels.compare}</Button>
         {tokens.refine && <Button variant="outline" size="sm" onClick={() => press("refine", { cell: cell.number })}>{labels.refine}</Button>}
         {tokens.adopt && <Button size="sm" onClick={() => press("adopt", { cell: cell.number })}>{labels.adopt}</Button>}
       </div>
@@ -238,9 +238,10 @@ function Slider({ view }) {
   return (
     <>
       <div className="flex gap-1">{choose("left", left)}{choose("right", right)}<ZoomButtons view={view} /></div>
-      <Lens zoom={view.zoom} key={`${left} ${right}`}>
-        <Media {...media(right)} zoom={view.zoom} style={{ ...layer, clipPath: `inset(0 0 0 ${view.split}%)` }} />
-        <Media {...media(left)} zoom={view.zoom} style={{ ...layer, clipPath: `inset(0 ${100 - view.split}% 0 0)` }} />
+      <Lens zoom={view.zoom}>
+        {/* Both are made anew for a new pair, so that two videos start together. */}
+        <Media key={`right ${left} ${right}`} {...media(right)} zoom={view.zoom} style={{ ...layer, clipPath: `inset(0 0 0 ${view.split}%)` }} />
+        <Media key={`left ${left} ${right}`} {...media(left)} zoom={view.zoom} style={{ ...layer, clipPath: `inset(0 ${100 - view.split}% 0 0)` }} />
         <div style={{ position: "absolute", top: 0, bottom: 0, left: `calc(${view.split}% - 1px)`, width: 2, background: "#fff", boxShadow: "0 0 2px #000" }} />
         {view.zoom === 1 && (
           <input type="range" aria-hidden tabIndex={-1} step="any" value={view.split} onChange={(event) => view.set({ split: +event.target.value })} style={{ ...layer, width: "100%", height: "100%", opacity: 0, cursor: "ew-resize" }} />
@@ -287,7 +288,7 @@ function ReferenceButton() {
     if (file) reader.readAsDataURL(file);
   };
   return (
-    <label className="cursor-pointer underline">
+    <label className="cursor-pointer text-foreground" style={{ textDecoration: "underline" }}>
       {labels.reference}
       <input type="file" accept="image/*" className="sr-only" onChange={send} />
     </label>

@@ -9,7 +9,6 @@ from PIL import Image
 from agents.lab import Lab
 from nodewright.genlab.sweep import Sweep
 from nodewright.graph.edits import SetValue
-from nodewright.graph.workflow import Workflow
 from tests.support.chatting import Chat
 from tests.support.editor_files import text_to_image_with_subgraph
 from tests.support.scripted_model import calls, hands_off, says
@@ -49,7 +48,7 @@ async def test_a_sentence_runs_a_sweep_that_fills_in_and_changes_nothing(chat, c
 
 
 async def test_the_winner_is_adopted_with_its_seed_and_reproduced(chat, comfyui):
-    base = Workflow(text_to_image_with_subgraph(catalog()), catalog())
+    base = text_to_image_with_subgraph(catalog()).workflow()
     await chat.send(
         "run", base.apply([SetValue("7:5", "seed", 1, "randomize"), SetValue("7:5", "steps", 2)]).document
     )
@@ -62,7 +61,7 @@ async def test_the_winner_is_adopted_with_its_seed_and_reproduced(chat, comfyui)
     await chat.send("rate cell 2 5 stars")
     await chat.send("adopt the best")
     assert (chat.inputs("7:5")["cfg"], chat.inputs("7:5")["seed"]) == (3, seen)
-    assert "identical" in (await chat.send("reproduce")).plain()
+    assert "Identical, pixel for pixel" in (await chat.send("reproduce")).plain()
     await chat.send("run")
     assert (sent(comfyui, "cfg", "7:5")[-2:], sent(comfyui, "seed", "7:5")[-2:]) == ([3, 3], [seen, seen])
 
@@ -127,7 +126,7 @@ async def test_a_model_cannot_spend_money(chat, comfyui, model):
     answer = await chat.send("which strength suits it? find out", SMALL)
     assert "spends your Comfy credits" in answer.plain()
     assert comfyui.posted == []
-    await chat.send(orders=chat.choices[0].orders)
+    await chat.send(orders=chat.choices[-1].orders)
     assert sorted(sent(comfyui, "cfg")) == [1, 2]
 
 
@@ -184,7 +183,7 @@ async def test_reports_and_an_archive_that_a_colleague_reproduces(chat, comfyui,
     await colleague.send("import the sweep")
     assert part(colleague, Grid).sweep.cells[0].metrics["ssim"] < 1
     await colleague.send("adopt cell 1")
-    assert "identical" in (await colleague.press("Reproduce")).plain()
+    assert "Identical, pixel for pixel" in (await colleague.press("Reproduce")).plain()
     assert colleague.inputs("5")["cfg"] == 1
 
 

@@ -36,7 +36,7 @@ def sweep(tmp_path, capsys):
 
 
 def test_the_contract(sweep, comfyui, tmp_path):
-    document = text_to_image_with_subgraph(catalog())
+    document = text_to_image_with_subgraph(catalog()).document()
     status, cells = sweep(
         "--vary", "7:5.cfg=7:8:1", "--vary", '2.text="a cat, asleep",dog', document=document
     )

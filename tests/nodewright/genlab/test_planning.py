@@ -8,7 +8,6 @@ from nodewright.genlab.proposing import Vary, narrower, propose
 from nodewright.genlab.scheduling import effort, pace, running_order
 from nodewright.genlab.values import split_values
 from nodewright.graph.edits import SetValue
-from nodewright.graph.workflow import Workflow
 from tests.support.editor_files import text_to_image_with_subgraph
 from tests.support.workflows import FILES, catalog, node, text_to_image, workflow
 
@@ -105,7 +104,7 @@ def test_axes_cross_or_move_together():
 
 @pytest.mark.parametrize("name", ["7:5.steps", "7.steps", "steps"])
 def test_an_input_inside_a_subgraph_is_an_axis(name):
-    base = Workflow(text_to_image_with_subgraph(catalog()), catalog())
+    base = text_to_image_with_subgraph(catalog()).workflow()
     plan, _ = planned({name: [3, 4], "7.cfg": [2]}, base)
     assert [(p["7:5"]["inputs"]["steps"], p["7:5"]["inputs"]["cfg"]) for p in prompts(plan, base)] == [
         (3, 2),
@@ -114,7 +113,7 @@ def test_an_input_inside_a_subgraph_is_an_axis(name):
 
 
 def test_the_last_runs_seed_and_one_wildcard_choice_hold_in_every_cell():
-    base = Workflow(text_to_image_with_subgraph(catalog()), catalog())
+    base = text_to_image_with_subgraph(catalog()).workflow()
     base = base.apply([SetValue("7:5", "seed", 1, "randomize"), SetValue("2", "text", "{a|b|c|d|e|f|g} sky")])
     plan, _ = planned({"cfg": ["1:9:1"]}, base, seeds={"7:5/seed": 555})
     [(seed, text)] = {(p["7:5"]["inputs"]["seed"], p["2"]["inputs"]["text"]) for p in prompts(plan, base)}

@@ -1,0 +1,47 @@
+"""The 100-cell sweep of the sweep benchmarks. It needs no model: a picture is blurred in 10 by 10 ways."""
+
+import io
+import json
+import os
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from nodewright.comfyui import ComfyUI
+
+AXES: dict[str, list[Any]] = {"2.blur_radius": list(range(1, 11)), "2.sigma": [n / 2 for n in range(1, 11)]}
+_LAUNCH = "import sys; from nodewright.launcher import main; sys.exit(main())"
+
+
+async def fresh_workflow(urls: list[str], side: int) -> dict[str, Any]:
+    """On a picture that no server has seen, so that no cache answers."""
+    name, file = uuid.uuid4().hex, io.BytesIO()
+    Image.frombytes("RGB", (64, 64), os.urandom(64 * 64 * 3)).resize((side, side)).save(file, "PNG")
+    for url in urls:
+        async with ComfyUI(url) as server:
+            await server.upload_image(f"{name}.png", file.getvalue())
+    saving = {"images": ["2", 0], "filename_prefix": f"nodewright-benchmark/{name}/cell"}
+    return {
+        "1": {"class_type": "LoadImage", "inputs": {"image": f"{name}.png"}},
+        "2": {"class_type": "ImageBlur", "inputs": {"image": ["1", 0], "blur_radius": 1, "sigma": 0.5}},
+        "3": {"class_type": "SaveImage", "inputs": saving},
+    }
+
+
+def sweep_command(workflow: dict[str, Any], urls: list[str], folder: Path) -> list[str]:
+    (file := folder / "workflow.json").write_text(json.dumps(workflow), encoding="utf-8")
+    options = [f"--vary={name}={','.join(map(str, values))}" for name, values in AXES.items()]
+    options += [f"--server={url}" for url in urls]
+    return [
+        sys.executable,
+        "-c",
+        _LAUNCH,
+        "sweep",
+        str(file),
+        *options,
+        f"--out-dir={folder / 'out'}",
+        "--json",
+    ]

@@ -1,0 +1,115 @@
+"""With COMFYUI_URL and COMFYUI_TEST_CHECKPOINT set, the first test runs on that real ComfyUI."""
+
+import json
+import os
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.browser import ChatPage, chromium, running_app
+from tests.support.comfyui_standin import StandIn
+from tests.support.workflows import FILES, node, object_info, text_to_image
+
+CHECKPOINT = os.environ.get("COMFYUI_TEST_CHECKPOINT")
+REAL_URL = os.environ.get("COMFYUI_URL") if CHECKPOINT else None
+REAL_PATIENCE_MS = 900_000
+SEED = 2**64 - 1
+
+
+@pytest.fixture(scope="module")
+def server():
+    with StandIn(object_info()) as standin:
+        yield standin
+
+
+@pytest.fixture(scope="module")
+def app(server, tmp_path_factory):
+    with (
+        chromium() as browser,
+        running_app(tmp_path_factory.mktemp("home"), COMFYUI_URL=REAL_URL or server.url) as url,
+    ):
+        if REAL_URL:
+            expect.set_options(timeout=REAL_PATIENCE_MS)
+        yield browser, url
+
+
+@pytest.fixture
+def chat(app):
+    opened = ChatPage(*app)
+    yield opened
+    opened.context.close()
+    assert opened.foreign == []
+
+
+def attachment(tmp_path, document):
+    (path := tmp_path / "mine.json").write_text(json.dumps(document), encoding="utf-8")
+    return path
+
+
+def small(**sampler):
+    loader = {"ckpt_name": CHECKPOINT if REAL_URL else FILES["checkpoints"][0]}
+    return text_to_image(loader=loader, latent={"width": 64, "height": 64}, sampler={"steps": 2, **sampler})
+
+
+def test_a_sweep_is_rated_and_its_winner_adopted_and_reproduced(chat, tmp_path):
+    page = chat.page
+    chat.send("try cfg 4 and 8 against three samplers", attachment(tmp_path, small(seed=SEED)))
+    expect(page.locator(".nodewright-sweep [data-status=done] img")).to_have_count(6)
+    chat.shows(f"seed {SEED}")
+
+    chat.button("Cell 2: 4 stars").click()
+    chat.button("Cell 5: 4 stars").click()
+    chat.button("Side by side").click()
+    page.get_by_label("Left", exact=True).select_option("2")
+    page.get_by_label("Right", exact=True).select_option("5")
+    chat.button("Right is better").click()
+    chat.button("Grid").click()
+    expect(page.locator("[data-cell='5']")).to_contain_text("Won–lost 1–0")
+    page.reload()
+    expect(page.locator("[data-cell]", has_text="best")).to_have_attribute("data-cell", "5")
+
+    chat.press("Adopt #5")
+    chat.shows("Adopted cell 5: cfg: 8 · sampler_name: dpmpp_2m")
+    chat.press("Reproduce")
+    chat.shows("Identical, pixel for pixel")
+
+
+@pytest.mark.skipif(bool(REAL_URL), reason="It needs the stand-in's knobs")
+def test_a_form_starts_a_grid_that_fills_in(chat, server, tmp_path):
+    page = chat.page
+    chat.send("sweep", attachment(tmp_path, small()))
+    page.get_by_label("Input to vary").first.select_option("5.seed")
+    page.get_by_label("Values: seed").fill(f"7, {SEED}")
+    page.get_by_label("Input to vary").last.select_option("2.text")
+    page.get_by_label("Values: text").fill("<b>a</b>, cat")
+    chat.shows("Cells: 2")
+    server.fail_when = lambda prompt: setattr(server, "hold", prompt["5"]["inputs"]["seed"] == SEED)
+    with chat.answering():
+        chat.button("Run the sweep").click()
+        expect(page.locator("[data-status=done] img")).to_have_count(1)
+        expect(page.locator("[data-status=waiting]")).to_contain_text(str(SEED))
+        server.fail_when, server.hold = lambda prompt: None, False
+    expect(page.locator("[data-status=done] img")).to_have_count(2)
+    chat.shows("prompt: <b>a</b>, cat")
+    assert server.posted[-1]["prompt"]["5"]["inputs"]["seed"] == SEED
+
+
+@pytest.mark.skipif(bool(REAL_URL), reason="It would leave files on the server")
+def test_pictures_are_uploaded_as_an_axis_and_as_the_reference(chat, tmp_path):
+    page, pictures = chat.page, [tmp_path / "red.png", tmp_path / "blue.png"]
+    for path in pictures:
+        Image.new("RGB", (16, 16), path.stem).save(path)
+    document = {
+        "1": node("LoadImage", image="photo.png"),
+        "2": node("SaveImage", images=["1", 0], filename_prefix="a"),
+    }
+    chat.send("sweep", attachment(tmp_path, document))
+    page.get_by_label("Add an axis…").select_option("1.image")
+    page.get_by_label("Upload…").set_input_files(pictures)
+    chat.shows("Cells: 3")
+    chat.press("Run the sweep")
+    expect(page.locator("[data-status=done]").last).to_contain_text("image: blue.png")
+    with chat.answering():
+        page.get_by_label("Reference picture…").set_input_files(pictures[0])
+    chat.shows("Measured against red.png")
