@@ -64,6 +64,8 @@ _NOTHING_DIFFERS = Text("Nothing that was recorded differs here.", "已记录的
 _PICTURE, _FILE, _NODE = Text("picture", "图像"), Text("file", "文件"), Text("node", "节点")
 _POINT = Text.same("• {words}")
 _LONGEST_MESSAGE = 300
+# Anything smaller would be shown as 0.00%.
+_LEAST_SHARE = 0.0001
 
 
 def reproduce_button(run: int) -> Choice:
@@ -159,7 +161,9 @@ def _likeness(earlier: Outputs, later: Outputs, recorded: int) -> Iterator[Text]
     elif compared:
         yield _IDENTICAL.format(pictures=counted(compared, _PICTURE))
     if gaps := [gap for gap in pictures.gaps if gap]:
-        yield _GAP.format(share=max(gap.share for gap in gaps), most=max(gap.most for gap in gaps))
+        yield _GAP.format(
+            share=max(_LEAST_SHARE, *(gap.share for gap in gaps)), most=max(gap.most for gap in gaps)
+        )
     if None in pictures.gaps:
         yield _OTHER_SHAPE
     elif len(later) != recorded:
