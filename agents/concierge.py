@@ -12,7 +12,6 @@ from tools.opening import open_file, open_workflow, use_as_input
 from tools.recalling import use_workflow
 from tools.repairing import REPAIR, forget_substitutions
 from tools.searching import search, search_status
-from tools.sourcing import find_missing
 from tools.suggesting import offer_help
 
 _NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
@@ -20,7 +19,7 @@ _QUOTED_LENGTH = 120
 
 
 class Concierge(Specialist):
-    duty = "answers questions, finds nodes, models and workflows, opens workflows, undoes changes, and saves the workflow in ComfyUI."
+    duty = "answers questions, finds nodes, models and workflows, opens, undoes, and saves in ComfyUI."
     role = """\
 You are the Concierge: you answer questions and route work. You cannot change, check or run a workflow \
 yourself. For anything broken, an error, a bad or black picture, a check, or a run, hand off to Debug. For any \
@@ -33,7 +32,7 @@ name only what it finds. For a new workflow, `search` workflows. Where nothing i
     offered = (search, explain, continue_after, describe_workflow, open_workflow, undo, send_to_comfyui)
     reserved = (
         *(open_file, use_as_input, offer_help, forget_substitutions),
-        *(advise, find_missing, search_status, use_workflow, attach_continuation),
+        *(advise, search_status, use_workflow, attach_continuation),
     )
 
     async def work(self) -> Handoff | None:

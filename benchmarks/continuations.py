@@ -11,12 +11,13 @@ import time
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
 from indexes.attaching import continuations_of
 from indexes.continuations import Continuations
-from ingest.node_graph import is_plumbing, wiring_of
+from ingest.node_graph import common_shapes, is_plumbing, wiring_of
 from ingest.templates import official_templates
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.view import Graph, Node
@@ -52,8 +53,10 @@ def is_near_duplicate(one: frozenset[tuple[str, str]], other: frozenset[tuple[st
     return len(one & other) >= NEAR_DUPLICATE * len(one | other)
 
 
-def methods(known: Continuations, graphs: Sequence[Graph]) -> dict[str, Callable[[Case], list[str]]]:
-    followers = Counter(child for graph in graphs for _, child in wires(graph) if not is_plumbing(child))
+def methods(
+    known: Continuations, mined: Sequence[frozenset[tuple[str, str]]]
+) -> dict[str, Callable[[Case], list[str]]]:
+    followers = Counter(child for kinds in mined for _, child in kinds if not is_plumbing(child))
     commonest = [name for name, _ in followers.most_common(3)]
     return {
         "Most frequent nodes": lambda case: commonest,
@@ -70,8 +73,14 @@ def measure(graphs: dict[str, Graph], catalog: Catalog, share: float, *, strict:
     kinds = {name: wires(graph) for name, graph in graphs.items()}
     wirings = {name: wiring_of(graph) for name, graph in graphs.items()}
     met: dict[str, list[bool]] = {}
-    seconds, dice = [], random.Random(0)
-    for name, graph in graphs.items():
+    seconds, dice, shapes = [], random.Random(0), common_shapes()
+
+    @lru_cache(2)
+    def trained_on(mined: tuple[str, ...]) -> dict[str, Callable[[Case], list[str]]]:
+        known = Continuations([wirings[name] for name in mined], catalog, shapes)
+        return methods(known, [kinds[name] for name in mined])
+
+    for name, graph in sorted(graphs.items(), key=lambda item: _fold(item[0])):
         if dice.random() >= share or not (cases := list(cases_of(graph))):
             continue
         mined = [
@@ -79,8 +88,7 @@ def measure(graphs: dict[str, Graph], catalog: Catalog, share: float, *, strict:
             for other in graphs
             if _fold(other) != _fold(name) and not (strict and is_near_duplicate(kinds[name], kinds[other]))
         ]
-        known = Continuations([wirings[other] for other in mined], catalog)
-        for method, offers in methods(known, [graphs[other] for other in mined]).items():
+        for method, offers in trained_on(tuple(mined)).items():
             started = time.process_time()
             met.setdefault(method, []).extend(not case.answers.isdisjoint(offers(case)) for case in cases)
         seconds.append((time.process_time() - started) / len(cases))

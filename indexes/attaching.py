@@ -1,12 +1,14 @@
 """Turns a likely next node into edits: wired to what the workflow has, with whatever else it needs."""
 
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from indexes.continuations import Candidate, Continuations, Step
 from ingest.node_graph import Seen, Wiring
 from nodewright.families import Family, family_of_name, family_of_workflow
+from nodewright.families.names import speed_lora_settings
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.files import folder_of, lists_files
 from nodewright.graph.specs import ANY, InputSpec, types_overlap
@@ -14,10 +16,14 @@ from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.spelling import same_files
 
 MOST_NEW_NODES = 8
+SECOND_PASS_DENOISE = 0.5
 MOST_TRIED, MOST_REORDERED = 60, 12
 # Each such input wants a value of its own, where one model or VAE serves many.
 _UNSHARED = ("CONDITIONING", "IMAGE", "MASK", "LATENT", "AUDIO", "VIDEO")
 _ANY_FAMILY = ("upscale_models", "background_removal", "frame_interpolation")
+_ADD_ONS = ("loras", "controlnet")
+_DISCARDING = ("ConditioningZeroOut",)
+_HOLDS_A_PICTURE = r"KSampler|SamplerCustom|LatentUpscale|VAEEncode$"
 _SAMPLING = ("steps", "cfg", "sampler_name", "scheduler")
 
 
@@ -29,6 +35,9 @@ class Continuation(NamedTuple):
     #: Whether it goes between the node and what follows it now.
     is_inserted: bool
 
+    def has_effect(self, graph: Graph) -> bool:
+        return self.is_inserted or (len(self.chain) > 1 and graph.catalog[self.chain[-1]].is_output)
+
 
 class _Unfit(Exception):
     """It needs something that neither the workflow nor the install has."""
@@ -38,7 +47,7 @@ def continuations_of(known: Continuations, graph: Graph, node: Node) -> Iterator
     """The likeliest first. Where the node feeds others already, those come first that change the result."""
     found = _possible(known, graph, node)
     if graph.children[node.id]:
-        yield from sorted(islice(found, MOST_REORDERED), key=lambda each: not each.is_inserted)
+        yield from sorted(islice(found, MOST_REORDERED), key=lambda each: not each.has_effect(graph))
     yield from found
 
 
@@ -53,6 +62,14 @@ def _possible(known: Continuations, graph: Graph, node: Node) -> Iterator[Contin
                 continue
 
 
+def _second_pass(values: dict[str, Any]) -> dict[str, Any]:
+    """Settings that refine the picture in a latent, where the defaults would paint over it."""
+    steps = values.get("steps", 20)
+    start = round(steps * (1 - SECOND_PASS_DENOISE)) if isinstance(steps, int) else 0
+    advanced = {"add_noise": "enable", "start_at_step": start, "end_at_step": 10000}
+    return {"denoise": SECOND_PASS_DENOISE, "return_with_leftover_noise": "disable", **advanced}
+
+
 class _Builder:
     def __init__(self, known: Continuations, graph: Graph, anchor: Node, family: Family | None) -> None:
         self.known, self.graph, self.anchor, self.family = known, graph, anchor, family
@@ -63,38 +80,53 @@ class _Builder:
         self.copies: dict[int, str] = {}
         #: The nodes that it may not take from, as it would feed them.
         self.behind: set[str] = set()
+        self.is_borrowed = False
 
     def build(self, candidate: Candidate) -> Continuation:
         start, link = candidate.step, Link(self.anchor.id, candidate.slot)
+        self.is_borrowed = start is None or self.known.is_borrowed(start, self.anchor)
         spec = self.graph.catalog[candidate.type]
         gives = {output.type for output in spec.outputs}
         if "VIDEO" in gives and self.family and self.family.media == "image" and not spec.costs_money:
             raise _Unfit
-        passes_on = self.graph.output_type(link) in gives and not spec.is_output
+        passes_on = (
+            self.graph.output_type(link) in gives and not spec.is_output and spec.name not in _DISCARDING
+        )
         if passes_on:
             self.behind = set(self.graph.downstream([self.anchor.id])) - {self.anchor.id}
         first = self._follow(start, link) if start else self._without_example(candidate.type, link)
-        if passes_on and (moved := self._consumers_moved_to(first)):
-            return Continuation([candidate.type], [*self.edits, *moved], candidate.support, True)
-        chain = self._extend(
-            first, self.known.chain(start)[1:] if start else [], is_borrowed=not candidate.support
-        )
-        return Continuation(chain, self.edits, candidate.support, False)
+        steps = self.known.chain(start)[1:] if start else []
+        if self.is_borrowed:
+            # Its path may be for another model, so it goes on only by types that this workflow has.
+            steps = list(takewhile(lambda step: self.graph.of_type(self.known.target(step).type), steps))
+        is_inserted = passes_on and link in self.graph.consumers
+        if is_inserted:
+            steps = list(takewhile(lambda step: self._gives(step, self.graph.output_type(link)), steps[:1]))
+        aliases = self._extend(first, steps)
+        moved = self._consumers_moved(first, aliases[-1]) if is_inserted else []
+        chain = [self.new[alias] for alias in aliases]
+        return Continuation(chain, [*self.edits, *moved], candidate.support, bool(moved))
 
-    def _extend(self, last: str, steps: list[Step], *, is_borrowed: bool) -> list[str]:
-        """A path that was seen behind some other node may be for another model: it goes on only by known nodes."""
-        chain = [self.new[last]]
+    def _gives(self, step: Step, kind: str | None) -> bool:
+        name, catalog = self.known.target(step).type, self.graph.catalog
+        is_another = name in catalog and name != self.known.source(step).type
+        return (
+            is_another
+            and not catalog[name].is_output
+            and any(output.type == kind for output in catalog[name].outputs)
+        )
+
+    def _extend(self, first: str, steps: list[Step]) -> list[str]:
+        """As far as it can be built."""
+        aliases = [first]
         for step in steps:
-            if is_borrowed and not self.graph.of_type(self.known.target(step).type):
-                break
-            kept = len(self.edits), dict(self.new), dict(self.copies)
+            kept = list(self.edits), dict(self.new), dict(self.copies)
             try:
-                last = self._follow(step, Link(last, step.slot))
+                aliases.append(self._follow(step, Link(aliases[-1], step.slot)))
             except _Unfit:
-                self.edits, self.new, self.copies = self.edits[: kept[0]], kept[1], kept[2]
+                self.edits, self.new, self.copies = kept
                 break
-            chain.append(self.new[last])
-        return chain
+        return aliases
 
     def _without_example(self, node_type: str, link: Link) -> str:
         specs = self.graph.catalog[node_type].inputs.values()
@@ -117,13 +149,20 @@ class _Builder:
         links = {
             name: link for name, link in given.items() if name in specs and self._fits(link, specs[name])
         }
-        # A helper loads or starts something. One that works on pictures belongs to its example alone.
+        # A helper loads or starts something. More than that is copied only from an example of this very node.
         is_helper = not any(spec.type in _UNSHARED and spec.required for spec in specs.values())
-        if not links and (given or not is_helper):
+        if not links and (given or (self.is_borrowed and not is_helper)):
             raise _Unfit
         alias = self.copies[id(example)] = f"next{len(self.new)}"
         self.new[alias] = example.type
         values = dict(self._values(example, [spec for name, spec in specs.items() if name not in links]))
+        if "latent_image" in links and re.match(
+            _HOLDS_A_PICTURE, self._node_type(links["latent_image"].node)
+        ):
+            values |= {name: value for name, value in _second_pass(values).items() if name in specs}
+        # At its default size it would shrink or stretch the picture.
+        if "width" in specs and not is_helper and example.values == {} and workflow:
+            raise _Unfit
         self.edits.append(AddNode(alias, example.type, values, near=self.anchor.id))
         for name, spec in specs.items():
             if spec.required and not spec.is_widget and name not in links:
@@ -179,9 +218,7 @@ class _Builder:
 
     def _values(self, example: Seen, specs: list[InputSpec]) -> Iterator[tuple[str, Any]]:
         """The example's, but the workflow's own way of sampling, which suits its model."""
-        sampler = next(
-            (node for node in self.graph if node.type == example.type and "steps" in node.inputs), None
-        )
+        sampler = next((node for node in self.graph if node.inputs.keys() >= set(_SAMPLING)), None)
         for spec in specs:
             value = example.values.get(spec.name)
             if sampler and spec.name in _SAMPLING:
@@ -204,16 +241,19 @@ class _Builder:
         suiting += [
             name
             for name in installed
-            if folder in _ANY_FAMILY or (self.family and family_of_name(name) is self.family)
+            if folder in _ANY_FAMILY
+            or (folder in _ADD_ONS and self.family and family_of_name(name) is self.family)
         ]
+        # A LoRA for speed would need other sampler settings.
+        suiting = [name for name in suiting if not (self.family and speed_lora_settings(name, [self.family]))]
         if not suiting:
             raise _Unfit
         return suiting[0]
 
-    def _consumers_moved_to(self, alias: str) -> list[Edit]:
+    def _consumers_moved(self, first: str, alias: str) -> list[Edit]:
         """A node that gives what it takes goes between the anchor and what the anchor feeds."""
         outputs = [output.type for output in self.graph.catalog[self.new[alias]].outputs]
-        wires = [edit for edit in self.edits if isinstance(edit, Connect) and edit.node == alias]
+        wires = [edit for edit in self.edits if isinstance(edit, Connect) and edit.node == first]
         taken = [Link(wire.source, wire.slot) for wire in wires if wire.source == self.anchor.id]
         moved: list[Edit] = []
         for link in dict.fromkeys(taken):

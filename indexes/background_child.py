@@ -14,7 +14,7 @@ from nodewright.comfyui import find_server
 from nodewright.errors import NodewrightError
 from nodewright.graph.catalog import Catalog
 
-NICENESS = 15
+NICENESS = 10
 HEARTBEAT_SECONDS = 0.5
 # Time to finish a write to the vector index, once the app has gone.
 GRACE_SECONDS = 3

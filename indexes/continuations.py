@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from indexes.takers import Takers
+from indexes.takers import takers_in
 from ingest.node_graph import Seen, Wiring, is_plumbing
 from nodewright.families import family_of_name
 from nodewright.graph.catalog import Catalog
@@ -18,16 +18,20 @@ LIKENESS_POWER = 4
 SAME_FEEDERS = 4
 LEAST_LIKENESS = 0.15
 # The vote of everything that gives the same type of output, beside that of the node itself at 1.
-SAME_OUTPUT = 0.05
+SAME_OUTPUT = 0.15
 # That of the catalog, which also knows the nodes that no mined workflow has.
-FROM_CATALOG = 0.3
+FROM_CATALOG = 0.01
 PAID = 0.3
 # For each kind of input that the workflow has nothing to feed with.
 UNFED = 0.6
+# A type that is seen with fewer families than this, and never with the user's, may be made for those.
+GENERAL_FAMILIES = 6
 # A chain goes on while this share of the workflows that have it go on in the same way.
 FREQUENT_SHARE = 0.5
 LEAST_SUPPORT = 2
 MOST_CACHED_NAMES = 4096
+
+_FAMILY = "family "
 LONGEST_CHAIN = 4
 
 
@@ -52,11 +56,19 @@ class Candidate(NamedTuple):
 
 
 class Continuations:
-    def __init__(self, workflows: Sequence[Wiring], catalog: Catalog) -> None:
-        self.workflows = workflows
-        self._takers = Takers(catalog)
+    def __init__(self, real: Sequence[Wiring], catalog: Catalog, composed: Sequence[Wiring] = ()) -> None:
+        """The `composed` vote too, but are not counted among the workflows in which something was seen."""
+        self.workflows = workflows = [*real, *composed]
+        self._real = len(real)
+        self._takers = takers_in(catalog)
         self._types = [_traits((node.type, node.values) for node in wiring) for wiring in workflows]
         self._uses = Counter(name for types in self._types for name in types)
+        self._families: dict[str, set[str]] = {}
+        for traits in self._types:
+            families = {trait for trait in traits if trait.startswith(_FAMILY)}
+            for name in traits:
+                self._families.setdefault(name, set()).update(families)
+        self._general = {node.type for wiring in composed for node in wiring}
         self._after: dict[str, list[Step]] = {}
         self._from: dict[tuple[int, int], list[Step]] = {}
         self._carrying: dict[str, list[Step]] = {}
@@ -75,12 +87,13 @@ class Continuations:
 
     def followers(self, node_type: str) -> Counter[str]:
         """In how many workflows each type follows this one."""
-        return _by_workflow((s.workflow, self.target(s).type) for s in self._after.get(node_type, ()))
+        steps = (step for step in self._after.get(node_type, ()) if step.workflow < self._real)
+        return _by_workflow((step.workflow, self.target(step).type) for step in steps)
 
     def feeders(self, node_type: str) -> Counter[str]:
         return _by_workflow(
             (number, wiring[place].type)
-            for number, wiring in enumerate(self.workflows)
+            for number, wiring in enumerate(self.workflows[: self._real])
             if node_type in self._types[number]
             for node in wiring
             if node.type == node_type
@@ -89,7 +102,8 @@ class Continuations:
 
     def candidates(self, graph: Graph, node: Node) -> list[Candidate]:
         """Installed types, the likeliest first."""
-        likeness = self._likeness(_traits((each.type, each.inputs) for each in graph))
+        traits = _traits((each.type, each.inputs) for each in graph)
+        likeness = self._likeness(traits)
         own = self._own_votes(graph, node, likeness)
         ballots: list[tuple[float, int | None, dict[Step, float]]] = [(1.0, None, own)]
         for link in graph.outputs_of(node):
@@ -108,9 +122,14 @@ class Continuations:
             examples.setdefault(name, (None, slot))
         for name in scores:
             scores[name] *= UNFED ** len(self._takers.needs(name) - at_hand)
+            scores[name] *= self._generality(name, traits)
             scores[name] *= PAID if graph.catalog[name].costs_money else 1
         support, ranked = self.followers(node.type), sorted(scores, key=lambda name: -scores[name])
         return [Candidate(name, *examples[name], support[name]) for name in ranked]
+
+    def is_borrowed(self, step: Step, node: Node) -> bool:
+        """Whether this wire was seen behind a node of another type."""
+        return self.source(step).type != node.type
 
     def chain(self, first: Step) -> list[Step]:
         """The frequent path that begins with this wire, as wires of the same example where it has them."""
@@ -126,6 +145,13 @@ class Continuations:
             alike = [step for step in onward if self.target(step).type == name]
             path.append(next((step for step in alike if step.workflow == first.workflow), alike[0]))
         return path
+
+    def _generality(self, node_type: str, traits: frozenset[str]) -> float:
+        theirs = self._families.get(node_type)
+        is_foreign = theirs and theirs.isdisjoint(traits) and any(t.startswith(_FAMILY) for t in traits)
+        if not theirs or not is_foreign or node_type in self._general:
+            return 1
+        return min(len(theirs) / GENERAL_FAMILIES, 1) ** 2
 
     def _same(self, one: Step, other: Step) -> bool:
         return self.target(one).type == self.target(other).type
@@ -174,7 +200,7 @@ def _traits(nodes: Iterable[tuple[str, Mapping[str, object]]]) -> frozenset[str]
 
 @lru_cache(MOST_CACHED_NAMES)
 def _family(file_name: str) -> str:
-    return f"family {family.id}" if (family := family_of_name(file_name)) else ""
+    return _FAMILY + family.id if (family := family_of_name(file_name)) else ""
 
 
 def _steps(workflows: Sequence[Wiring]) -> Iterator[Step]:

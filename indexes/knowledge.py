@@ -165,7 +165,7 @@ class Knowledge:
     def continuations(self, catalog: Catalog) -> "Continuations":
         """What follows what, in the templates and the user's own workflows."""
         from indexes.continuations import Continuations
-        from ingest.node_graph import corpus_stamp, mined
+        from ingest.node_graph import common_shapes, corpus_stamp, mined
         from ingest.templates import official_templates
 
         own = (*self.shelf.get("workflows", "workflows"), *self.shelf.get("server", "workflows"))
@@ -174,7 +174,7 @@ class Knowledge:
             stamp = corpus_stamp(paths), catalog
             if self._mined is None or self._mined[0] != stamp:
                 workflows = mined(paths, catalog, self.settings.folder / "node_graph.json")
-                self._mined = stamp, Continuations(workflows, catalog)
+                self._mined = stamp, Continuations(workflows, catalog, common_shapes())
             return self._mined[1]
 
     def lookups(self) -> "Lookups":

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Set
+from functools import lru_cache
 
 from ingest.node_graph import is_plumbing
 from nodewright.graph.catalog import Catalog
@@ -47,3 +48,8 @@ class Takers:
             }
             whole = sum(weights.values())
             yield from ((name, link.slot, weight / whole) for name, weight in weights.items())
+
+
+@lru_cache(1)
+def takers_in(catalog: Catalog) -> Takers:
+    return Takers(catalog)

@@ -73,8 +73,8 @@ def _stem(word: str) -> str:
     # Short words are mostly abbreviations, such as "fps"; but "fly" must meet "flying".
     if (len(word) <= 3 and not word.endswith("y")) or not word.isalpha():
         return word
-    # The stemmer would make these the same as "anime", "animate" and "generate".
-    if word in ("anime", "anima", "animal", "general"):
+    # The stemmer would make these the same as "anime", "animate", "generate" and "like".
+    if word in ("anime", "anima", "animal", "general", "likeness"):
         return f"{word}_"
     with _stemming:
         return str(_stemmer.stemWord(word))

@@ -1,11 +1,13 @@
 """How nodes are wired in the templates and the user's own workflows: mined once, and kept on disk."""
 
 import json
+import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ingest.composed_workflows import compose
 from ingest.shelf import files_stamp
 from nodewright.errors import InputError
 from nodewright.graph.catalog import Catalog
@@ -13,6 +15,8 @@ from nodewright.graph.view import Graph, Node
 from nodewright.graph.workflow import Workflow
 from nodewright.home import write_atomically
 from nodewright.reading import read_file
+
+COMPOSED = 40
 
 
 class Seen(NamedTuple):
@@ -60,6 +64,12 @@ def mine(paths: Iterable[Path], catalog: Catalog) -> Iterator[Wiring]:
     for path in paths:
         with suppress(InputError):
             yield wiring_of(Workflow(read_file(path), catalog).graph)
+
+
+def common_shapes() -> list[Wiring]:
+    """What people build and the templates hardly show, such as LoRA stacks and second passes."""
+    catalog, dice = Catalog.bundled(), random.Random(0)
+    return [wiring_of(compose(catalog, dice).graph) for _ in range(COMPOSED)]
 
 
 def corpus_stamp(paths: Sequence[Path]) -> str:

@@ -12,9 +12,10 @@ from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, tool
 from tools.events import NEWLINE
 from tools.explaining import explain
+from tools.missing import list_missing
 from tools.recalling import offer_workflows
 from tools.services import Services
-from tools.sourcing import MOST_PACKS, Lack, find_missing, hit_card, lack_card, ready_knowledge, show
+from tools.sourcing import MOST_PACKS, Lack, hit_card, lack_card, ready_knowledge, show
 from tools.workbench import Workbench
 
 Thing = Literal["nodes", "packs", "models", "loras"]
@@ -68,7 +69,7 @@ async def search(
     if kind == "workflows":
         return await offer_workflows(bench, query or "text to image")
     if query.lower() == "missing":
-        return await find_missing(bench)
+        return await list_missing(bench)
     knowledge = await ready_knowledge(bench)
     if kind == "packs" and (reply := await _pack_of(bench, knowledge, query)):
         return reply

@@ -1,6 +1,5 @@
-"""Where to get what is missing: the pack of a node, and the link and folder of a model."""
+"""Cards for found things, which say where to get each: a pack's page, a model's link and folder."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,15 +11,13 @@ from nodewright.graph.view import Graph
 from nodewright.install_facts import InstallFacts
 from nodewright.rules.base import Problem
 from nodewright.rules.checks.missing_model import saved_link
-from nodewright.rules.wording import catalog_caveat
-from nodewright.text import SPACE, Text
-from tools.base import Choice, Reply, tool
+from nodewright.text import Text
+from tools.base import Choice
 from tools.cards import INSTALLED, NOT_INSTALLED, PAID, Badge, Card, Cards, Row, file_size
 from tools.events import Working
 from tools.workbench import Workbench
 
 MOST_PACKS = 3
-_MOST_MISSING = 12
 _READING = Text("Reading nodes, models and workflows…", "正在读取节点、模型和工作流…")
 _WHY = Text("Why", "推荐理由")
 _TRIGGERS = Text("Trigger words", "触发词")
@@ -29,11 +26,6 @@ _FOLDER = Text("Folder", "存放位置")
 _PACK = Text("Pack", "节点包")
 _DOWNLOAD, _PAGE = Text("Download", "下载"), Text("Page", "主页")
 _NO_LINK = Text("No link is known.", "没有已知的下载链接。")
-_NOTHING_MISSING = Text("No node or model of this workflow is missing.", "这个工作流不缺节点，也不缺模型。")
-_MISSING = Text(
-    "This is what the workflow lacks, and where to get it.", "这个工作流缺少以下内容，获取方式如下。"
-)
-_MORE = Text("{count} more will be listed once these are there.", "另有 {count} 项，补齐这些后会继续列出。")
 _EMPTY = Text.same("")
 
 
@@ -69,7 +61,7 @@ def _badges(bench: Workbench, hit: Hit) -> Iterator[Badge]:
         yield Badge(INSTALLED, "good") if hit.installed else Badge(NOT_INSTALLED)
     if hit.paid:
         yield Badge(PAID, "warn")
-    if hit.family in FAMILIES:
+    if hit.family and hit.family in FAMILIES:
         yield Badge(Text.same(FAMILIES[hit.family].name))
     if hit.size:
         yield Badge(file_size(hit.size))
@@ -112,27 +104,3 @@ def lacking_files(graph: Graph, problems: Sequence[Problem], install: InstallFac
             url = saved_link(node, name) or (known.url if known else None)
             found[name] = Lack(name, folder, url, known.size if known else None)
     return list(found.values())
-
-
-@tool("Find what is missing", "查找缺失的内容")
-async def find_missing(bench: Workbench) -> Reply:
-    """The packs and downloads for the nodes and models that the current workflow lacks."""
-    problems = await bench.problems()
-    if not any(problem.code in ("unknown-node", "missing-model") for problem in problems):
-        return bench.say(Text.join(filter(None, [_NOTHING_MISSING, catalog_caveat(bench.catalog)]), SPACE))
-    knowledge = await ready_knowledge(bench)
-    problems, install, graph = await bench.problems(), await bench.install(), bench.workflow.graph
-    unknown = {graph.nodes[p.node].type: p for p in problems if p.code == "unknown-node" and p.node}
-
-    def cards() -> list[Card]:
-        nodes = [_node_card(name, problem, knowledge.packs_for(name)) for name, problem in unknown.items()]
-        return [*nodes, *map(lack_card, lacking_files(graph, problems, install))]
-
-    found = await asyncio.to_thread(cards)
-    more = [_MORE.format(count=len(found) - _MOST_MISSING)] if found[_MOST_MISSING:] else []
-    return show(bench, Text.join([_MISSING, *more], SPACE), found[:_MOST_MISSING])
-
-
-def _node_card(node_type: str, problem: Problem, packs: Sequence[Hit]) -> Card:
-    rows = [Row(_PACK, Text.same(pack.id), pack.url) for pack in packs[:MOST_PACKS]]
-    return Card(Text.same(node_type), summary=problem.message, rows=rows)

@@ -4,8 +4,8 @@ import re
 
 from nodewright.graph.files import MODEL_EXTENSIONS
 from tools.base import Order
+from tools.missing import list_missing
 from tools.searching import search
-from tools.sourcing import find_missing
 
 _KINDS = {
     "workflows": r"work ?flows?|templates?|pipelines?|工作流|模板",
@@ -51,7 +51,8 @@ _ABOUT_OWN = re.compile(
     re.IGNORECASE,
 )
 _OWN = re.compile(
-    r"\b(?:(?:that )?(?:do |did )?i (?:already )?have(?: installed)?|have i(?: got| installed)?|(?:are |is )?(?:already )?installed)\b"
+    r"\b(?:(?:that )?(?:do |did )?i (?:already )?have(?: installed)?|have i(?: got| installed)?"
+    r"|(?:are |is )?(?:already )?installed)\b"
     r"|我(?:已经)?(?:有|装了|安装了)|已(?:经)?安?装的?",
     re.IGNORECASE,
 )
@@ -98,7 +99,7 @@ _PACK_OF = [
 def missing_thing(sentence: str) -> Order | None:
     if (file := _FILE.search(sentence)) and _WHERE.search(sentence):
         return search.order(kind="models", query=file[0])
-    return find_missing.order() if _MISSING.search(sentence) else None
+    return list_missing.order() if _MISSING.search(sentence) else None
 
 
 def node_whose_pack_is_wanted(sentence: str) -> str | None:
@@ -125,12 +126,12 @@ def wish(sentence: str, *, has_workflow: bool) -> Order | None:
         return None
     has_purpose = bool(_PURPOSE.match(after))
     if kind == "workflows":
-        is_wish = (opener or has_purpose or not after.strip(" 吗呢")) and before.strip().lower() != "the"
-        is_wish = is_wish and (opener or has_purpose or not has_workflow or _NAMES_ANOTHER.search(before))
+        is_bare = not after.strip(" 吗呢") and (not has_workflow or _NAMES_ANOTHER.search(before))
+        is_wish = bool(opener or has_purpose or is_bare) and before.strip().lower() != "the"
+    elif opener and opener["wants"]:
+        is_wish = asks or not has_workflow or (has_purpose and kind in ("nodes", "packs"))
     else:
-        is_free = not has_workflow or kind in ("nodes", "packs")
         is_wish = asks or (has_purpose and len(before.split()) <= 2 and not opener)
-        is_wish = is_wish or (is_free and opener and opener["wants"] and (has_purpose or not has_workflow))
     role = thing[0] if _ROLES.match(thing[0].lower()) else ""
     parts = (
         _EDGES.sub("", " ".join(_CHATTER.sub(" ", _OWN.sub(" ", part)).split())) for part in (before, after)

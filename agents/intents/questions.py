@@ -9,9 +9,9 @@ from tools.advising import advice_for, advise, asks_how
 from tools.base import Order
 from tools.continuing import continue_after
 from tools.explaining import explain
+from tools.missing import list_missing
 from tools.naming import bare_name, is_this, node_named
 from tools.searching import search, search_status
-from tools.sourcing import find_missing
 from tools.workbench import Workbench
 
 _LONGEST_QUESTION = 500
@@ -44,7 +44,8 @@ _NEXT = _patterns(
     r"what (?:nodes? )?(?:(?:usually|normally|should|can) )?follows? (.+)",
     r"what (?:can|do|should) i (?:connect|attach|plug) (.+?) (?:to|into)",
     r"what (?:can|do|should) i (?:connect|attach) to (.+)",
-    r"(?:(?:suggest|recommend|show)(?: me)? )?(?:the |a |some )?(?:next nodes?|continuations?|downstream nodes?)(?: (?:after|for|of) (.+))?",
+    r"(?:(?:suggest|recommend|show)(?: me)? )?(?:the |a |some )?(?:next nodes?|continuations?|downstream nodes?)"
+    r"(?: (?:after|for|of) (.+))?",
     r"continue (?:after|from) (.+)",
     r"在?(.*?)\s*的?(?:后面|之后|后边|下游|下一步|接下来|后)(?:一般|通常|应该|可以|还能|该|要|能|还)*(?:连接|接|连|加|跟|放|用|是)些?(?:什么|啥|哪些|哪个)(?:节点)?",
     r"推荐(?:一下)?\s*(.*?)\s*的?(?:下游|后续|下一个)的?节点",
@@ -130,7 +131,7 @@ async def _source(sentence: str, bench: Workbench) -> Order | None:
         return order if order and (bench.has_workflow or order.arguments) else None
     named = await node_named(bench, subject, loosely=is_this(subject))
     if named is None and (is_this(subject) or re.search(r"(?i)missing|unknown|\bred\b|缺|红", subject)):
-        return find_missing.order()
+        return list_missing.order()
     return search.order(kind="packs", query=named.type if named else bare_name(subject))
 
 

@@ -76,7 +76,7 @@ OTHERS = {
         *("what's the difference between fp8 and GGUF?", "should I use 30 steps?", "怎么保持角色一致"),
         *("what LoRA strength should I use?", "where do I put model files?", "这个工作流用的什么模型"),
     ],
-    "find_missing": [
+    "list_missing": [
         "which models are missing?",
         "where do I get the missing nodes",
         "这个工作流缺少哪些模型",
