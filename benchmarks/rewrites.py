@@ -51,7 +51,14 @@ FILES = {
 def sd15() -> dict[str, Any]:
     """The templates no longer have the plain SD1.5 workflow."""
     wires = {"model": ["1", 0], "positive": ["2", 0], "negative": ["3", 0], "latent_image": ["4", 0]}
-    settings = {"seed": 5, "steps": 20, "cfg": 8, "sampler_name": "euler", "scheduler": "normal", "denoise": 1}
+    settings = {
+        "seed": 5,
+        "steps": 20,
+        "cfg": 8,
+        "sampler_name": "euler",
+        "scheduler": "normal",
+        "denoise": 1,
+    }
     nodes = {
         "1": ("CheckpointLoaderSimple", {"ckpt_name": "v1-5-pruned-emaonly-fp16.safetensors"}),
         "2": ("CLIPTextEncode", {"text": "a glass bottle on a beach, purple sky", "clip": ["1", 1]}),
@@ -66,11 +73,16 @@ def sd15() -> dict[str, Any]:
 
 
 def install(documents: Iterable[dict[str, Any]], base: Catalog) -> Catalog:
-    files = {folder: [n if folder == "input" else f"{n}.safetensors" for n in names.split()] for folder, names in FILES.items()}
+    files = {
+        folder: [n if folder == "input" else f"{n}.safetensors" for n in names.split()]
+        for folder, names in FILES.items()
+    }
     for graph in (Workflow(document, base).graph for document in documents):
         for node in graph:
             for spec in graph.input_specs(node).values():
-                if (folder := folder_of(node.type, spec)) and isinstance(name := node.inputs.get(spec.name), str):
+                if (folder := folder_of(node.type, spec)) and isinstance(
+                    name := node.inputs.get(spec.name), str
+                ):
                     files.setdefault(folder, []).append(name)
     info = json.loads(json.dumps(base.object_info))
     for kind, node_spec in base.items():
@@ -87,7 +99,9 @@ async def ask(services: Services, chat: str, request: str, before: Workflow) -> 
     events = [event async for event in run_turn(services, Request("benchmark", chat, request, files))]
     [answer] = [event for event in events if isinstance(event, Answer)]
     current = services.store.chat("benchmark", chat).current()
-    return Outcome(before, Workflow(current.document, before.catalog) if current else before, answer.plain()), answer.usage
+    return Outcome(
+        before, Workflow(current.document, before.catalog) if current else before, answer.plain()
+    ), answer.usage
 
 
 async def score(path: Path, workflows: dict[str, Workflow], services: Services) -> None:
@@ -110,8 +124,12 @@ async def score(path: Path, workflows: dict[str, Workflow], services: Services) 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, default=sorted(Path(__file__).parent.glob("rewrites_*.tsv")))
-    parser.add_argument("--catalog", type=Path, help="nodes and files to start from, in place of the core nodes")
+    parser.add_argument(
+        "files", nargs="*", type=Path, default=sorted(Path(__file__).parent.glob("rewrites_*.tsv"))
+    )
+    parser.add_argument(
+        "--catalog", type=Path, help="nodes and files to start from, in place of the core nodes"
+    )
     args = parser.parse_args()
     templates = {template.path.stem: template for template in official_templates()}
     documents = {key: templates[name].document() for key, name in TEMPLATES.items()} | {"sd15": sd15()}

@@ -41,7 +41,9 @@ def _size(workflow: Workflow) -> tuple[float, float]:
     for selector in (node for node in _running(workflow) if node.type == "ResolutionSelector"):
         width, height = selector.inputs["aspect_ratio"].split()[0].split(":")
         return float(width), float(height)
-    [latent, *_] = [node for node in _running(workflow) if "width" in node.inputs and "batch_size" in node.inputs]
+    [latent, *_] = [
+        node for node in _running(workflow) if "width" in node.inputs and "batch_size" in node.inputs
+    ]
     return Flows(graph).value(latent, "width"), Flows(graph).value(latent, "height")
 
 
@@ -51,17 +53,25 @@ def _prompt(workflow: Workflow, side: str) -> str:
     while isinstance(earlier := graph.nodes[link.node].inputs.get(side), Link):
         link = earlier
     nodes = (graph.nodes[node_id] for node_id in graph.upstream([link.node]))
-    return " ".join(v for node in nodes for key, v in node.values() if isinstance(v, str) and not key.endswith("name"))
+    return " ".join(
+        v for node in nodes for key, v in node.values() if isinstance(v, str) and not key.endswith("name")
+    )
 
 
 def _text(outcome: Outcome, name: str) -> str:
     if name == "file":
         return " ".join(str(value) for node in _running(outcome.after) for _, value in node.values())
-    return outcome.reply if name == "says" else _prompt(outcome.after, "positive" if name == "pos" else "negative")
+    return (
+        outcome.reply
+        if name == "says"
+        else _prompt(outcome.after, "positive" if name == "pos" else "negative")
+    )
 
 
 def _is_speedy(workflow: Workflow) -> bool:
-    return pipelines(workflow.graph)[0].speed_lora is not None and max(_values(workflow, "steps")) <= _FEW_STEPS
+    return (
+        pipelines(workflow.graph)[0].speed_lora is not None and max(_values(workflow, "steps")) <= _FEW_STEPS
+    )
 
 
 def _equals(workflow: Workflow, name: str, wanted: str) -> bool:
@@ -72,7 +82,10 @@ def _equals(workflow: Workflow, name: str, wanted: str) -> bool:
         return math.isclose(width / height, int(across) / int(down), rel_tol=0.03)
     if name == "family":
         return getattr(family_of_workflow(workflow.graph), "id", None) == wanted
-    same = [(f"{value:g}" if isinstance(value, float) else str(value)) == wanted for value in _values(workflow, name)]
+    same = [
+        (f"{value:g}" if isinstance(value, float) else str(value)) == wanted
+        for value in _values(workflow, name)
+    ]
     return any(same) if "." in name or name == "strength_model" else bool(same) and all(same)
 
 
@@ -96,4 +109,6 @@ def holds(predicate: str, outcome: Outcome) -> bool:
     if operator == "=":
         return _equals(after, name, wanted)
     was, now = _values(before, name)[0], _values(after, name)[0]
-    return bool(now < was if operator == "<" else now > was if operator == ">" else now == was * float(wanted))
+    return bool(
+        now < was if operator == "<" else now > was if operator == ">" else now == was * float(wanted)
+    )

@@ -10,7 +10,9 @@ from tools.base import Choice, Reply, ToolError, tool
 from tools.workbench import Workbench
 
 _NOTHING_TO_LOCK = Text("This workflow has no {what} to lock.", "这个工作流里没有可锁定的 {what}。")
-_LOCKED = Text("Locked: {what}. No rewrite or repair will change it.", "已锁定：{what}。改写和修复都不会改动它。")
+_LOCKED = Text(
+    "Locked: {what}. No rewrite or repair will change it.", "已锁定：{what}。改写和修复都不会改动它。"
+)
 _UNLOCKED = Text("Unlocked: {what}.", "已解锁：{what}。")
 _NOT_LOCKED = Text("That was not locked.", "它没有被锁定。")
 _UNLOCK = Text("Unlock", "解锁")
@@ -36,7 +38,9 @@ async def lock(bench: Workbench, what: str) -> Reply:
     if not locks:
         raise ToolError(_NOTHING_TO_LOCK.format(what=what.removeprefix("#")))
     bench.locks = [*bench.locks, *locks]
-    return bench.say(_LOCKED.format(what=_labels(bench, locks)), Choice(_UNLOCK, (unlock.order(what=what),), "lock-open"))
+    return bench.say(
+        _LOCKED.format(what=_labels(bench, locks)), Choice(_UNLOCK, (unlock.order(what=what),), "lock-open")
+    )
 
 
 @tool("Unlock", "解锁")

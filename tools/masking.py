@@ -17,7 +17,10 @@ from tools.events import Part
 from tools.workbench import Workbench
 
 _PAINT = Text("Or paint over what should change here:", "也可以直接在这里涂抹要修改的区域：")
-_NO_MASK = Text("That mask is empty or unreadable. Paint over what should change.", "蒙版是空的或无法读取。请涂抹要修改的区域。")
+_NO_MASK = Text(
+    "That mask is empty or unreadable. Paint over what should change.",
+    "蒙版是空的或无法读取。请涂抹要修改的区域。",
+)
 _LONGEST_SIDE = 1024
 _LONGEST_MASK = 4_000_000
 

@@ -102,7 +102,9 @@ async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
     reading = await asyncio.to_thread(read_request, words, bench.workflow) if bench.has_workflow else None
     asked = [w for w in (reading.wishes if reading else ()) if not isinstance(w, Locking) and w.takes_picture]
     waiting = [] if reading or not bench.has_workflow else bench.chat.get_state(WAITING, [])
-    is_inpainting = any(isinstance(w, Inpaint) for w in asked) or any(w["recipe"] == "inpaint" for w in waiting)
+    is_inpainting = any(isinstance(w, Inpaint) for w in asked) or any(
+        w["recipe"] == "inpaint" for w in waiting
+    )
     is_mask = is_inpainting and await asyncio.to_thread(looks_like_a_mask, file)
     if bench.has_workflow or not await asyncio.to_thread(_holds_a_workflow, file):
         remember(bench, file.id, "mask" if is_mask else "picture")

@@ -54,7 +54,9 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text
         recipe = await with_named_attachment(bench, recipe)
         supplies = await supplies_for(bench, recipe)
         before = bench.workflow
-        result = await asyncio.to_thread(apply_recipe, recipe, before, replace(supplies, locks=[*supplies.locks, *held]))
+        result = await asyncio.to_thread(
+            apply_recipe, recipe, before, replace(supplies, locks=[*supplies.locks, *held])
+        )
         is_changed = result.workflow.document != before.document
         if is_changed:
             await bench.commit(result.workflow, [(result.edits, recipe.title)])

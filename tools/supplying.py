@@ -20,7 +20,8 @@ from tools.base import ToolError
 from tools.workbench import Workbench
 
 _WHICH_WORKFLOW = Text(
-    'No one workflow is called "{name}". There are: {names}.', "找不到唯一名为“{name}”的工作流。现有的是：{names}。"
+    'No one workflow is called "{name}". There are: {names}.',
+    "找不到唯一名为“{name}”的工作流。现有的是：{names}。",
 )
 _MOST_LORAS_READ = 6
 
@@ -62,9 +63,14 @@ async def _with_lora_facts(bench: Workbench, name: str, supplies: Supplies) -> S
             if server and is_local(server) and not install.folders:
                 install = replace(install, folders=await server.model_folders())
             if server and file not in install.metadata:
-                install = replace(install, metadata={**install.metadata, file: await server.view_metadata(*file)})
+                install = replace(
+                    install, metadata={**install.metadata, file: await server.view_metadata(*file)}
+                )
         path = locate(file, install)
-        notes = {**install.metadata.get(file, {}), **(await asyncio.to_thread(sidecar_notes, path) if path else {})}
+        notes = {
+            **install.metadata.get(file, {}),
+            **(await asyncio.to_thread(sidecar_notes, path) if path else {}),
+        }
         triggers[file.name] = described(file.name, "loras", notes).trigger_words
     return replace(supplies, install=install, trigger_words=triggers)
 

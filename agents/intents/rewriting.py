@@ -21,9 +21,15 @@ def orders_for(wishes: Sequence[Wish]) -> list[Order]:
     holds = [wish for wish in wishes if isinstance(wish, Locking) and wish.action == "hold"]
     keep = [hold.what for hold in holds if hold.what]
     orders: list[Order] = []
-    for _, run in groupby((wish for wish in wishes if wish not in holds), key=lambda w: isinstance(w, Locking)):
+    for _, run in groupby(
+        (wish for wish in wishes if wish not in holds), key=lambda w: isinstance(w, Locking)
+    ):
         group = list(run)
         if recipes := [wish for wish in group if not isinstance(wish, Locking)]:
             orders.append(order_for(recipes, keep))
-        orders += [(lock if w.action == "lock" else unlock).order(what=w.what) for w in group if isinstance(w, Locking)]
+        orders += [
+            (lock if w.action == "lock" else unlock).order(what=w.what)
+            for w in group
+            if isinstance(w, Locking)
+        ]
     return orders or [order_for([])]

@@ -26,17 +26,71 @@ from nodewright.text import SPACE, Text
 
 #: Tagged by the field `recipe`.
 Recipe = (
-    SetSetting | SetSeed | SetSize | SetLength | EditPrompt | AddLora | RemoveLora | WeighLora | AddControlNet
-    | ImageToImage | Inpaint | Outpaint | AddReference | Restyle | HiresFix | Upscale | CleanUp | AddText
-    | UseModel | UseVae | GoFaster | UseLessMemory | Chain | RemoveDeadNodes | TidyLayout | SwitchNode
-    | RemovePart | WeighPart
+    SetSetting
+    | SetSeed
+    | SetSize
+    | SetLength
+    | EditPrompt
+    | AddLora
+    | RemoveLora
+    | WeighLora
+    | AddControlNet
+    | ImageToImage
+    | Inpaint
+    | Outpaint
+    | AddReference
+    | Restyle
+    | HiresFix
+    | Upscale
+    | CleanUp
+    | AddText
+    | UseModel
+    | UseVae
+    | GoFaster
+    | UseLessMemory
+    | Chain
+    | RemoveDeadNodes
+    | TidyLayout
+    | SwitchNode
+    | RemovePart
+    | WeighPart
 )
 
 __all__ = [
-    "AddControlNet", "AddLora", "AddReference", "AddText", "Chain", "CleanUp", "EditPrompt", "GoFaster", "HiresFix",
-    "ImageToImage", "Inpaint", "NeedsPicture", "Outpaint", "Recipe", "RecipeError", "RemoveDeadNodes", "RemoveLora",
-    "RemovePart", "Restyle", "Rewritten", "SetLength", "SetSeed", "SetSetting", "SetSize", "Supplies", "SwitchNode",
-    "TidyLayout", "Upscale", "UseLessMemory", "UseModel", "UseVae", "WeighLora", "WeighPart", "apply_recipe",
+    "AddControlNet",
+    "AddLora",
+    "AddReference",
+    "AddText",
+    "Chain",
+    "CleanUp",
+    "EditPrompt",
+    "GoFaster",
+    "HiresFix",
+    "ImageToImage",
+    "Inpaint",
+    "NeedsPicture",
+    "Outpaint",
+    "Recipe",
+    "RecipeError",
+    "RemoveDeadNodes",
+    "RemoveLora",
+    "RemovePart",
+    "Restyle",
+    "Rewritten",
+    "SetLength",
+    "SetSeed",
+    "SetSetting",
+    "SetSize",
+    "Supplies",
+    "SwitchNode",
+    "TidyLayout",
+    "Upscale",
+    "UseLessMemory",
+    "UseModel",
+    "UseVae",
+    "WeighLora",
+    "WeighPart",
+    "apply_recipe",
 ]
 
 _WORSE = Text("Not done, because this would follow: {errors}", "没有执行，因为这会导致：{errors}")

@@ -20,7 +20,10 @@ _NO_JOINT = Text(
     "Make the second image-to-image first.",
     "要串联，前一个工作流必须输出图片，后一个必须加载图片。请先把后一个改成图生图。",
 )
-_JOINED = Text("The first workflow's picture now goes in where {node} was.", "前一个工作流的图片现在接在原来 {node} 的位置。")
+_JOINED = Text(
+    "The first workflow's picture now goes in where {node} was.",
+    "前一个工作流的图片现在接在原来 {node} 的位置。",
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,9 @@ def _copy(draft: Draft, graph: Graph, joints: Mapping[Link, Link]) -> dict[str, 
         specs = graph.input_specs(node)
         values = {name: value for name, value in node.values() if name in specs and specs[name].is_widget}
         names[node.id] = draft.add(node.type, near, node.title, **values).node
-        draft.edits += [SetValue(names[node.id], n, values[n], c) for n, c in node.controls.items() if n in values]
+        draft.edits += [
+            SetValue(names[node.id], n, values[n], c) for n, c in node.controls.items() if n in values
+        ]
     for node in nodes:
         for name, link in node.links():
             if source := joints.get(link) or (link.node in names and Link(names[link.node], link.slot)):

@@ -31,15 +31,23 @@ KINDS: dict[Kind, _Traits] = {
 _NONE_INSTALLED = Text(
     "No {kind} ControlNet for {family} is installed. Put one in ComfyUI's models/controlnet folder. "
     "Installed for {family}: {others}.",
-    "没有安装 {family} 的{kind} ControlNet。请把它放进 ComfyUI 的 models/controlnet 文件夹。已安装的 {family} ControlNet：{others}。",
+    "没有安装 {family} 的{kind} ControlNet。请把它放进 ComfyUI 的 models/controlnet 文件夹。已安装的 "
+    "{family} ControlNet：{others}。",
 )
 _NEEDS_A_MAP = Text(
     "Nothing installed can work out a {kind} map, so the picture must be one already. "
     "The pack comfyui_controlnet_aux makes them from photos.",
     "已安装的节点无法生成{kind}图，因此所给图片本身必须是{kind}图。节点包 comfyui_controlnet_aux 可以从照片生成。",
 )
-_PATCH_NODES = {"z-image": "QwenImageDiffsynthControlnet", "qwen-image": "QwenImageDiffsynthControlnet", "anima": "AnimaLLLiteApply"}
-_PACK_PREPROCESSORS = {"pose": ("DWPreprocessor", "OpenposePreprocessor"), "depth": ("DepthAnythingV2Preprocessor",)}
+_PATCH_NODES = {
+    "z-image": "QwenImageDiffsynthControlnet",
+    "qwen-image": "QwenImageDiffsynthControlnet",
+    "anima": "AnimaLLLiteApply",
+}
+_PACK_PREPROCESSORS = {
+    "pose": ("DWPreprocessor", "OpenposePreprocessor"),
+    "depth": ("DepthAnythingV2Preprocessor",),
+}
 _USUAL_STRENGTH = 0.8
 
 
@@ -61,7 +69,11 @@ class AddControlNet(Step):
         found = control_file(draft, stages[0], self.kind, self.model)
         if found is None:
             family = stages[0].family
-            others = [n for n in draft.files("controlnet") if family and draft.identity("controlnet", n).family is family]
+            others = [
+                n
+                for n in draft.files("controlnet")
+                if family and draft.identity("controlnet", n).family is family
+            ]
             kind = Text.same(self.model) if self.model else KINDS[self.kind].label
             name = family.name if family else stages[0].model_name
             raise RecipeError(_NONE_INSTALLED.format(kind=kind, family=name, others=listed(others)))
@@ -69,7 +81,9 @@ class AddControlNet(Step):
         image, file = load_picture(draft, self.picture, near, f"{self.kind.title()} picture")
         if not says(file.rpartition(".")[0], KINDS[self.kind].names):
             image = _preprocessed(draft, self.kind, image, near)
-        apply_control(draft, self.kind, found, image, _USUAL_STRENGTH if self.strength is None else self.strength)
+        apply_control(
+            draft, self.kind, found, image, _USUAL_STRENGTH if self.strength is None else self.strength
+        )
 
 
 def control_file(draft: Draft, stage: Stage, kind: Kind, wanted: str = "") -> tuple[str, str] | None:
@@ -86,7 +100,11 @@ def control_file(draft: Draft, stage: Stage, kind: Kind, wanted: str = "") -> tu
     folders = ["controlnet", *["model_patches"] * (family in _PATCH_NODES)]
     for pattern in (KINDS[kind].names, "union|promax|any"):
         for folder in folders:
-            names = matching(wanted, draft.files(folder)) if wanted else [n for n in draft.files(folder) if says(n, pattern)]
+            names = (
+                matching(wanted, draft.files(folder))
+                if wanted
+                else [n for n in draft.files(folder) if says(n, pattern)]
+            )
             ranked = most_like(stage.model_name, (name for name in names if fits(folder, name)))
             if ranked:
                 return folder, min(ranked, key=lambda name: draft.identity(folder, name).family is None)
@@ -105,7 +123,9 @@ def _preprocessed(draft: Draft, kind: Kind, image: Link, near: str) -> Link:
     pose_models = [name for name in draft.files("checkpoints") if says(name, "sd ?pose")]
     if kind == "depth" and depth_models and "DA3Inference" in draft.catalog:
         model = draft.add("LoadDA3Model", near, model_name=depth_models[0])
-        return draft.add("DA3Render", near, da3_geometry=draft.add("DA3Inference", near, da3_model=model, image=image))
+        return draft.add(
+            "DA3Render", near, da3_geometry=draft.add("DA3Inference", near, da3_model=model, image=image)
+        )
     if kind == "pose" and pose_models and "SDPoseKeypointExtractor" in draft.catalog:
         model = draft.add("CheckpointLoaderSimple", near, "Pose estimator", ckpt_name=pose_models[0])
         points = draft.add("SDPoseKeypointExtractor", near, model=model, vae=second(model, 2), image=image)
@@ -124,7 +144,9 @@ def apply_control(draft: Draft, kind: Kind, file: tuple[str, str], image: Link, 
             socket = stage.socket("model")
             vae = draft.vae(stage) if family.id != "anima" else None
             inputs = {"model": draft.link(socket, "model"), "model_patch": patch, "vae": vae}
-            draft.feed(draft.add(node_type, stage.sampler.id, image=image, strength=strength, **inputs), socket)
+            draft.feed(
+                draft.add(node_type, stage.sampler.id, image=image, strength=strength, **inputs), socket
+            )
         return
     net = draft.add("ControlNetLoader", near, control_net_name=name)
     if says(name, "union|promax") and family and family.id == "sdxl":
@@ -132,7 +154,9 @@ def apply_control(draft: Draft, kind: Kind, file: tuple[str, str], image: Link, 
     for stage in stages:
         positive, negative = conditioning_pair(draft, stage)
         inputs = {"positive": positive, "negative": negative, "control_net": net, "vae": stage.vae}
-        applied = draft.add("ControlNetApplyAdvanced", stage.sampler.id, image=image, strength=strength, **inputs)
+        applied = draft.add(
+            "ControlNetApplyAdvanced", stage.sampler.id, image=image, strength=strength, **inputs
+        )
         draft.feed(applied, stage.positive)
         draft.feed(second(applied), stage.negative)
 

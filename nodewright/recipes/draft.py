@@ -133,7 +133,8 @@ class Draft:
 
     def cut_out(self, node: Node) -> None:
         """Remove a node, joining what fed it to what it fed."""
-        links = [link for _, link in node.links()]
+        wired = dict(node.links())
+        links = [wired[name] for name in self.graph.input_specs(node) or wired if name in wired]
         kinds = [self.graph.output_type(link) or "" for link in links]
         for output in self.graph.outputs_of(node):
             kind = self.graph.output_type(output) or ""
@@ -148,7 +149,15 @@ class Draft:
         was_needed = self.start.graph.needed
         spared = [node.id for node in self.graph if node.id in self.graph.needed or node.id not in was_needed]
         kept = {*self.graph.upstream(spared), *(lock.node for lock in self.supplies.locks)}
-        self.edits += [RemoveNode(node.id) for node in self.graph if node.id not in kept]
+        # A subgraph's input keeps its value only while some widget inside it shows that value.
+        borrowed = {
+            origin
+            for node in self.graph
+            for name, origin in node.origins.items()
+            if node.id in kept and (spec := self.graph.input_specs(node).get(name)) and not spec.is_widget
+        }
+        gone = (n for n in self.graph if n.id not in kept and borrowed.isdisjoint(n.origins.values()))
+        self.edits += [RemoveNode(node.id) for node in gone]
         self.refresh()
 
 

@@ -19,7 +19,10 @@ _NO_UPSCALER = Text(
     "folder. Installed: {names}.",
     "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹。已安装：{names}。",
 )
-_NO_TEXT = Text('Which words? Put them in quotes: add the text "SALE".', "要加什么文字？请用引号括起来，例如：加上文字“特价”。")
+_NO_TEXT = Text(
+    'Which words? Put them in quotes: add the text "SALE".',
+    "要加什么文字？请用引号括起来，例如：加上文字“特价”。",
+)
 _LATIN_ONLY = Text(
     "ComfyUI's built-in font may show these letters as boxes. Qwen-Image can draw them from the prompt.",
     "ComfyUI 自带的字体可能把这些字显示成方框。Qwen-Image 可以根据提示词把它们画出来。",
@@ -47,7 +50,7 @@ class HiresFix(Step):
             if scalers := _scalers(draft, stage, last):
                 self._adjust(draft, last, scalers[0])
                 continue
-            latent = stage.family and stage.family.latent
+            latent = stage.family.latent if stage.family else None
             by_latent = latent is None or latent.channels == _STRETCHABLE_CHANNELS
             denoise = (0.5 if by_latent else 0.35) if self.denoise is None else self.denoise
             second_pass(draft, stage, self.scale or 1.5, denoise, by_latent=by_latent, steps=self.steps)
@@ -77,7 +80,9 @@ def second_pass(
 ) -> None:
     """Sample the finished latent again, with the model and the prompts of the pass that began it."""
     near = _last_after(draft, stage).sampler.id
-    outputs = [link for link in draft.graph.outputs_of(draft.graph.nodes[near]) if link in draft.graph.consumers]
+    outputs = [
+        link for link in draft.graph.outputs_of(draft.graph.nodes[near]) if link in draft.graph.consumers
+    ]
     latent = outputs[0] if outputs else Link(near, 0)
     if scale != 1 and by_latent:
         latent = draft.add("LatentUpscaleBy", near, samples=latent, upscale_method="bislerp", scale_by=scale)
@@ -94,7 +99,11 @@ def second_pass(
         inputs["sigmas"] = second(draft.add("SplitSigmasDenoise", near, sigmas=sigmas, denoise=denoise))
     else:
         kind = "KSampler"
-        inputs |= {"seed": inputs.get("seed", inputs.get("noise_seed")), "denoise": denoise, "steps": steps or inputs["steps"]}
+        inputs |= {
+            "seed": inputs.get("seed", inputs.get("noise_seed")),
+            "denoise": denoise,
+            "steps": steps or inputs["steps"],
+        }
         inputs = {name: value for name, value in inputs.items() if name in draft.catalog[kind].inputs}
     refined = draft.add(kind, near, "Second pass", **inputs)
     for output in outputs:
@@ -119,12 +128,17 @@ class Upscale(Step):
             near, gained = sockets[0].node, 1
             if name:
                 model = draft.add("UpscaleModelLoader", near, model_name=name)
-                image, gained = draft.add("ImageUpscaleWithModel", near, upscale_model=model, image=image), _factor(name)
+                image, gained = (
+                    draft.add("ImageUpscaleWithModel", near, upscale_model=model, image=image),
+                    _factor(name),
+                )
             if self.width or self.height:
                 sides = {"width": self.width or 0, "height": self.height or 0, "crop": "center"}
                 image = draft.add("ImageScale", near, image=image, upscale_method="lanczos", **sides)
             elif (rest := (self.scale or (gained if name else 2)) / gained) != 1:
-                image = draft.add("ImageScaleBy", near, image=image, upscale_method="lanczos", scale_by=round(rest, 3))
+                image = draft.add(
+                    "ImageScaleBy", near, image=image, upscale_method="lanczos", scale_by=round(rest, 3)
+                )
             draft.feed(image, *sockets)
 
     def _file(self, draft: Draft) -> str:
@@ -133,7 +147,10 @@ class Upscale(Step):
         if not names:
             raise RecipeError(_NO_UPSCALER.format(names=listed(installed)))
         wanted = self.scale or 4
-        return min(names, key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()))
+        return min(
+            names,
+            key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()),
+        )
 
 
 def _factor(name: str) -> int:
@@ -161,7 +178,9 @@ class CleanUp(Step):
             Upscale(scale=1).write(draft)
         draft.refresh()
         for image, sockets in draft.results().items():
-            draft.feed(draft.add("ImageSharpen", sockets[0].node, image=image, sigma=0.5, alpha=0.3), *sockets)
+            draft.feed(
+                draft.add("ImageSharpen", sockets[0].node, image=image, sigma=0.5, alpha=0.3), *sockets
+            )
 
 
 @dataclass(frozen=True)
@@ -182,10 +201,14 @@ class AddText(Step):
         look = {"position": self.position, "align": self.align, "color": self.color, "font_size": self.size}
         for image, sockets in draft.results().items():
             source = draft.graph.nodes[image.node]
-            if source.type == "TextOverlay" and all(source.inputs.get(n) == look[n] for n in ("position", "align")):
+            if source.type == "TextOverlay" and all(
+                source.inputs.get(n) == look[n] for n in ("position", "align")
+            ):
                 for name, value in {**look, "text": self.text}.items():
                     draft.set(Socket(source.id, name), value)
             else:
-                draft.feed(draft.add("TextOverlay", sockets[0].node, images=image, text=self.text, **look), *sockets)
+                draft.feed(
+                    draft.add("TextOverlay", sockets[0].node, images=image, text=self.text, **look), *sockets
+                )
         if max(map(ord, self.text)) > _LAST_LATIN_LETTER:
             draft.notes.append(_LATIN_ONLY)

@@ -22,7 +22,10 @@ _NO_LAYOUT = Text(
     "A file in the API format has no layout. It gets a tidy one when it is sent to ComfyUI.",
     "API 格式的文件没有布局。发送到 ComfyUI 时会自动排好。",
 )
-_TIDIED = Text("The nodes are laid out from left to right, each in its group.", "节点已从左到右排好，并留在各自的分组里。")
+_TIDIED = Text(
+    "The nodes are laid out from left to right, each in its group.",
+    "节点已从左到右排好，并留在各自的分组里。",
+)
 _SEVERAL = Text("Which node? Give its number: {nodes}.", "是哪个节点？请给出编号：{nodes}。")
 _NO_PART = Text("This workflow has no {part}.", "这个工作流里没有{part}。")
 _PARTS = {
@@ -56,7 +59,9 @@ class RemoveDeadNodes(Step):
         if self.switched_off:
             _remove_switched_off(draft, off)
         # What only a bypassed node uses is not dead: it is wanted again when that node is.
-        awake = draft.graph if self.switched_off else draft.attempt(SetMode(n.id, "active") for n in off).graph
+        awake = (
+            draft.graph if self.switched_off else draft.attempt(SetMode(n.id, "active") for n in off).graph
+        )
         # A node that is not installed may be an output.
         unknown = [node.id for node in awake if awake.spec(node) is None]
         kept = {*awake.upstream([*awake.needed, *unknown, *locked]), *draft.graph.needed}
@@ -127,7 +132,12 @@ class RemovePart(Step):
                     draft.divert(output, Link(earlier.sampler.id, 0))
         else:
             ids = [node.id for node in draft.running if re.fullmatch(_TYPES[self.part], node.type)]
-            resizes = [child for i in ids for child in draft.graph.children[i] if draft.graph.nodes[child].type.startswith("ImageScale")]
+            resizes = [
+                child
+                for i in ids
+                for child in draft.graph.children[i]
+                if draft.graph.nodes[child].type.startswith("ImageScale")
+            ]
             for node_id in [*resizes, *ids]:
                 draft.cut_out(draft.graph.nodes[node_id])
         if not draft.edits:
@@ -147,7 +157,9 @@ class WeighPart(Step):
 
     def write(self, draft: Draft) -> None:
         nodes = (node for node in draft.running if re.fullmatch(_TYPES[self.part], node.type))
-        sockets = [Socket(node.id, name) for node in nodes for name in ("strength", "weight") if name in node.inputs]
+        sockets = [
+            Socket(node.id, name) for node in nodes for name in ("strength", "weight") if name in node.inputs
+        ]
         if not sockets:
             raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
         for socket in sockets:

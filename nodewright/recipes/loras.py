@@ -26,7 +26,9 @@ _NOT_INSTALLED = Text(
 _WHICH = Text("Which LoRA?", "要用哪个 LoRA？")
 _FITTING = Text("Installed LoRAs made for this model: {names}.", "已安装且适用于此模型的 LoRA：{names}。")
 _SEVERAL = Text("Which of these LoRAs do you mean? {names}", "你指的是哪个 LoRA？{names}")
-_NOT_IN_USE = Text("The workflow has no such LoRA. It has: {names}.", "工作流里没有这个 LoRA。现有的是：{names}。")
+_NOT_IN_USE = Text(
+    "The workflow has no such LoRA. It has: {names}.", "工作流里没有这个 LoRA。现有的是：{names}。"
+)
 _UNKNOWN_FAMILY = Text(
     "Nothing says which model {name} was made for. If it has no effect, it is for another one.",
     "无法判断 {name} 适用于哪种模型。如果没有效果，说明它属于其他模型。",
@@ -85,14 +87,15 @@ class AddLora(Step):
 
 @dataclass(frozen=True)
 class RemoveLora(Step):
-    """Remove a LoRA, by part of its file name; with no name, all of them."""
+    """Remove a LoRA, by part of its file name; with no name, all of them. `bypass` keeps its node."""
 
     name: str = ""
+    bypass: bool = False
     recipe: Literal["remove_lora"] = "remove_lora"
     title = Text("Remove a LoRA", "移除 LoRA")
 
     def write(self, draft: Draft) -> None:
-        _remove(draft, _in_use(draft, self.name, is_one=False))
+        _remove(draft, _in_use(draft, self.name, is_one=False), bypass=self.bypass)
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,11 @@ class WeighLora(Step):
     title = Text("Set the LoRA's strength", "设置 LoRA 强度")
 
     def write(self, draft: Draft) -> None:
-        if self.name and self.how == "to" and not matching(self.name, (use.file.name for use in _uses(draft))):
+        if (
+            self.name
+            and self.how == "to"
+            and not matching(self.name, (use.file.name for use in _uses(draft)))
+        ):
             AddLora(self.name, self.strength).write(draft)
             return
         for use in _in_use(draft, self.name, is_one=False):
@@ -157,7 +164,14 @@ def load_lora(draft: Draft, name: str, strength: float) -> None:
         for load in (load for load in stage.pipeline.models if load.link not in done):
             values = {"lora_name": _half_for(draft, name, load.files[0].name), "strength_model": strength}
             if len(clips) == 1 and (stage.family is None or stage.family.id in _WITH_TEXT_ENCODER):
-                lora = draft.add("LoraLoader", load.link.node, model=load.link, clip=clips[0], strength_clip=strength, **values)
+                lora = draft.add(
+                    "LoraLoader",
+                    load.link.node,
+                    model=load.link,
+                    clip=clips[0],
+                    strength_clip=strength,
+                    **values,
+                )
                 draft.divert(clips[0], second(lora))
                 done.add(clips.pop())
             else:
@@ -192,7 +206,11 @@ def switch_on(draft: Draft, is_enough: Callable[[Draft], bool]) -> bool:
 
 
 def _ways_to_switch_on(draft: Draft) -> Iterator[list[Edit]]:
-    switches = (n for n in draft.running if "on_true" in n.inputs and draft.graph.output_type(Link(n.id, 0)) == "MODEL")
+    switches = (
+        n
+        for n in draft.running
+        if "on_true" in n.inputs and draft.graph.output_type(Link(n.id, 0)) == "MODEL"
+    )
     positions = dict.fromkeys(draft.holder(Socket(node.id, "switch")) for node in switches)
     flips: list[Edit] = [SetValue(*s, not on) for s in positions if isinstance(on := draft.value(s), bool)]
     yield from ([flip] for flip in flips)
@@ -208,7 +226,12 @@ def _is_loaded(draft: Draft, name: str) -> bool:
 
 
 def _uses(draft: Draft) -> list[FileUse]:
-    return [use for node in draft.running for use in draft.flows.files.get(node.id, ()) if use.file.folder == "loras"]
+    return [
+        use
+        for node in draft.running
+        for use in draft.flows.files.get(node.id, ())
+        if use.file.folder == "loras"
+    ]
 
 
 def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
@@ -224,7 +247,7 @@ def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
     return [use for use in uses if use.file.name in found]
 
 
-def _remove(draft: Draft, uses: list[FileUse]) -> None:
+def _remove(draft: Draft, uses: list[FileUse], *, bypass: bool = False) -> None:
     was_fast = bool(draft.stages and draft.first.pipeline.speed_lora)
     for use in uses:
         node = draft.graph.nodes[use.node.id]
@@ -232,9 +255,15 @@ def _remove(draft: Draft, uses: list[FileUse]) -> None:
             draft.edits.append(SetValue(node.id, use.input, {**row, "on": False}))
         elif use.input != "lora_name":
             draft.edits.append(use.set_to("None"))
+        elif bypass:
+            draft.edits.append(SetMode(node.id, "bypass"))
         else:
             draft.cut_out(node)
-    suggest_words(draft, "positive", remove=(w for use in uses for w in draft.supplies.trigger_words.get(use.file.name, ())))
+    suggest_words(
+        draft,
+        "positive",
+        remove=(w for use in uses for w in draft.supplies.trigger_words.get(use.file.name, ())),
+    )
     draft.refresh()
     if was_fast and not draft.first.pipeline.speed_lora and (settings := draft.first.pipeline.settings):
         use_settings(draft, settings)

@@ -9,7 +9,9 @@ from nodewright.text import Text
 
 PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 
-_ATTACH = Text("This needs a picture. Attach one here, and I will go on.", "这需要一张图片。请在这里附上，我会接着做。")
+_ATTACH = Text(
+    "This needs a picture. Attach one here, and I will go on.", "这需要一张图片。请在这里附上，我会接着做。"
+)
 _NOT_THERE = Text(
     "{name} is not in ComfyUI's input folder. Attach it here, and I will go on.",
     "ComfyUI 的 input 文件夹里没有 {name}。请在这里附上，我会接着做。",
@@ -39,7 +41,9 @@ def chosen_file(draft: Draft, name: str) -> str | None:
     return input_file(draft, name) if name else draft.supplies.picture
 
 
-def load_picture(draft: Draft, name: str, near: str, title: str, *, may_be_own: bool = True) -> tuple[Link, str]:
+def load_picture(
+    draft: Draft, name: str, near: str, title: str, *, may_be_own: bool = True
+) -> tuple[Link, str]:
     """A Load Image node and its file: the chosen picture, else the workflow's own, else one to fill in."""
     file = chosen_file(draft, name)
     for node in draft.running:

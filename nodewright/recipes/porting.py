@@ -29,7 +29,10 @@ _CANNOT = Text(
     "这个工作流无法迁移到 {family}：两者结构相差太大。可以让我新建一个 {family} 工作流。",
 )
 _ALREADY = Text("It already uses {name}.", "它已经在使用 {name}。")
-_NO_VAE = Text("No installed VAE of that name suits this model. These do: {names}.", "没有同名且适用于此模型的 VAE。适用的有：{names}。")
+_NO_VAE = Text(
+    "No installed VAE of that name suits this model. These do: {names}.",
+    "没有同名且适用于此模型的 VAE。适用的有：{names}。",
+)
 _FOLDERS = ("checkpoints", "diffusion_models")
 #: Models for one special task, which are chosen only by name.
 _SPECIAL = (
@@ -38,7 +41,18 @@ _SPECIAL = (
 )
 _OFFICIAL = "sd xl base 1 0 v1 5 pruned emaonly flux1 dev fp8 fp16 scaled large turbo full"
 #: Families whose graph is more than loaders, prompts and a KSampler.
-_BUILT_OTHERWISE = ("ltxv", "ltx2", "cascade", "svd", "zero123", "lotus", "seedvr2", "ideogram4", "hidream-o1", "sdxl-refiner")
+_BUILT_OTHERWISE = (
+    "ltxv",
+    "ltx2",
+    "cascade",
+    "svd",
+    "zero123",
+    "lotus",
+    "seedvr2",
+    "ideogram4",
+    "hidream-o1",
+    "sdxl-refiner",
+)
 
 
 class _Model(NamedTuple):
@@ -76,7 +90,12 @@ class UseModel(Step):
         if family is None:
             names = matching(self.name, (model.name for model in models))
             found = [model for name in names for model in models if model.name == name]
-            found.sort(key=lambda m: (m.identity.family is not draft.family, bool(current) and m.folder != (current and current.file.folder)))
+            found.sort(
+                key=lambda m: (
+                    m.identity.family is not draft.family,
+                    bool(current) and m.folder != (current and current.file.folder),
+                )
+            )
         elif family is draft.family and not rest:
             raise RecipeError(_ALREADY.format(name=family.name))
         else:
@@ -102,8 +121,19 @@ def _family_in(words: str) -> tuple[Family | None, str]:
         return None, ""
     spelt = re.sub(r"(?i)stable[ -]?diffusion ?", "sd", words)
     letters = re.sub(r"[\W_]", "", spelt.lower())
-    exact = next((f for f in FAMILIES.values() if letters in (re.sub(r"[\W_]", "", n.lower()) for n in (f.id, f.name))), None)
-    family = exact or FAMILIES.get({"wan": "wan22", "klein": "flux2"}.get(letters, "")) or family_of_name(spelt, hints=False)
+    exact = next(
+        (
+            f
+            for f in FAMILIES.values()
+            if letters in (re.sub(r"[\W_]", "", n.lower()) for n in (f.id, f.name))
+        ),
+        None,
+    )
+    family = (
+        exact
+        or FAMILIES.get({"wan": "wan22", "klein": "flux2"}.get(letters, ""))
+        or family_of_name(spelt, hints=False)
+    )
     own = r"sd ?(xl|1\.?5|2\.?1?|3(\.?5)?)?|flux[ .]?[12]?|qwen|z[ -]?image|wan ?(2\.?[12])?|image|model"
     return family, "" if exact else " ".join(re.sub(rf"(?i)\b(?:{own})\b|[-_]", " ", spelt).split())
 
@@ -129,8 +159,12 @@ def _can_carry(draft: Draft, family: Family) -> bool:
     source, stage = draft.family, draft.first
     if family.id in _BUILT_OTHERWISE or family.media not in ("image", "video") or stage.edits_picture:
         return False
-    is_plain_video = all(n.id in draft.flows.samplers or re.search("Empty|ImageToVideo|LTXV", n.type) for n in stage.latents)
-    return (source.media if source else "image") == family.media and (family.media == "image" or is_plain_video)
+    is_plain_video = all(
+        n.id in draft.flows.samplers or re.search("Empty|ImageToVideo|LTXV", n.type) for n in stage.latents
+    )
+    return (source.media if source else "image") == family.media and (
+        family.media == "image" or is_plain_video
+    )
 
 
 def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:
@@ -140,13 +174,17 @@ def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str 
     if not is_whole or model.identity.has_clip is False:
         if not family.encoders:
             raise RecipeError(_CANNOT.format(family=family.name))
-        encoders = [_encoder(draft, family, kind) for kind in family.encoders_for(model.identity.variants)[0].kinds]
+        encoders = [
+            _encoder(draft, family, kind) for kind in family.encoders_for(model.identity.variants)[0].kinds
+        ]
     if is_whole and model.identity.has_vae is not False:
         return encoders, None
     space = family.latent.id if family.latent else ""
     vaes = [name for name in draft.files("vae") if space in draft.identity("vae", name).latents]
     if not vaes and space != "pixels":
-        raise RecipeError(_MISSING_PART.format(family=family.name, file=family.vae_file or "VAE", folder="vae"))
+        raise RecipeError(
+            _MISSING_PART.format(family=family.name, file=family.vae_file or "VAE", folder="vae")
+        )
     return encoders, most_like(family.vae_file or "", vaes)[0] if vaes else "pixel_space"
 
 
@@ -154,7 +192,9 @@ def _encoder(draft: Draft, family: Family, kind: str) -> str:
     usual = TEXT_ENCODERS[kind]
     names = [n for n in draft.files("text_encoders") if draft.identity("text_encoders", n).encoder is usual]
     if not names:
-        raise RecipeError(_MISSING_PART.format(family=family.name, file=usual.file or usual.name, folder="text_encoders"))
+        raise RecipeError(
+            _MISSING_PART.format(family=family.name, file=usual.file or usual.name, folder="text_encoders")
+        )
     return most_like(usual.file or "", [name for name in names if says(name, family.names)] or names)[0]
 
 
@@ -176,7 +216,11 @@ def _load(draft: Draft, family: Family, model: _Model) -> Loaded:
         names += [name for name in draft.files(model.folder) if name.lower() == low.lower()]
         if len(names) == 1:
             raise RecipeError(_MISSING_PART.format(family=family.name, file=low, folder=model.folder))
-    kind, key = ("CheckpointLoaderSimple", "ckpt_name") if model.folder == "checkpoints" else ("UNETLoader", "unet_name")
+    kind, key = (
+        ("CheckpointLoaderSimple", "ckpt_name")
+        if model.folder == "checkpoints"
+        else ("UNETLoader", "unet_name")
+    )
     models = [draft.add(kind, near, **{key: name}) for name in names]
     clip: Link = second(models[0])
     if encoders:

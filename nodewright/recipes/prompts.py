@@ -58,7 +58,11 @@ class EditPrompt(Step):
                 return _phrase(self.old).sub(lambda _: self.text, prompt) if self.old else prompt
             case "remove":
                 whole = without_words(prompt, [self.text])
-                return whole if whole != prompt else without_words(prompt, re.split(rf"{_COMMA}| and |和", self.text))
+                return (
+                    whole
+                    if whole != prompt
+                    else without_words(prompt, re.split(rf"{_COMMA}| and |和", self.text))
+                )
 
 
 def _phrase(words: str) -> re.Pattern[str]:
@@ -70,7 +74,7 @@ def mentions(prompt: str, words: str) -> bool:
 
 
 def with_words(prompt: str, phrases: Iterable[str]) -> str:
-    for phrase in phrases:
+    for phrase in (each.lstrip(" ,，") for each in phrases):
         if phrase.strip() and not mentions(prompt, phrase):
             start = prompt.rstrip(" ,，\n")
             joint = "" if not start else " " if start[-1] in ".!?。！？" else ", "
@@ -105,7 +109,12 @@ def _add_negative(draft: Draft, text: str) -> None:
         socket = Socket(pairs[-1].id, "negative") if pairs else stage.negative
         if socket not in diverted:
             diverted.add(socket)
-            draft.feed(draft.add("CLIPTextEncode", encoder.id, "Negative prompt", clip=encoder.inputs["clip"], text=text), socket)
+            draft.feed(
+                draft.add(
+                    "CLIPTextEncode", encoder.id, "Negative prompt", clip=encoder.inputs["clip"], text=text
+                ),
+                socket,
+            )
     if not diverted:
         raise RecipeError(_NO_NEGATIVE)
     draft.drop_orphans()

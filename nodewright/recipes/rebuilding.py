@@ -19,7 +19,8 @@ from nodewright.recipes.stages import Stage
 from nodewright.text import Text
 
 _LEFT_BEHIND = Text(
-    "These were made for the old model, and were taken out: {names}.", "以下内容只适用于原来的模型，已移除：{names}。"
+    "These were made for the old model, and were taken out: {names}.",
+    "以下内容只适用于原来的模型，已移除：{names}。",
 )
 _ADAPTERS = ("loras", "controlnet", "ipadapter", "style_models", "model_patches", "hypernetworks")
 #: A size within this factor of the family's own area is kept.
@@ -71,7 +72,9 @@ def _controls(draft: Draft) -> list[_Control]:
     for node in draft.first.conditioning:
         flow, image = draft.flows.into(node, "control_net"), node.inputs.get("image")
         if flow and flow.loads and isinstance(image, Link):
-            kinds = [kind for kind, traits in KINDS.items() if says(flow.loads[0].files[0].name, traits.names)]
+            kinds = [
+                kind for kind, traits in KINDS.items() if says(flow.loads[0].files[0].name, traits.names)
+            ]
             found += [_Control(kind, image, draft.flows.value(node, "strength") or 1.0) for kind in kinds[:1]]
     return found
 
@@ -92,9 +95,15 @@ class _Builder:
         positive = self._prompt(stage, "positive")
         negative = self._prompt(stage, "negative")
         if self.family.guidance and self.settings.cfg == 1:
-            positive = draft.add("FluxGuidance", sampler, conditioning=positive, guidance=self.family.guidance)
+            positive = draft.add(
+                "FluxGuidance", sampler, conditioning=positive, guidance=self.family.guidance
+            )
         wires = self._start(stage, positive, negative)
-        suited = {"steps": self.settings.steps, "cfg": self.settings.cfg, "sampler_name": self.settings.sampler}
+        suited = {
+            "steps": self.settings.steps,
+            "cfg": self.settings.cfg,
+            "sampler_name": self.settings.sampler,
+        }
         values: dict[str, Any] = {
             name: stage.value(name) if (socket := stage.socket(name)) and draft.is_locked(socket) else value
             for name, value in {**suited, "scheduler": self.settings.scheduler}.items()
@@ -106,9 +115,13 @@ class _Builder:
         else:
             half = values["steps"] // 2
             opening = {"noise_seed": seed, "add_noise": "enable", "start_at_step": 0, "end_at_step": half}
-            self._become(stage.sampler, "KSamplerAdvanced", values | opening | {"return_with_leftover_noise": "enable"})
+            self._become(
+                stage.sampler, "KSamplerAdvanced", values | opening | {"return_with_leftover_noise": "enable"}
+            )
             inputs = wires | {"model": self.loaded.models[1], "latent_image": result}
-            result = draft.add("KSamplerAdvanced", sampler, add_noise="disable", start_at_step=half, **values, **inputs)
+            result = draft.add(
+                "KSamplerAdvanced", sampler, add_noise="disable", start_at_step=half, **values, **inputs
+            )
         for name, link in {**wires, "model": self.loaded.models[0]}.items():
             draft.feed(link, Socket(sampler, name))
         ends = [each for each in draft.stages if each.continues and stage.sampler in each.latents]
@@ -130,7 +143,9 @@ class _Builder:
         if side == "negative":
             sockets = [socket for socket in sockets if socket not in encoder_inputs(draft, stage, "positive")]
         if not sockets:
-            return draft.add("CLIPTextEncode", stage.sampler.id, f"{side.title()} prompt", clip=self.loaded.clip, text="")
+            return draft.add(
+                "CLIPTextEncode", stage.sampler.id, f"{side.title()} prompt", clip=self.loaded.clip, text=""
+            )
         socket = max(sockets, key=lambda each: len(draft.value(each) or ""))
         node, key = draft.graph.nodes[socket.node], f"{socket.node} {side}"
         if key not in self._encoded and node.type == "CLIPTextEncode":
@@ -138,7 +153,9 @@ class _Builder:
             self._encoded[key] = Link(node.id, 0)
         elif key not in self._encoded:
             text = node.inputs[socket.input]
-            self._encoded[key] = draft.add("CLIPTextEncode", node.id, node.title, clip=self.loaded.clip, text=text)
+            self._encoded[key] = draft.add(
+                "CLIPTextEncode", node.id, node.title, clip=self.loaded.clip, text=text
+            )
         return self._encoded[key]
 
     def _start(self, stage: Stage, positive: Link, negative: Link) -> dict[str, Link]:
@@ -159,7 +176,11 @@ class _Builder:
             return wires
         offered = {**wires, **size, "vae": self.loaded.vae, "start_image": image}
         spec = draft.catalog.get(kind)
-        made = draft.add(kind, maker.id if spec else near, **{n: v for n, v in offered.items() if spec and n in spec.inputs})
+        made = draft.add(
+            kind,
+            maker.id if spec else near,
+            **{n: v for n, v in offered.items() if spec and n in spec.inputs},
+        )
         if spec and "positive" in spec.inputs:
             return {"positive": made, "negative": second(made), "latent_image": second(made, 2)}
         return wires | {"latent_image": made}
@@ -169,7 +190,9 @@ class _Builder:
         draft, family = self.draft, self.family
 
         def now(role: str, otherwise: float) -> float:
-            return float(next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), 0) or otherwise)
+            return float(
+                next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), 0) or otherwise
+            )
 
         native = family.size or (1024, 1024)
         width, height = now("width", native[0]), now("height", native[1])

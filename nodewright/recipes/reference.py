@@ -31,8 +31,13 @@ _CANNOT = Text(
     "{name} takes no reference picture. Ask for image-to-image, or move to Flux.2, Flux Kontext or Qwen-Image-Edit.",
     "{name} 不支持参考图。可以改用图生图，或换成 Flux.2、Flux Kontext、Qwen-Image-Edit。",
 )
-_SAY_IT = Text("Say in the prompt what to take from the reference picture.", "请在提示词里说明要从参考图中取用什么。")
-_WHICH_STYLE = Text('Which style? Say, for example, "change the style to watercolor".', "要换成什么风格？例如：“把风格换成水彩”。")
+_SAY_IT = Text(
+    "Say in the prompt what to take from the reference picture.", "请在提示词里说明要从参考图中取用什么。"
+)
+_WHICH_STYLE = Text(
+    'Which style? Say, for example, "change the style to watercolor".',
+    "要换成什么风格？例如：“把风格换成水彩”。",
+)
 _BY_SEED = Text(
     "The seed is held, which keeps the picture only roughly. Attach the picture and ask again to keep it closely.",
     "已固定种子，这只能大致保持画面。附上图片后再说一次，可以保持得更准确。",
@@ -66,7 +71,9 @@ class AddReference(Step):
                 raise RecipeError(_NOT_INSTALLED.format(family=family.name, needs=_NEEDS[family.id]))
             raise RecipeError(_CANNOT.format(name=stage.model_name))
         title = f"{self.kind.title()} reference"
-        image, _ = load_picture(draft, self.picture, stage.sampler.id, title, may_be_own=not stage.edits_picture)
+        image, _ = load_picture(
+            draft, self.picture, stage.sampler.id, title, may_be_own=not stage.edits_picture
+        )
         for each in [each for each in draft.stages if not each.is_later] or [stage]:
             attach(each, image)
 
@@ -76,7 +83,9 @@ class AddReference(Step):
 
     def _ip_adapter(self, draft: Draft) -> _Attach | None:
         names = (n for n in draft.files("ipadapter") if draft.identity("ipadapter", n).family is draft.family)
-        adapters = most_like("plus face" if self.kind == "character" else "plus", (n for n in names if not says(n, "face ?id")))
+        adapters = most_like(
+            "plus face" if self.kind == "character" else "plus", (n for n in names if not says(n, "face ?id"))
+        )
         if not adapters or "IPAdapterAdvanced" not in draft.catalog:
             return None
         vision = _vision_model(draft, draft.identity("ipadapter", adapters[0]).vision_width or _VIT_H)
@@ -105,14 +114,26 @@ class AddReference(Step):
 
         def attach(stage: Stage, image: Link) -> None:
             near = stage.sampler.id
-            seen = draft.add("CLIPVisionEncode", near, clip_vision=draft.add("CLIPVisionLoader", near, clip_name=vision), image=image)
+            seen = draft.add(
+                "CLIPVisionEncode",
+                near,
+                clip_vision=draft.add("CLIPVisionLoader", near, clip_name=vision),
+                image=image,
+            )
             inputs = {"conditioning": draft.link(stage.positive, "positive"), "clip_vision_output": seen}
             strength = 0.6 if self.strength is None else self.strength
             if family == "sdxl":
                 applied = draft.add("unCLIPConditioning", near, strength=strength, **inputs)
             else:
                 model = draft.add("StyleModelLoader", near, style_model_name=redux)
-                applied = draft.add("StyleModelApply", near, style_model=model, strength=strength, strength_type="attn_bias", **inputs)
+                applied = draft.add(
+                    "StyleModelApply",
+                    near,
+                    style_model=model,
+                    strength=strength,
+                    strength_type="attn_bias",
+                    **inputs,
+                )
             draft.feed(applied, stage.positive)
 
         is_possible = (family == "flux1" and redux) or (family == "sdxl" and self.kind == "style")
@@ -120,13 +141,20 @@ class AddReference(Step):
 
 
 def _vision_model(draft: Draft, width: int) -> str | None:
-    return next((n for n in draft.files("clip_vision") if draft.identity("clip_vision", n).vision_width == width), None)
+    return next(
+        (n for n in draft.files("clip_vision") if draft.identity("clip_vision", n).vision_width == width),
+        None,
+    )
 
 
 def _free_inputs(draft: Draft, stage: Stage) -> list[Socket]:
     found = []
     for node in stage.conditioning:
-        free = [n for n in draft.graph.input_specs(node) if n not in node.inputs and re.fullmatch(r"image\d|ref(erence)?_image", n)]
+        free = [
+            n
+            for n in draft.graph.input_specs(node)
+            if n not in node.inputs and re.fullmatch(r"image\d|ref(erence)?_image", n)
+        ]
         found += [Socket(node.id, name) for name in free[:1]]
     return found
 
@@ -145,11 +173,15 @@ def _as_latent(draft: Draft) -> _Attach | None:
         scaled = draft.add("ImageScaleToTotalPixels", near, image=image, upscale_method="lanczos")
         latent = draft.add("VAEEncode", near, pixels=scaled, vae=draft.vae(stage))
         for socket in filter(None, (stage.positive, stage.negative)):
-            draft.feed(draft.add("ReferenceLatent", near, conditioning=draft.link(socket), latent=latent), socket)
+            draft.feed(
+                draft.add("ReferenceLatent", near, conditioning=draft.link(socket), latent=latent), socket
+            )
         draft.notes.append(_SAY_IT)
 
     family, variants = draft.family, draft.first.pipeline.variants
-    return attach if (family and family.id in ("flux2", "omnigen2")) or variants & {"kontext", "edit"} else None
+    return (
+        attach if (family and family.id in ("flux2", "omnigen2")) or variants & {"kontext", "edit"} else None
+    )
 
 
 @dataclass(frozen=True)
@@ -189,5 +221,7 @@ class Restyle(Step):
         reference = AddReference("character", picture=self.picture)
         if self.keep == "character" and reference.way(draft):
             return reference
-        kinds = [kind for kind in KINDS if kind in ("edge", "depth") and control_file(draft, draft.first, kind)]
+        kinds = [
+            kind for kind in KINDS if kind in ("edge", "depth") and control_file(draft, draft.first, kind)
+        ]
         return AddControlNet(kinds[0], picture=self.picture) if kinds else ImageToImage(picture=self.picture)

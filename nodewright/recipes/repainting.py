@@ -40,6 +40,10 @@ class ImageToImage(Step):
     takes_picture = True
 
     def write(self, draft: Draft) -> None:
+        is_video = draft.family is not None and draft.family.media != "image"
+        if is_video and own_picture(draft) and chosen_file(draft, self.picture):
+            _change_picture(draft, self.picture)
+            return
         stages = draft.picture_stages()
         if _starts_from_a_picture(stages[0]):
             _change_picture(draft, self.picture)
@@ -73,7 +77,9 @@ class Inpaint(Step):
         mask = draft.add("LoadImageMask", near, "Mask", image=file, channel="red") if file else None
         if mask is None:
             draft.notes.append(PAINT_A_MASK)
-        masked = [Socket(node.id, "mask") for stage in stages for node in stage.latents if "mask" in node.inputs]
+        masked = [
+            Socket(node.id, "mask") for stage in stages for node in stage.latents if "mask" in node.inputs
+        ]
         if masked:
             _change_picture(draft, self.picture)
             if mask:
@@ -125,7 +131,9 @@ def _starts_from_a_picture(stage: Stage) -> bool:
 
 def _loader(draft: Draft) -> Link | None:
     feeding = (each for node in draft.first.latents for each in along(draft.flows, node, "IMAGE"))
-    return next((Link(node.id, 0) for node in feeding if node.type == "LoadImage"), None) or own_picture(draft)
+    return next((Link(node.id, 0) for node in feeding if node.type == "LoadImage"), None) or own_picture(
+        draft
+    )
 
 
 def repainted_file(draft: Draft) -> str | None:
@@ -147,7 +155,9 @@ def _fitted(draft: Draft, stage: Stage, image: Link) -> Link:
     """A photo is many times larger than a model can draw, so it is scaled to the area that was set."""
     width, height = (_setting(draft, stage, side) for side in ("width", "height"))
     area = max(round(width * height / _MEGAPIXEL, 2), 0.01) if width and height else 1.0
-    return draft.add("ImageScaleToTotalPixels", stage.sampler.id, image=image, upscale_method="lanczos", megapixels=area)
+    return draft.add(
+        "ImageScaleToTotalPixels", stage.sampler.id, image=image, upscale_method="lanczos", megapixels=area
+    )
 
 
 def _start_from(draft: Draft, stage: Stage, latent: Link) -> None:
@@ -164,7 +174,15 @@ def _repaint(draft: Draft, stage: Stage, image: Link, mask: Link, *, is_blank: b
         return
     if says(stage.model_name, r"\w*inpaint\w*|fill"):
         positive, negative = conditioning_pair(draft, stage)
-        both = draft.add("InpaintModelConditioning", near, positive=positive, negative=negative, vae=vae, pixels=image, mask=mask)
+        both = draft.add(
+            "InpaintModelConditioning",
+            near,
+            positive=positive,
+            negative=negative,
+            vae=vae,
+            pixels=image,
+            mask=mask,
+        )
         draft.feed(both, stage.positive)
         draft.feed(second(both), stage.negative)
         latent = second(both, 2)
@@ -172,5 +190,7 @@ def _repaint(draft: Draft, stage: Stage, image: Link, mask: Link, *, is_blank: b
         latent = draft.add("VAEEncodeForInpaint", near, pixels=image, vae=vae, mask=mask)
         draft.notes.append(_BETTER_MODEL.format(name=stage.model_name))
     else:
-        latent = draft.add("SetLatentNoiseMask", near, samples=draft.add("VAEEncode", near, pixels=image, vae=vae), mask=mask)
+        latent = draft.add(
+            "SetLatentNoiseMask", near, samples=draft.add("VAEEncode", near, pixels=image, vae=vae), mask=mask
+        )
     _start_from(draft, stage, latent)

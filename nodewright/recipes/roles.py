@@ -94,7 +94,9 @@ def encoder_inputs(draft: Draft, stage: Stage, side: Side) -> list[Socket]:
 
 
 def _passed_on(draft: Draft, node: Node, slot: int) -> list[Link]:
-    fed = {n: link for n, link in feeders(draft.flows, node) if draft.graph.output_type(link) == "CONDITIONING"}
+    fed = {
+        n: link for n, link in feeders(draft.flows, node) if draft.graph.output_type(link) == "CONDITIONING"
+    }
     if "positive" in fed and "negative" in fed:
         kinds = [draft.graph.output_type(output) for output in draft.graph.outputs_of(node)]
         return [fed["negative" if "CONDITIONING" in kinds[:slot] else "positive"]]

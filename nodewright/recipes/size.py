@@ -20,8 +20,14 @@ _ROUNDED = Text(
     "The model works in blocks of {grid} pixels, so the size is {width}×{height}.",
     "模型以 {grid} 像素为单位，因此尺寸为 {width}×{height}。",
 )
-_FRAMES = Text("This model takes {step}n+1 frames, so the clip has {frames}.", "此模型的帧数须为 {step}n+1，因此设为 {frames} 帧。")
-_BAD_SIZE = Text("Give a size such as 1024×768, or a shape such as 16:9.", "请给出 1024×768 这样的尺寸，或 16:9 这样的比例。")
+_FRAMES = Text(
+    "This model takes {step}n+1 frames, so the clip has {frames}.",
+    "此模型的帧数须为 {step}n+1，因此设为 {frames} 帧。",
+)
+_BAD_SIZE = Text(
+    "Give a size such as 1024×768, or a shape such as 16:9.",
+    "请给出 1024×768 这样的尺寸，或 16:9 这样的比例。",
+)
 _USUAL_SIZE = (1024, 1024)
 _SHAPES = {"square": 1.0, "portrait": 2 / 3, "landscape": 3 / 2}
 
@@ -47,7 +53,10 @@ class SetSize(Step):
             widths, heights = _scale_the_input(draft)
         family = draft.family
         usual = (family and family.size) or _USUAL_SIZE
-        old = [v if is_number(v := draft.value(s[0])) and v > 0 else u for s, u in zip((widths, heights), usual, strict=True)]
+        old = [
+            v if is_number(v := draft.value(s[0])) and v > 0 else u
+            for s, u in zip((widths, heights), usual, strict=True)
+        ]
         wanted = self._wanted(*old)
         grid = family.grid if family else 8
         width, height = (on_grid(side, grid) for side in wanted)
@@ -62,7 +71,9 @@ class SetSize(Step):
         draft.drop_orphans()
 
     def _wanted(self, width: float, height: float) -> tuple[float, float]:
-        if self.scale <= 0 or any(side is not None and side <= 0 for side in (self.width, self.height, self.short_side)):
+        if self.scale <= 0 or any(
+            side is not None and side <= 0 for side in (self.width, self.height, self.short_side)
+        ):
             raise RecipeError(_BAD_SIZE)
         ratio = self._ratio(width / height)
         if self.width or self.height:
@@ -122,7 +133,13 @@ def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
     if draft.graph.nodes[image.node].type != "ImageScale":
         width, height = (draft.family and draft.family.size) or _USUAL_SIZE
         scaled = draft.add(
-            "ImageScale", pixels.node, image=image, upscale_method="lanczos", width=width, height=height, crop="center"
+            "ImageScale",
+            pixels.node,
+            image=image,
+            upscale_method="lanczos",
+            width=width,
+            height=height,
+            crop="center",
         )
         draft.feed(scaled, pixels)
         draft.refresh()
@@ -145,7 +162,9 @@ class SetLength(Step):
         if not sockets:
             if self.unit == "frames" and self.how != "times":
                 raise RecipeError(NO_SETTING.format(name=Text("frame count", "帧数")))
-            SetSetting("seconds", int(self.value) if self.value % 1 == 0 else self.value, self.how).write(draft)
+            SetSetting("seconds", int(self.value) if self.value % 1 == 0 else self.value, self.how).write(
+                draft
+            )
             return
         duration = _dial(draft, sockets[0], "duration|seconds")
         if duration and (self.unit == "seconds" or self.how == "times"):

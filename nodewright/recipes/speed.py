@@ -106,5 +106,9 @@ def _shrink(draft: Draft, use: FileUse) -> None:
     is_quantised = any(word in use.name.lower() for word in ("int8", "fp4", "nf4"))
     if smaller and not is_quantised:
         draft.suggest(Socket(node.id, use.input), smaller[0])
-    if node.inputs.get("weight_dtype") == "default" and (billions or _LARGE_MODEL) >= _LARGE_MODEL and not (smaller or is_quantised):
+    if (
+        node.inputs.get("weight_dtype") == "default"
+        and (billions or _LARGE_MODEL) >= _LARGE_MODEL
+        and not (smaller or is_quantised)
+    ):
         draft.suggest(Socket(node.id, "weight_dtype"), "fp8_e4m3fn")

@@ -58,11 +58,16 @@ def _nested(canvas: Canvas) -> list[_Box]:
     for node_id, raw in canvas.nodes.items():
         (x, y), (width, height) = pair(raw.get("pos")) or (0, 0), pair(raw.get("size")) or _USUAL_SIZE
         is_collapsed = isinstance(raw.get("flags"), dict) and raw["flags"].get("collapsed")
-        nodes.append(_Box(raw, x, y - TITLE_HEIGHT, width, TITLE_HEIGHT + (0 if is_collapsed else height), node_id))
+        nodes.append(
+            _Box(raw, x, y - TITLE_HEIGHT, width, TITLE_HEIGHT + (0 if is_collapsed else height), node_id)
+        )
     groups = [box for raw in canvas.raw.get("groups") or () for box in _bounded(raw)]
     groups.sort(key=lambda group: group.width * group.height)
     loose = [*_bounded(canvas.raw.get("inputNode"), "-10"), *_bounded(canvas.raw.get("outputNode"), "-20")]
-    for box, around in [*((node, groups) for node in nodes), *((g, groups[n + 1 :]) for n, g in enumerate(groups))]:
+    for box, around in [
+        *((node, groups) for node in nodes),
+        *((g, groups[n + 1 :]) for n, g in enumerate(groups)),
+    ]:
         next((group.inside for group in around if group.holds(box)), loose).append(box)
     return loose
 
@@ -74,7 +79,9 @@ def _arrange(boxes: Sequence[_Box], canvas: Canvas) -> tuple[float, float]:
         group.width, group.height = width + 2 * _PADDING, height + _PADDING + _GROUP_TITLE
     owner = {node: str(number) for number, box in enumerate(boxes) for node in box.nodes()}
     ends = ((owner.get(wire.origin), owner.get(wire.target)) for wire in canvas.wires.values())
-    edges = dict.fromkeys(Edge(source, target) for source, target in ends if source and target and source != target)
+    edges = dict.fromkeys(
+        Edge(source, target) for source, target in ends if source and target and source != target
+    )
     layout = arrange({str(n): (box.width, box.height) for n, box in enumerate(boxes)}, edges, gap=_GAP)
     for number, box in enumerate(boxes):
         box.x, box.y = layout.positions[str(number)]
@@ -94,9 +101,14 @@ def _write(boxes: Sequence[_Box], left: float, top: float) -> None:
 def _move_reroutes(canvas: Canvas) -> None:
     """Each goes beside the output that it carries."""
     extra = canvas.raw.get("extra")
-    reroutes = canvas.raw.get("reroutes") or (extra.get("reroutes") if isinstance(extra, dict) else None) or ()
+    reroutes = (
+        canvas.raw.get("reroutes") or (extra.get("reroutes") if isinstance(extra, dict) else None) or ()
+    )
     for reroute in reroutes:
         wire = next((canvas.wires[i] for i in reroute.get("linkIds") or () if i in canvas.wires), None)
         if wire and (origin := canvas.nodes.get(wire.origin)):
             width, _ = pair(origin.get("size")) or _USUAL_SIZE
-            reroute["pos"] = [origin["pos"][0] + width + _GAP[0] / 2, origin["pos"][1] + _PADDING * (wire.slot + 1)]
+            reroute["pos"] = [
+                origin["pos"][0] + width + _GAP[0] / 2,
+                origin["pos"][1] + _PADDING * (wire.slot + 1),
+            ]

@@ -24,10 +24,14 @@ COMPUTED = Text(
     "{name} is worked out while the workflow runs. Name the exact value that you want.",
     "{name} 是运行时才算出来的。请直接说出想要的数值。",
 )
-_NO_OPTION = Text("{name} has no option {value}. It has: {options}.", "{name} 没有 {value} 这个选项。可选的有：{options}。")
+_NO_OPTION = Text(
+    "{name} has no option {value}. It has: {options}.", "{name} 没有 {value} 这个选项。可选的有：{options}。"
+)
 _NO_NUMBER = Text("{name} takes a number, not {value}.", "{name} 需要数字，不能是 {value}。")
 _NO_SUCH_PASS = Text("This workflow has no second pass.", "这个工作流没有第二遍采样。")
-_GUIDANCE_INSTEAD = Text("This workflow has no cfg, so its guidance was set.", "这个工作流没有 cfg，因此设置的是 guidance。")
+_GUIDANCE_INSTEAD = Text(
+    "This workflow has no cfg, so its guidance was set.", "这个工作流没有 cfg，因此设置的是 guidance。"
+)
 _STEP_MARKS = ("start_at_step", "end_at_step", "step")
 #: An end step this high means "to the end".
 _OPEN_END = 1000
@@ -125,7 +129,10 @@ class SetSetting(Step):
         guidance = changed(self.name, draft.family and draft.family.guidance, self.value, self.how)
         for stage in stages:
             positive = draft.link(stage.positive, "positive")
-            draft.feed(draft.add("FluxGuidance", stage.sampler.id, conditioning=positive, guidance=guidance), stage.positive)
+            draft.feed(
+                draft.add("FluxGuidance", stage.sampler.id, conditioning=positive, guidance=guidance),
+                stage.positive,
+            )
 
     def _add_what_holds_it(self, draft: Draft) -> None:
         amount = round(self.value) if isinstance(self.value, int | float) and not self.node else None
@@ -134,10 +141,17 @@ class SetSetting(Step):
             for stage in draft.picture_stages():
                 socket = stage.socket("latent_image")
                 count = amount + (self.how == "plus")
-                draft.feed(draft.add("RepeatLatentBatch", stage.sampler.id, samples=draft.link(socket), amount=count), socket)
+                draft.feed(
+                    draft.add(
+                        "RepeatLatentBatch", stage.sampler.id, samples=draft.link(socket), amount=count
+                    ),
+                    socket,
+                )
         elif amount and self.name == "clip_skip" and clips:
             for clip in sorted(clips):
-                draft.divert(clip, draft.add("CLIPSetLastLayer", clip.node, clip=clip, stop_at_clip_layer=-abs(amount)))
+                draft.divert(
+                    clip, draft.add("CLIPSetLastLayer", clip.node, clip=clip, stop_at_clip_layer=-abs(amount))
+                )
         else:
             raise RecipeError(NO_SETTING.format(name=self.name))
 
@@ -168,7 +182,7 @@ class SetSeed(Step):
 
 def _lacks_guidance(draft: Draft, sockets: list[Socket]) -> bool:
     """Whether the model takes a guidance value and runs on its default: raising cfg instead would spoil it."""
-    takes_it = draft.family and draft.family.guidance and draft.first.value("cfg") == 1
+    takes_it = draft.family and draft.family.guidance and draft.first.value("cfg") in (1, None)
     return bool(takes_it) and all(socket.input != "guidance" for socket in sockets)
 
 
@@ -198,7 +212,9 @@ def set_steps(draft: Draft, stage: Stage, steps: int) -> None:
     draft.set(socket, steps)
     for mark in (Socket(n.id, name) for n in stage.parts for name in _STEP_MARKS if name in n.inputs):
         at = draft.value(mark)
-        if not (isinstance(old, int) and isinstance(at, int) and old > 0 and 0 < at < max(_OPEN_END, old + 1)):
+        if not (
+            isinstance(old, int) and isinstance(at, int) and old > 0 and 0 < at < max(_OPEN_END, old + 1)
+        ):
             continue
         if at < old:
             draft.set(mark, max(1, min(round(at * steps / old), steps - 1)))
@@ -216,7 +232,9 @@ def set_denoise(draft: Draft, stage: Stage, denoise: float) -> None:
         draft.set(start, max(0, min(round(steps * (1 - denoise)), last - 1)))
     elif denoise != 1:
         sigmas = stage.socket("sigmas")
-        split = draft.add("SplitSigmasDenoise", stage.sampler.id, sigmas=draft.link(sigmas, "sigmas"), denoise=denoise)
+        split = draft.add(
+            "SplitSigmasDenoise", stage.sampler.id, sigmas=draft.link(sigmas, "sigmas"), denoise=denoise
+        )
         draft.feed(second(split), sigmas)
 
 

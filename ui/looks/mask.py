@@ -24,6 +24,10 @@ async def _painter(part: MaskRequest, audience: Audience) -> cl.Message:
     props = {
         "picture": f"data:image/jpeg;base64,{base64.b64encode(part.picture).decode()}",
         "token": token,
-        "labels": {key: label.to(audience.language) for key, label in {**_LABELS, "send": part.send.label}.items()},
+        "labels": {
+            key: label.to(audience.language) for key, label in {**_LABELS, "send": part.send.label}.items()
+        },
     }
-    return cl.Message(audience.words(part.plain()), elements=[cl.CustomElement(name="MaskPainter", props=props)])
+    return cl.Message(
+        audience.words(part.plain()), elements=[cl.CustomElement(name="MaskPainter", props=props)]
+    )

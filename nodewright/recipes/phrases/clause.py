@@ -27,7 +27,21 @@ class Locking(NamedTuple):
 Wish = Recipe | Locking
 Marked = Quoted | FileName | Recipe
 
-VERBS = ("set", "add", "enable", "remove", "drop", "replace", "up", "down", "port", "lock", "unlock", "keep", "not")
+VERBS = (
+    "set",
+    "add",
+    "enable",
+    "remove",
+    "drop",
+    "replace",
+    "up",
+    "down",
+    "port",
+    "lock",
+    "unlock",
+    "keep",
+    "not",
+)
 _FIRST_MARK = 0xE000
 
 
@@ -121,8 +135,15 @@ class Clause:
         for token in self.all("number", "percent"):
             value = token.value / 100 if token.kind == "percent" else token.value
             neighbours = (self.beside(token, -1, past=("to",)), self.beside(token, 1))
-            is_claimed = any(n and n.kind in ("cfg", "steps", "seed", "batch", "guidance", "from") for n in neighbours)
-            if abs(value) <= most and not is_claimed and token.words not in ("one", "一"):
+            is_claimed = any(
+                n and n.kind in ("cfg", "steps", "seed", "batch", "guidance", "from") for n in neighbours
+            )
+            is_a_count = (
+                isinstance(token.value, int)
+                and neighbours[1]
+                and neighbours[1].kind in ("lora", "controlnet")
+            )
+            if abs(value) <= most and not (is_claimed or is_a_count) and token.words not in ("one", "一"):
                 self.use(token)
                 return float(value)
         return None

@@ -6,13 +6,27 @@ from nodewright.recipes import SetSeed
 from nodewright.recipes.phrases.clause import Clause, Locking, Wish
 
 _ROLES = (
-    *("steps", "cfg", "guidance", "denoise", "seed", "sampler", "scheduler", "batch", "width", "height", "size"),
+    *(
+        "steps",
+        "cfg",
+        "guidance",
+        "denoise",
+        "seed",
+        "sampler",
+        "scheduler",
+        "batch",
+        "width",
+        "height",
+        "size",
+    ),
     *("frames", "fps", "prompt", "negative", "model", "lora", "vae", "input"),
 )
 _PARTS = ("lora", "controlnet", "hires", "upscale")
 _VALUES = ("number", "dimensions", "ratio", "sampler_name", "recipe")
 # "I don't want the LoRA" asks for a change, where "don't add a LoRA" does not.
-_UNWANTED = re.compile(r"(?i)\b(?:without|no) (?!need|chang|touch|add|us|remov)|n't (?:want|need) the|(?:不要|不用|不需要).*了\s*$")
+_UNWANTED = re.compile(
+    r"(?i)\b(?:without|no) (?!need|chang|touch|add|us|remov)|n't (?:want|need) the|(?:不要|不用|不需要).*了\s*$"
+)
 
 
 def read_holding(clause: Clause, *, was_negated: bool) -> list[Wish] | None:
@@ -24,24 +38,28 @@ def read_holding(clause: Clause, *, was_negated: bool) -> list[Wish] | None:
     if clause.has("not") and not _is_unwanted(clause):
         is_lasting = re.search(r"(?i)\bnever\b|\bever\b|from now on|永远|以后|始终", clause.words)
         scene.locking = "lock" if is_lasting and not clause.has("lock", "add", *_VALUES) else "hold"
-        _note_what_is_kept(clause)
+        note_what_is_kept(clause)
         named = [] if clause.has(*_VALUES, "add") else _roles(clause)
         return [Locking(scene.locking, what) for what in named] or [Locking("hold", "")]
     if clause.has("lock") and not clause.has(*_VALUES):
         scene.locking = "lock"
         subjects = _subjects(clause) or ([scene.subject] if scene.subject else [])
-        if _note_what_is_kept(clause):
+        if note_what_is_kept(clause):
             return [Locking("hold", "")]
         return [*[SetSeed()] * ("seed" in subjects), *(Locking("lock", what) for what in subjects)] or None
-    if clause.has("keep") and not clause.has(*_VALUES, "picture_file", "reference", "pose", "fixed", "random", "family", "lock"):
+    if clause.has("keep") and not clause.has(
+        *_VALUES, "picture_file", "reference", "pose", "fixed", "random", "family", "lock"
+    ):
         scene.locking = "hold"
-        _note_what_is_kept(clause)
+        note_what_is_kept(clause)
         return [Locking("hold", what) for what in _roles(clause) or [""]]
-    if was_negated and all(token.kind in (*_ROLES, "filler", "character", "composition", "node") for token in clause.tokens):
-        _note_what_is_kept(clause)
+    if was_negated and all(
+        token.kind in (*_ROLES, "filler", "character", "composition", "node") for token in clause.tokens
+    ):
+        note_what_is_kept(clause)
         return [Locking(scene.locking, what) for what in _subjects(clause)]
     if clause.has("keep"):
-        _note_what_is_kept(clause)
+        note_what_is_kept(clause)
     return None
 
 
@@ -50,7 +68,7 @@ def _is_unwanted(clause: Clause) -> bool:
     return is_dead or (clause.has(*_PARTS) and _UNWANTED.search(clause.words) is not None)
 
 
-def _note_what_is_kept(clause: Clause) -> bool:
+def note_what_is_kept(clause: Clause) -> bool:
     if clause.has("character"):
         clause.scene.keep = "character"
     elif clause.has("composition", "layout"):
@@ -61,7 +79,9 @@ def _note_what_is_kept(clause: Clause) -> bool:
 def _roles(clause: Clause) -> list[str]:
     tokens = clause.all(*_ROLES)
     clause.use(*clause.all("word"))
-    return [token.words.lower().replace(" ", "_") if token.kind == "input" else token.kind for token in tokens]
+    return [
+        token.words.lower().replace(" ", "_") if token.kind == "input" else token.kind for token in tokens
+    ]
 
 
 def _subjects(clause: Clause) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads numbers and options, in whichever order they and their names come."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -20,13 +21,18 @@ _BETWEEN = ("to", "set", "by", "up", "down", "add", "drop", "fixed", "lock", "bi
 _SHAPES = {"portrait": "portrait", "landscape": "landscape", "square": "square", "widescreen": "16:9"}
 _BIT, _USUAL, _LOT = 0.15, 0.25, 0.5
 _SMALLEST_SIDE = 64
+_COMPARATIVE = re.compile(r"bigger|larger|smaller|longer|shorter|as (?:big|large|long)", re.IGNORECASE)
 
 
 def change(clause: Clause, amount: Token | None, *, near: Token | None = None) -> tuple[float, How] | None:
     """How a value is to move: to a number, by one, or by some share of itself."""
     ways = [token for token in clause.tokens if token.kind in ("up", "down", "drop", "add", "remove")]
     anchor = amount or near
-    way = min(ways, key=lambda token: abs(token.start - anchor.start)) if ways and anchor else next(iter(ways), None)
+    way = (
+        min(ways, key=lambda token: abs(token.start - anchor.start))
+        if ways and anchor
+        else next(iter(ways), None)
+    )
     sign = 0 if way is None else 1 if way.kind in ("up", "add") else -1
     if amount is None:
         share = _BIT if clause.said("bit") else _LOT if clause.said("lot") else _USUAL
@@ -37,13 +43,23 @@ def change(clause: Clause, amount: Token | None, *, near: Token | None = None) -
     is_target = any(token.kind == "to" for token in before)
     if amount.kind == "times":
         return 1 / amount.value if sign < 0 and amount.value > 1 else amount.value, "times"
-    is_offset = not is_target and way is not None and (
-        any(token.kind == "by" for token in before)
-        or (way in after and way.kind in ("up", "down"))
-        or (way in before and (way.kind != "up" or not way.words.isascii()) and way.words.lower() not in ("lower", "drop"))
+    is_offset = (
+        not is_target
+        and way is not None
+        and (
+            any(token.kind == "by" for token in before)
+            or (way in after and way.kind in ("up", "down"))
+            or (
+                way in before
+                and (way.kind != "up" or not way.words.isascii())
+                and way.words.lower() not in ("lower", "drop")
+            )
+        )
     )
     if amount.kind == "percent":
-        return (1 + sign * amount.value / 100, "times") if sign and not is_target else (amount.value / 100, "to")
+        return (
+            (1 + sign * amount.value / 100, "times") if sign and not is_target else (amount.value / 100, "to")
+        )
     return (sign * amount.value, "plus") if is_offset else (amount.value, "to")
 
 
@@ -51,12 +67,30 @@ def drop_old_values(clause: Clause) -> None:
     """ "From 20 to 30" and "30 instead of 20" both mean 30."""
     for token in clause.all("from", "instead"):
         old = clause.beside(token, 1)
-        if old and old.kind in ("number", "dimensions", "ratio", "sampler_name", "scheduler_name", "family", "portrait", "landscape", "square"):
+        if old and old.kind in (
+            "number",
+            "dimensions",
+            "ratio",
+            "sampler_name",
+            "scheduler_name",
+            "family",
+            "portrait",
+            "landscape",
+            "square",
+        ):
             unit = clause.beside(old, 1)
-            clause.use(token, old, unit if unit and token.kind == "instead" and unit.kind in NUMBERED else None)
+            clause.use(
+                token, old, unit if unit and token.kind == "instead" and unit.kind in NUMBERED else None
+            )
     for token in clause.all("number"):
         link = clause.beside(token, 1, past=("set",))
-        if link and link.kind == "to" and link.words != "to" and (new := clause.beside(link, 1)) and new.kind == "number":
+        if (
+            link
+            and link.kind == "to"
+            and link.words != "to"
+            and (new := clause.beside(link, 1))
+            and new.kind == "number"
+        ):
             clause.use(token)
 
 
@@ -64,23 +98,42 @@ def _pairs(clause: Clause) -> list[tuple[str, Token, Token | None]]:
     """Each setting with its number. In "30 steps cfg 5" and "steps 30 cfg 5" alike, what comes first takes first."""
     pairs: list[tuple[str, Token, Token | None]] = []
     for name in clause.all(*NUMBERED, *_UNITS):
-        before, after = clause.beside(name, -1, past=("up", "down", "new")), clause.beside(name, 1, past=_BETWEEN)
+        before, after = (
+            clause.beside(name, -1, past=("up", "down", "new")),
+            clause.beside(name, 1, past=_BETWEEN),
+        )
         before, after = (token if token and token.kind in _AMOUNTS else None for token in (before, after))
         is_corrected = before and after and (link := clause.beside(after, -1)) and link.kind == "to"
-        amount = after if is_corrected else before or (None if name.kind in ("wide", "tall", "pictures") else after)
-        role = name.words.lower().replace(" ", "_") if name.kind == "input" else _UNITS.get(name.kind, name.kind)
-        is_an_article = amount and name.kind == "pictures" and amount.value == 1 and not clause.said("at_once") and "只" not in clause.words
+        amount = (
+            after
+            if is_corrected
+            else before or (None if name.kind in ("wide", "tall", "pictures") else after)
+        )
+        role = (
+            name.words.lower().replace(" ", "_") if name.kind == "input" else _UNITS.get(name.kind, name.kind)
+        )
+        is_an_article = (
+            amount
+            and name.kind == "pictures"
+            and amount.value == 1
+            and not clause.said("at_once")
+            and "只" not in clause.words
+        )
         if amount and not is_an_article:
             clause.use(name, amount, before if is_corrected else None)
             pairs.append((role, name, amount))
     return pairs + _loose_pairs(clause, pairs)
 
 
-def _loose_pairs(clause: Clause, pairs: list[tuple[str, Token, Token | None]]) -> list[tuple[str, Token, Token | None]]:
+def _loose_pairs(
+    clause: Clause, pairs: list[tuple[str, Token, Token | None]]
+) -> list[tuple[str, Token, Token | None]]:
     """Names and numbers that do not stand side by side, and changes that come with no number."""
     same = {"duration": ("seconds", "frames"), "size": ("width", "height")}
     done = {role for role, _, _ in pairs}
-    names = [t for t in clause.all(*NUMBERED) if t.kind != "input" and not done & {t.kind, *same.get(t.kind, ())}]
+    names = [
+        t for t in clause.all(*NUMBERED) if t.kind != "input" and not done & {t.kind, *same.get(t.kind, ())}
+    ]
     amounts = clause.all(*_AMOUNTS)
     found: list[tuple[str, Token, Token | None]] = []
     if {"width", "height"} <= done | {t.kind for t in names} and len(pairs) == 1 and not amounts:
@@ -89,7 +142,8 @@ def _loose_pairs(clause: Clause, pairs: list[tuple[str, Token, Token | None]]) -
         found = [(names[0].kind, names[0], amounts[0])]
     elif not amounts:
         found = [(t.kind, t, None) for t in names if t.kind != "seed" and change(clause, None, near=t)]
-    if not (pairs or names) and clause.scene.subject and len(amounts) <= 1 and not clause.has("word"):
+    is_bare = not (clause.taken or names or clause.has("word") or _COMPARATIVE.search(clause.words))
+    if is_bare and clause.scene.subject in NUMBERED and len(amounts) <= 1:
         verb = next(iter(clause.all("up", "down", "set", "drop")), None)
         if verb and (amounts or change(clause, None)):
             found = [(clause.scene.subject, verb, amounts[0] if amounts else None)]
@@ -113,15 +167,22 @@ def read_settings(clause: Clause) -> Iterator[Recipe]:
         value, how = moved
         clause.scene.subject = role
         if role in ("width", "height", "size") and how == "to" and not node:
-            sides |= dict.fromkeys(("width", "height") if role == "size" else (role,), value)
+            is_a_side = value >= _SMALLEST_SIDE or role != "size"
+            sides |= dict.fromkeys((("width", "height") if role == "size" else (role,)) * is_a_side, value)
         else:
             yield _setting(role, value, how, node, stage)
+    if re.search(
+        r"(?i)\b(?:only|just) (?:one|1|a single) (?:image|picture)|\ba single (?:image|picture)", clause.words
+    ):
+        yield SetSetting("batch", 1)
     yield from _size(clause, sides)
     yield from _seed(clause)
     yield from _own_words(clause, node)
 
 
-def _setting(role: str, value: float, how: How, node: str, stage: Literal["all", "first", "second"]) -> Recipe:
+def _setting(
+    role: str, value: float, how: How, node: str, stage: Literal["all", "first", "second"]
+) -> Recipe:
     if role == "seed" and how == "to" and not node and stage == "all":
         return SetSeed(mode="randomize") if value < 0 else SetSeed(int(value))
     if role in ("frames", "seconds", "duration"):
@@ -133,8 +194,15 @@ def _setting(role: str, value: float, how: How, node: str, stage: Literal["all",
 
 
 def _sampling(clause: Clause, node: str, stage: Literal["all", "first", "second"]) -> Iterator[Recipe]:
-    samplers, is_about_sampling = clause.all("sampler_name"), clause.said("sampler", "scheduler", "sampler_name")
-    schedulers = [t for t in clause.all("scheduler_name") if is_about_sampling or t.words.lower() not in ("normal", "simple", "beta")]
+    samplers, is_about_sampling = (
+        clause.all("sampler_name"),
+        clause.said("sampler", "scheduler", "sampler_name"),
+    )
+    schedulers = [
+        t
+        for t in clause.all("scheduler_name")
+        if is_about_sampling or t.words.lower() not in ("normal", "simple", "beta")
+    ]
     for role, named in (("sampler", samplers), ("scheduler", schedulers)):
         if len(named) == 1 or (named and clause.said("replace", "to")):
             words = named[-1].words
@@ -155,16 +223,34 @@ def _size(clause: Clause, sides: dict[str, float]) -> Iterator[Recipe]:
     shapes = clause.all(*_SHAPES)
     is_shape_meant = clause.said("aspect", "size", "ratio", "resolution") or not clause.has("word")
     ratio, resolution = clause.take("ratio"), clause.take("resolution")
-    aspect = "{:g}:{:g}".format(*ratio.value) if ratio else _SHAPES[shapes[-1].kind] if shapes and is_shape_meant else ""
-    if clause.has("flip", "replace") and not (sides or aspect) and clause.take("width", "height", "size", "aspect"):
+    aspect = (
+        "{:g}:{:g}".format(*ratio.value)
+        if ratio
+        else _SHAPES[shapes[-1].kind]
+        if shapes and is_shape_meant
+        else ""
+    )
+    if not (sides or aspect or clause.has("word", "number")) and (way := clause.take("wide", "tall")):
+        aspect = "landscape" if way.kind == "wide" else "portrait"
+    if (
+        clause.has("flip", "replace")
+        and not (sides or aspect)
+        and clause.take("width", "height", "size", "aspect")
+    ):
         aspect = "swap"
-    if aspect and not sides and (side := next((t for t in clause.all("number") if t.value >= _SMALLEST_SIDE), None)):
+    if (
+        aspect
+        and not sides
+        and (side := next((t for t in clause.all("number") if t.value >= _SMALLEST_SIDE), None))
+    ):
         clause.use(side)
         sides = {"width": side.value}
     if sides or aspect or resolution:
         clause.take("size", "aspect", *_SHAPES)
         width, height = (int(sides[side]) if side in sides else None for side in ("width", "height"))
-        yield SetSize(width, height, "" if width and height else aspect, resolution.value if resolution else None)
+        yield SetSize(
+            width, height, "" if width and height else aspect, resolution.value if resolution else None
+        )
     else:
         yield from _comparatives(clause)
 
@@ -176,15 +262,22 @@ def _comparatives(clause: Clause) -> Iterator[Recipe]:
     word = next(iter(clause.all("up", "down", "wider", "taller")), None)
     words, factor = word.words.lower() if word else "", next(iter(clause.all("times", "percent")), None)
     if word and word.kind in ("wider", "taller"):
-        yield SetSetting("width" if word.kind == "wider" else "height", factor.value if factor and factor.kind == "times" else 1.25, "times")
-    elif (moved := change(clause, factor)) and any(end in words for end in ("longer", "shorte", "lengthen", "长", "短")):
+        yield SetSetting(
+            "width" if word.kind == "wider" else "height",
+            factor.value if factor and factor.kind == "times" else 1.25,
+            "times",
+        )
+    elif (moved := change(clause, factor)) and any(
+        end in words for end in ("long", "shorte", "lengthen", "长", "短")
+    ):
         yield SetLength(moved[0], "seconds", "times")
-    elif moved and any(end in words for end in ("bigger", "larger", "smaller", "shrink", "大", "小")):
+    elif moved and any(end in words for end in ("big", "large", "smaller", "shrink", "大", "小")):
         yield SetSize(scale=moved[0])
 
 
 def _seed(clause: Clause) -> Iterator[Recipe]:
-    if not clause.has("seed") or clause.has("number"):
+    is_meant = clause.has("seed") or (clause.scene.subject == "seed" and clause.has("fixed", "random"))
+    if not is_meant or clause.has("number"):
         return
     if clause.take("increment"):
         yield SetSeed(mode="increment")
@@ -201,11 +294,12 @@ def _seed(clause: Clause) -> Iterator[Recipe]:
 
 def _own_words(clause: Clause, node: str) -> Iterator[Recipe]:
     """An input that is called by its own name, and given a word: "set filename_prefix to shop"."""
-    for name in clause.all("input"):
+    for name in clause.all("input", "prefix"):
         link = clause.beside(name, 1, past=("set",))
         rest = [token for token in clause.all() if link and token.start > link.start]
         if link and (link.kind == "quoted" or (link.kind == "to" and rest)):
             clause.use(name)
             words = clause.text_of(rest if link.kind == "to" else [link])
             value = {"true": True, "on": True, "false": False, "off": False}.get(words.lower(), words)
-            yield SetSetting(name.words.lower().replace(" ", "_"), value, node=node)
+            role = "filename_prefix" if name.kind == "prefix" else name.words.lower().replace(" ", "_")
+            yield SetSetting(role, value, node=node)

@@ -9,9 +9,15 @@ from typing import Any, NamedTuple
 #: Stands in a clause for a stretch that is not to be read as words: a quotation, a file, a prompt.
 MARK = "[\ue000-\uf8ff]"
 
-_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
 _WORD_VALUES = {word: n for n, word in enumerate(_UNITS.split())} | {
-    word: 10 * n for n, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 2)
+    word: 10 * n
+    for n, word in enumerate(
+        ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 2
+    )
 }
 _HAN_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
 _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
@@ -21,7 +27,14 @@ _NUMBER = (
     rf"|(?:{_WORD})(?:[ -](?:{_WORD}))?(?: and a half| point (?:{_WORD}))?(?![a-z])"
     r"|[零一二两三四五六七八九十][零一二两三四五六七八九十百千]*(?:点[零一二三四五六七八九]+)?)"
 )
-_PHRASES = {"a dozen": 12, "half a dozen": 6, "a hundred": 100, "one hundred": 100, "a single": 1, "a couple of": 2}
+_PHRASES = {
+    "a dozen": 12,
+    "half a dozen": 6,
+    "a hundred": 100,
+    "one hundred": 100,
+    "a single": 1,
+    "a couple of": 2,
+}
 _MULTIPLES = {
     r"doubl(?:e|ed|ing)|twice|翻一?[倍番]|加一?倍|(?<=[加大高])一倍": 2.0,
     r"tripl(?:e|ed|ing)": 3.0,
@@ -31,15 +44,19 @@ _MULTIPLES = {
 _RESOLUTIONS = {"2k": 1440, "4k": 2160, "8k": 4320, "full hd": 1080, "fhd": 1080, "uhd": 2160}
 _SAMPLER = (
     r"(?:k_)?(?:euler|heun(?:pp2)?|dpm(?:pp|\+\+)?(?:[ _]?2(?![\d.]))?|ddim(?![ _]uniform)|ddpm|deis|lcm|p?lms|uni[ _-]?pc|ipndm"
-    r"|res[ _]multistep|er[ _]sde|sa[ _]solver|seeds_\d|gradient[ _]estimation)"
+    r"|res[ _]multistep|res_\d[sm]|er[ _]sde|sa[ _]solver|seeds_\d|gradient[ _]estimation)"
     r"(?:[ _]?(?:\+\+|[23]?m|2?s|sde|gpu|heun|ancestral|a(?! (?:bit|little))|cfg[ _]?(?:pp|\+\+)|fast|adaptive|bh2)(?![a-z]))*"
 )
 _FAMILY = (
     r"(?:sd|stable[ -]diffusion)[ _-]?(?:xl|v?1\.?5|2\.1|3(?:\.5)?)|flux(?:[ .-]?[12](?![\d.]))?|qwen(?:[ -]?image)?|z[ -]?image"
-    r"|wan(?: ?2\.?[12])?|hunyuan ?video(?: ?1\.5)?|ltx(?:v|[ -]video|[ -]?2(?:\.3)?)?|hidream|chroma|lumina(?: ?2)?|pony|illustrious"
+    r"|wan(?: ?2\.?[12])?|hunyuan ?video(?: ?1\.5)?|ltx(?:v|[ -]video|[ -]?2(?:\.3)?)?|hidream|chroma"
+    r"|lumina(?: ?2)?|pony|illustrious"
     r"|auraflow|omnigen ?2?|klein|schnell|千问|万相"
 )
-_VARIANT = r"(?:[ _-]?(?:dev|schnell|turbo|klein|krea|kontext|base|large|medium|edit|lightning|fast|full|25\d\d|[\d.]+b)(?![a-z]))*"
+_VARIANT = (
+    r"(?:[ _-]?(?:dev|schnell|turbo|klein|krea|kontext|base|large|medium|edit|lightning|fast|full|25\d\d"
+    r"|[\d.]+b)(?![a-z]))*"
+)
 _SHAPES = {
     "dimensions": r"(\d{2,5}) ?(?:px)? ?(?:[x×*✕]|by|乘以?) ?(\d{2,5})",
     "ratio": rf"({_NUMBER}) ?(?:[:：比]|by(?= ?\d\b| ?1\d\b| nine| sixteen)) ?({_NUMBER})",
@@ -73,7 +90,9 @@ def number_of(words: str) -> float:
     if words.isascii():
         whole, _, tenths = words.removesuffix(" and a half").partition(" point ")
         total = sum(_WORD_VALUES[word] for word in re.split("[ -]", whole))
-        return total + _WORD_VALUES[tenths] / 10 if tenths else total + 0.5 if words.endswith("half") else total
+        return (
+            total + _WORD_VALUES[tenths] / 10 if tenths else total + 0.5 if words.endswith("half") else total
+        )
     whole, _, decimals = words.partition("点")
     total = digit = 0
     for letter in whole:
@@ -81,7 +100,11 @@ def number_of(words: str) -> float:
             total, digit = total + (digit or 1) * _HAN_UNITS[letter], 0
         else:
             digit = digit * 10 + _HAN_DIGITS[letter]
-    return float(f"{total + digit}.{''.join(str(_HAN_DIGITS[d]) for d in decimals)}") if decimals else total + digit
+    return (
+        float(f"{total + digit}.{''.join(str(_HAN_DIGITS[d]) for d in decimals)}")
+        if decimals
+        else total + digit
+    )
 
 
 @cache
@@ -92,7 +115,9 @@ def _patterns() -> list[tuple[str, re.Pattern[str]]]:
     spoken = [(kind, each.replace(" ", "[ _-]")) for kind, _, ways in entries for each in _alternatives(ways)]
     every = [*_SHAPES.items(), *(("times", way) for way in _MULTIPLES), *spoken, ("number", _NUMBER)]
     # An English word must end where it seems to; digits and Chinese may follow it with no space.
-    return [(kind, re.compile(rf"(?:{way})(?:(?<![a-z])|(?![a-z]|_[a-z]))", re.IGNORECASE)) for kind, way in every]
+    return [
+        (kind, re.compile(rf"(?:{way})(?:(?<![a-z])|(?![a-z]|_[a-z]))", re.IGNORECASE)) for kind, way in every
+    ]
 
 
 def _alternatives(pattern: str) -> Iterator[str]:
@@ -107,7 +132,11 @@ def _alternatives(pattern: str) -> Iterator[str]:
 def _value(kind: str, found: re.Match[str]) -> Any:
     words, groups = found[0].lower(), [group for group in found.groups() if group]
     if kind == "times" and not groups:
-        return next(factor for way, factor in _MULTIPLES.items() if re.compile(way, re.I).match(found.string, found.start()))
+        return next(
+            factor
+            for way, factor in _MULTIPLES.items()
+            if re.compile(way, re.I).match(found.string, found.start())
+        )
     if kind in ("dimensions", "ratio"):
         return number_of(groups[0]), number_of(groups[1])
     if kind in ("times", "percent", "number"):
@@ -135,7 +164,9 @@ def tokenize(clause: str, own_names: frozenset[str] = frozenset()) -> list[Token
     return best[len(clause)][1]
 
 
-def _starting_at(clause: str, at: int, patterns: list[tuple[str, re.Pattern[str]]]) -> dict[int, Token | None]:
+def _starting_at(
+    clause: str, at: int, patterns: list[tuple[str, re.Pattern[str]]]
+) -> dict[int, Token | None]:
     """By where each ends."""
     found: dict[int, Token | None] = {}
     for kind, pattern in () if clause[at].isspace() else patterns:
