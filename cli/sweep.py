@@ -1,16 +1,13 @@
 import argparse
 import asyncio
 import contextlib
-import hashlib
-import json
 import sys
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cli.common import FINE, PROBLEMS, add_common_options, print_json, say, write_file
+from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
+from cli.sweep_files import Folder, digest, keep, read_axes, tag_of
 from nodewright.comfyui import USUAL_URLS, ComfyUI, Unreachable, find_server
 from nodewright.comfyui.pool import further_urls, reach
 from nodewright.errors import InputError
@@ -21,19 +18,14 @@ from nodewright.genlab.contact_sheet import contact_sheet
 from nodewright.genlab.frames import sampled_frames
 from nodewright.genlab.judging import Measurer
 from nodewright.genlab.planning import make_plan, store_plan
-from nodewright.genlab.proposing import Vary, propose
 from nodewright.genlab.report import csv_table, html_report, trouble
 from nodewright.genlab.running import SweepRunner
 from nodewright.genlab.scheduling import duration
 from nodewright.genlab.sweep import Cell, Sweep
-from nodewright.genlab.targets import find_targets, kind_of
-from nodewright.genlab.values import split_values
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.view import Graph
 from nodewright.reading import read_file
-from nodewright.store import ChatStore, Store, StoredFile
+from nodewright.store import Store
 from nodewright.store.experiments import Experiments
-from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text, system_language
 
 #: Whoever writes out the values has seen how many they are, so the limit is far above the chat's.
@@ -46,19 +38,11 @@ _NO_SERVER = Text(
 _ABSENT = Text("{url} does not answer, and is left out.", "{url} 没有响应，已跳过。")
 _NEEDS_YES = Text("Nothing was run. Add --yes to go ahead.", "尚未运行。加上 --yes 即可继续。")
 _GO_AHEAD = Text("Go ahead? [y/N] ", "继续吗？[y/N] ")
-_PROPOSAL = Text(
-    "Name the inputs to vary with --vary. For this workflow: {axes}",
-    "请用 --vary 指定要调整的输入。建议：{axes}",
-)
-_UNREADABLE = Text("Cannot read {path}: {cause}", "无法读取 {path}：{cause}")
-_NO_FILES = Text("{path} holds no pictures, videos or sounds.", "{path} 中没有图片、视频或音频。")
 _UNFINISHED = Text(
     "Not run: its server was lost, or its job was cancelled. The same command resumes.",
     "未运行：服务器已断开，或任务被取消。再次执行同一命令即可继续。",
 )
 _LEFT = Text("{tally} Left: {time}.", "{tally}剩余：{time}。")
-_MEDIA = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
-_OTHER_MEDIA = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".wav", ".mp3", ".flac", ".ogg")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -101,45 +85,9 @@ def run(args: argparse.Namespace) -> int:
         return asyncio.run(_run(args, store))
 
 
-@dataclass
-class _Folder:
-    """Every file's name holds the tag of what was asked, so that a sweep only ever replaces its own."""
-
-    path: Path
-    tag: str
-    _images: dict[int, list[str]] = field(default_factory=dict)
-
-    def chat(self, store: Store) -> ChatStore:
-        """A small file ties the folder to the sweep in the history, which is how it resumes."""
-        marker = self.path / f".sweep-{self.tag}"
-        if not marker.is_file():
-            write_file(marker, f"sweep-{uuid.uuid4().hex}".encode())
-        return store.chat(LOCAL_USER, _read(marker).decode("ascii", "replace").strip())
-
-    def write(self, ending: str, content: bytes) -> Path:
-        write_file(path := self.path / f"sweep-{self.tag}{ending}", content)
-        return path
-
-    def images(self, cell: Cell) -> list[str]:
-        """The end result first."""
-        if cell.number not in self._images and cell.status == "done":
-            files = [
-                o.file.path
-                for o in sorted(cell.outputs, key=lambda o: not o.is_main)
-                if o.file.path.is_file()
-            ]
-            endings = (
-                f"-{cell.number:03}{f'-{n + 1}' * bool(n)}{file.suffix}" for n, file in enumerate(files)
-            )
-            self._images[cell.number] = [
-                str(self.write(e, _read(f))) for e, f in zip(endings, files, strict=True)
-            ]
-        return self._images.get(cell.number, [])
-
-
 async def _run(args: argparse.Namespace, store: Store) -> int:
     if is_archive(args.file):
-        folder = _Folder(args.out_dir, _tag(_digest(args.file)))
+        folder = Folder(args.out_dir, tag_of(digest(args.file)))
         chat = folder.chat(store)
         sweep = Sweep.load(chat, None if Experiments(chat).ids() else import_sweep(chat, args.file))
         _set_reference(sweep, args.reference)
@@ -153,14 +101,14 @@ async def _run(args: argparse.Namespace, store: Store) -> int:
         else:
             catalogs = await catalogs_of(servers)
         workflow = fullest(documents[0], catalogs)
-        wanted, paths = _read_axes(workflow.graph, args)
-        asked = [documents, [axis.model_dump() for axis in wanted], [_digest(path) for path in paths]]
-        folder = _Folder(args.out_dir, _tag(asked))
+        wanted, paths = read_axes(workflow.graph, args)
+        asked = [documents, [axis.model_dump() for axis in wanted], [digest(path) for path in paths]]
+        folder = Folder(args.out_dir, tag_of(asked))
         if not Experiments(chat := folder.chat(store)).ids():
             named = zip((args.file, *args.versus), documents, strict=True)
             versions = [chat.add_snapshot(d, label=p.name, file_name=p.name, original=True) for p, d in named]
             plan, notes = make_plan(
-                workflow, wanted, versions=versions, files=[_keep(chat, path) for path in paths]
+                workflow, wanted, versions=versions, files=[keep(chat, path) for path in paths]
             )
             store_plan(chat, plan, versions[0].id)
             for note in notes:
@@ -188,72 +136,10 @@ async def _servers(named: Sequence[str], stack: contextlib.AsyncExitStack) -> li
     return servers
 
 
-def _read_axes(graph: Graph, args: argparse.Namespace) -> tuple[list[Vary], list[Path]]:
-    """The axes, and the files of this computer that they name."""
-    if not args.axes and not args.versus:
-        axes = (f"--vary {axis.input}={','.join(map(str, axis.values))}" for axis in propose(graph))
-        raise InputError(_PROPOSAL.format(axes=" ".join(axes) or "--vary NODE.INPUT=a,b,c"))
-    wanted, paths = [], list[Path]()
-    for argument, together in args.axes:
-        name, _, written = argument.partition("=")
-        values = split_values(written)
-        if written.startswith("@") and _exists(listing := Path(written[1:])):
-            values = [
-                line for line in _read(listing).decode("utf-8-sig", "replace").splitlines() if line.strip()
-            ]
-        if kind_of(graph, find_targets(graph, name)[0]) == "file":
-            entries = [written] if written and _exists(Path(written)) else map(str, values)
-            found = [item for entry in entries for item in _local_files(entry) or [entry]]
-            paths += (item for item in found if isinstance(item, Path))
-            values = [_digest(item) if isinstance(item, Path) else item for item in found]
-        wanted.append(Vary(input=name, values=values, together=together))
-    return wanted, paths
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
-
-
-def _local_files(entry: str) -> list[Path | str]:
-    """Empty for a name that is not of this computer, and so is taken for one in ComfyUI's input folder."""
-    path = Path(entry).expanduser()
-    if not entry or not _exists(path):
-        return []
-    if not path.is_dir():
-        return [path]
-    files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
-    for endings in (_MEDIA, _OTHER_MEDIA):
-        if found := [file for file in files if file.suffix.lower() in endings]:
-            return [*found]
-    raise InputError(_NO_FILES.format(path=path))
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(_UNREADABLE.format(path=path, cause=error.strerror or error)) from error
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(_read(path)).hexdigest()
-
-
-def _tag(asked: object) -> str:
-    return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
-
-
-def _keep(chat: ChatStore, path: Path) -> StoredFile:
-    return chat.save_file(path.name, _read(path))
-
-
 def _set_reference(sweep: Sweep, path: Path | None) -> None:
     if path:
         sampled_frames([path], 1)
-        sweep.measure_against(_keep(sweep.chat, path))
+        sweep.measure_against(keep(sweep.chat, path))
 
 
 def _confirm(expected: Forecast, *, is_agreed: bool) -> None:
@@ -267,7 +153,7 @@ def _confirm(expected: Forecast, *, is_agreed: bool) -> None:
     raise InputError(_NEEDS_YES)
 
 
-async def _carry_out(sweep: Sweep, expected: Forecast, servers: Sequence[ComfyUI], folder: _Folder) -> None:
+async def _carry_out(sweep: Sweep, expected: Forecast, servers: Sequence[ComfyUI], folder: Folder) -> None:
     told = [wording.tally(sweep)]
 
     def on_change() -> None:
@@ -282,7 +168,7 @@ async def _carry_out(sweep: Sweep, expected: Forecast, servers: Sequence[ComfyUI
     await runner.run(servers)
 
 
-def _conclude(args: argparse.Namespace, sweep: Sweep, folder: _Folder) -> int:
+def _conclude(args: argparse.Namespace, sweep: Sweep, folder: Folder) -> int:
     language = system_language()
     for cell in sweep.cells:
         images, why = folder.images(cell), _UNFINISHED if cell.status == "waiting" else cell.why

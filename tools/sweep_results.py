@@ -159,7 +159,8 @@ def _note_adoption(bench: Workbench, run: Run, start: int) -> None:
     if now != start:
         chat.set_state(_ADOPTIONS, {**chat.get_state(_ADOPTIONS, {}), str(now): start})
     facts = {name: value for name, value in vars(run).items() if name not in ("id", "created")}
-    chat.add_run(**facts | {"snapshot_id": now})
+    facts["snapshot_id"] = now
+    chat.add_run(**facts)
 
 
 def _essence(prompt: dict[str, Any]) -> dict[str, Any]:

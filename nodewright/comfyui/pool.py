@@ -63,6 +63,8 @@ class Ticket:
     #: Where it was last queued, and as which job. That job is looked for before another is queued there.
     url: str | None = None
     job_id: str | None = None
+    #: A paid job that was lost may still be charged for, so it is not dealt a second time.
+    is_paid: bool = False
     strikes: int = 0
     has_begun: bool = False
 
@@ -174,10 +176,10 @@ class Pool:
                 station.down_since = time.monotonic()
                 self._start(self._probe(station), self._probes)
             ticket.strikes += _STRIKES_RUNNING if ticket.has_begun else _STRIKES_WAITING
-            if ticket.strikes < _MOST_STRIKES:
-                self._waiting.insert(0, ticket)
-            else:
+            if ticket.strikes >= _MOST_STRIKES:
                 await self._clerk.give_up(ticket, error)
+            elif not ticket.is_paid:
+                self._waiting.insert(0, ticket)
         except ComfyUIError as error:
             await self._clerk.give_up(ticket, error)
 

@@ -161,12 +161,11 @@ def _admit(sweep: Sweep, cell: Cell, catalogs: Mapping[str, Catalog], found: For
     if not urls and not sweep.plan.force:
         return reasons(min(errors.values(), key=len))
     prompt = workflow.to_api()
-    found.tickets.append(
-        Ticket(cell.number, urls or frozenset(catalogs), models_of(prompt), cell.server, cell.job_id)
-    )
+    paid = {each.graph.label(node.id): None for each in readings.values() for node in paid_nodes(each.graph)}
+    able = urls or frozenset(catalogs)
+    found.tickets.append(Ticket(cell.number, able, models_of(prompt), cell.server, cell.job_id, bool(paid)))
     found.efforts[cell.number] = effort(prompt)
-    for reading in readings.values():
-        found.paid |= dict.fromkeys(reading.graph.label(node.id) for node in paid_nodes(reading.graph))
+    found.paid |= paid
     return None
 
 

@@ -34,11 +34,11 @@ class Bench:
         )
         return store_plan(self.chat, plan, self.chat.add_snapshot(document, label="a", file_name="a.json").id)
 
-    async def run(self, *standins, retry=False, on_change=lambda sweep: None):
+    async def run(self, *standins, retry=False, patience=0):
         sweep = Sweep.load(self.chat)
         async with self.clients(standins) as servers:
             expected = await forecast(sweep, servers, retry=retry)
-            await SweepRunner(sweep, expected, on_change=lambda: on_change(sweep)).run(servers, patience=0)
+            await SweepRunner(sweep, expected).run(servers, patience=patience)
         return Sweep.load(self.chat)
 
     async def sweep(self, standin, axes, document=None, **more):

@@ -86,6 +86,26 @@ async def test_a_dead_servers_cells_move(lab, comfyui, other):
     assert len(lab.chat.runs()) == 10
 
 
+async def test_a_paid_cell_is_not_paid_for_twice_unasked(lab, comfyui, other):
+    comfyui.object_info["KSampler"]["api_node"] = other.hold = True
+    await lab.plan(comfyui, {"cfg": [1, 2]})
+    running = asyncio.create_task(lab.run(comfyui, other))
+    await until(lambda: other.queued)
+    await asyncio.to_thread(other.stop)
+    assert len((await running).having("waiting")) == len(comfyui.posted) == 1
+
+
+async def test_a_cell_that_keeps_bringing_its_server_down_fails_alone(lab, comfyui):
+    comfyui.fail_when = lambda prompt: setattr(comfyui, "hold", prompt["5"]["inputs"]["cfg"] == 2)
+    await lab.plan(comfyui, {"cfg": [3, 2, 1]})
+    running = asyncio.create_task(lab.run(comfyui, patience=60))
+    for attempt in (1, 2):
+        await until(lambda attempt=attempt: sent(comfyui).count(2) == attempt and comfyui.hold)
+        await asyncio.sleep(0.2)  # For the news that it has begun.
+        await asyncio.to_thread(comfyui.restart)
+    assert [cell.status for cell in (await running).cells] == ["done", "failed", "done"]
+
+
 async def test_with_no_server_left_cells_wait_for_a_resume(lab, comfyui):
     comfyui.hold = True
     await lab.plan(comfyui, {"cfg": [1, 2]})

@@ -1,0 +1,126 @@
+"""The files of the `sweep` command: those that its axes name, and the folder that it writes."""
+
+import argparse
+import hashlib
+import json
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cli.common import write_file
+from nodewright.errors import InputError
+from nodewright.genlab.proposing import Vary, propose
+from nodewright.genlab.sweep import Cell
+from nodewright.genlab.targets import find_targets, kind_of
+from nodewright.genlab.values import split_values
+from nodewright.graph.view import Graph
+from nodewright.store import ChatStore, Store, StoredFile
+from nodewright.substitutes import LOCAL_USER
+from nodewright.text import Text
+
+_PROPOSAL = Text(
+    "Name the inputs to vary with --vary. For this workflow: {axes}",
+    "请用 --vary 指定要调整的输入。建议：{axes}",
+)
+_UNREADABLE = Text("Cannot read {path}: {cause}", "无法读取 {path}：{cause}")
+_NO_FILES = Text("{path} holds no pictures, videos or sounds.", "{path} 中没有图片、视频或音频。")
+_MEDIA = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif")
+_OTHER_MEDIA = (".mp4", ".webm", ".mov", ".mkv", ".avi", ".wav", ".mp3", ".flac", ".ogg")
+
+
+@dataclass
+class Folder:
+    """Every file's name holds the tag of what was asked, so that a sweep only ever replaces its own."""
+
+    path: Path
+    tag: str
+    _images: dict[int, list[str]] = field(default_factory=dict)
+
+    def chat(self, store: Store) -> ChatStore:
+        """A small file ties the folder to the sweep in the history, which is how it resumes."""
+        marker = self.path / f".sweep-{self.tag}"
+        if not marker.is_file():
+            write_file(marker, f"sweep-{uuid.uuid4().hex}".encode())
+        return store.chat(LOCAL_USER, _read(marker).decode("ascii", "replace").strip())
+
+    def write(self, ending: str, content: bytes) -> Path:
+        write_file(path := self.path / f"sweep-{self.tag}{ending}", content)
+        return path
+
+    def images(self, cell: Cell) -> list[str]:
+        """The end result first."""
+        if cell.number not in self._images and cell.status == "done":
+            files = [
+                o.file.path
+                for o in sorted(cell.outputs, key=lambda o: not o.is_main)
+                if o.file.path.is_file()
+            ]
+            endings = (
+                f"-{cell.number:03}{f'-{n + 1}' * bool(n)}{file.suffix}" for n, file in enumerate(files)
+            )
+            self._images[cell.number] = [
+                str(self.write(e, _read(f))) for e, f in zip(endings, files, strict=True)
+            ]
+        return self._images.get(cell.number, [])
+
+
+def read_axes(graph: Graph, args: argparse.Namespace) -> tuple[list[Vary], list[Path]]:
+    """The axes, and the files of this computer that they name."""
+    if not args.axes and not args.versus:
+        axes = (f"--vary {axis.input}={','.join(map(str, axis.values))}" for axis in propose(graph))
+        raise InputError(_PROPOSAL.format(axes=" ".join(axes) or "--vary NODE.INPUT=a,b,c"))
+    wanted, paths = [], list[Path]()
+    for argument, together in args.axes:
+        name, _, written = argument.partition("=")
+        values = split_values(written)
+        if written.startswith("@") and _exists(listing := Path(written[1:])):
+            values = [
+                line for line in _read(listing).decode("utf-8-sig", "replace").splitlines() if line.strip()
+            ]
+        if kind_of(graph, find_targets(graph, name)[0]) == "file":
+            entries = [written] if written and _exists(Path(written)) else map(str, values)
+            found = [item for entry in entries for item in _local_files(entry) or [entry]]
+            paths += (item for item in found if isinstance(item, Path))
+            values = [digest(item) if isinstance(item, Path) else item for item in found]
+        wanted.append(Vary(input=name, values=values, together=together))
+    return wanted, paths
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except (OSError, ValueError):
+        return False
+
+
+def _local_files(entry: str) -> list[Path | str]:
+    """Empty for a name that is not of this computer, and so is taken for one in ComfyUI's input folder."""
+    path = Path(entry).expanduser()
+    if not entry or not _exists(path):
+        return []
+    if not path.is_dir():
+        return [path]
+    files = [file for file in sorted(path.glob("[!.]*")) if file.is_file()]
+    for endings in (_MEDIA, _OTHER_MEDIA):
+        if found := [file for file in files if file.suffix.lower() in endings]:
+            return [*found]
+    raise InputError(_NO_FILES.format(path=path))
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(_UNREADABLE.format(path=path, cause=error.strerror or error)) from error
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(_read(path)).hexdigest()
+
+
+def tag_of(asked: object) -> str:
+    return hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
+
+
+def keep(chat: ChatStore, path: Path) -> StoredFile:
+    return chat.save_file(path.name, _read(path))
