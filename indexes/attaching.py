@@ -24,6 +24,7 @@ _ANY_FAMILY = ("upscale_models", "background_removal", "frame_interpolation")
 _ADD_ONS = ("loras", "controlnet")
 _DISCARDING = ("ConditioningZeroOut",)
 _HOLDS_A_PICTURE = r"KSampler|SamplerCustom|LatentUpscale|VAEEncode$"
+_BETTER_DEFAULTS = {"scale_by": 1.5, "upscale_method": "bicubic"}
 _SAMPLING = ("steps", "cfg", "sampler_name", "scheduler")
 
 
@@ -36,6 +37,9 @@ class Continuation(NamedTuple):
     is_inserted: bool
 
     def has_effect(self, graph: Graph) -> bool:
+        wires = [(edit.node, edit.source, edit.slot) for edit in self.edits if isinstance(edit, Connect)]
+        if len(set(wires)) < len(wires):  # Such as a model merged with itself.
+            return False
         return self.is_inserted or (len(self.chain) > 1 and graph.catalog[self.chain[-1]].is_output)
 
 
@@ -220,7 +224,7 @@ class _Builder:
         """The example's, but the workflow's own way of sampling, which suits its model."""
         sampler = next((node for node in self.graph if node.inputs.keys() >= set(_SAMPLING)), None)
         for spec in specs:
-            value = example.values.get(spec.name)
+            value = example.values.get(spec.name, _BETTER_DEFAULTS.get(spec.name))
             if sampler and spec.name in _SAMPLING:
                 value = self.graph.value(sampler, spec.name)
             if lists_files(example.type, spec) and not spec.is_upload:

@@ -39,7 +39,9 @@ Stage = Literal["idle", "reading", "embedding", "ready", "stopped"]
 
 _STAGES: dict[Stage, Text] = {
     "idle": Text("The search indexes have not been updated yet.", "搜索索引尚未更新。"),
-    "reading": Text("Reading nodes, models and workflows…", "正在读取节点、模型和工作流…"),
+    "reading": Text(
+        "Preparing search: reading nodes, models and workflows…", "正在准备搜索：读取节点、模型和工作流…"
+    ),
     "embedding": Text(
         "Search works. Teaching it meanings: {done} of {total}.",
         "搜索已可用。正在建立语义索引：{done}/{total}。",

@@ -138,6 +138,11 @@ async def advise(bench: Workbench, question: str) -> Reply:
     return Text.join(replies, NEWLINE) if replies else bench.say(_UNKNOWN)
 
 
+def is_setting(words: str) -> bool:
+    """Some nodes are named for a setting too, such as Seed."""
+    return any(re.fullmatch(topic.words, words, re.IGNORECASE) for topic in _TOPICS)
+
+
 def asks_how(question: str) -> bool:
     return bool(_HOW.search(question))
 

@@ -44,7 +44,7 @@ _CURRENT = Text("Current", "当前")
 _WHY = Text("Why", "推荐理由")
 _YOU_GIVE = Text("You provide", "需要你提供")
 _A_FILE = Text("A file of your own for {nodes}", "{nodes} 要加载的文件")
-_MISSING = Text("Missing ({count})", "缺少（{count}）")
+_MISSING = Text("Missing or wrong ({count})", "缺少或有误（{count}）")
 _NODE, _PROBLEM = Text("Node", "节点"), Text("Problem", "问题")
 _USE, _SHOW = Text("Use this workflow", "使用这个工作流"), Text("Show it", "查看")
 

@@ -7,6 +7,7 @@ from indexes.hits import Hit
 from indexes.knowledge import Knowledge
 from nodewright.families import Family, family_of_name, family_of_workflow
 from nodewright.graph.files import base_name, is_model_name
+from nodewright.recipes.loras import AddLora
 from nodewright.rules.wording import catalog_caveat
 from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, tool
@@ -14,6 +15,7 @@ from tools.events import NEWLINE
 from tools.explaining import explain
 from tools.missing import list_missing
 from tools.recalling import offer_workflows
+from tools.rewriting import order_for
 from tools.services import Services
 from tools.sourcing import MOST_PACKS, Lack, hit_card, lack_card, ready_knowledge, show
 from tools.workbench import Workbench
@@ -52,6 +54,7 @@ _ON_DEMAND = Text(
     'Keyword search is ready when you ask. "nodewright ingest" adds search by meaning.',
     "关键词搜索随时可用。运行“nodewright ingest”可加上语义搜索。",
 )
+_ADD = Text("Add to the workflow", "添加到工作流")
 _EXPLAIN = Text("Explain", "讲解")
 
 
@@ -73,7 +76,7 @@ async def search(
     knowledge = await ready_knowledge(bench)
     if kind == "packs" and (reply := await _pack_of(bench, knowledge, query)):
         return reply
-    if is_model_name(query):
+    if is_model_name(query) and not installed_only:
         return await _download_of(bench, knowledge, base_name(query))
     return await _recommend(bench, knowledge, kind, query, installed_only)
 
@@ -120,6 +123,8 @@ async def _family(bench: Workbench, query: str) -> Family | None:
 
 
 def _choices(bench: Workbench, hit: Hit) -> list[Choice]:
+    if hit.kind == "loras" and hit.installed and hit.location and bench.has_workflow:
+        return [Choice(_ADD, (order_for([AddLora(hit.location)]),))]
     is_explained = hit.kind == "nodes" and hit.id in bench.catalog
     return [Choice(_EXPLAIN, (explain.order(subject=hit.id),))] if is_explained else []
 

@@ -32,6 +32,16 @@ _OPENER = re.compile(
     rf"(?:(?P<asks>(?:{_ASKS})\b|{_ZH_ASKS})|(?P<wants>(?:{_WANTS})\b|{_ZH_WANTS})|(?P<makes>(?:{_MAKES})\b|{_ZH_MAKES}))",
     re.IGNORECASE,
 )
+_GOAL_FIRST = re.compile(
+    r"(?:i(?: want| need| would like|'d like) to |我?想要?|我?要)?(?P<goal>[^,，]+)[,，.。] ?"
+    r"(?:(?:what|which|is there an?|any) (?P<kind>workflow|node|model|lora|pack)s?"
+    r"(?: (?:should|do|can) i \w+| for (?:that|this|it))?"
+    r"|(?:有没有|有什么|有|该?用(?:什么|哪个)|推荐一?个?)(?:合适的)?(?P<zh_kind>工作流|节点|模型|插件)(?:推荐)?吗?)",
+    re.IGNORECASE,
+)
+_SOMETHING = re.compile(
+    r"^(?:i need|is there|recommend) (?:something|anything|a tool) (?:to|that|for)\b", re.IGNORECASE
+)
 _ZH_CLOSER = re.compile(r"推荐|有没有|有(?:什么|啥|哪些)|用(?:什么|哪个|哪种|啥)|哪个好|^有.*吗")
 _ZH_PURPOSE = re.compile(
     r"^(?!.*(?:[我用]的|当前|现在|这个?工作流)).{2,}(?:的|有(?:什么|啥|哪些)|用(?:什么|哪个))\s*$"
@@ -109,6 +119,9 @@ def node_whose_pack_is_wanted(sentence: str) -> str | None:
 
 def wish(sentence: str, *, has_workflow: bool) -> Order | None:
     """With a workflow open, "I want a LoRA" asks for a change; "find a LoRA" never does."""
+    if goal := _GOAL_FIRST.fullmatch(sentence):
+        sentence = f"find {goal['kind'] or goal['zh_kind']} for {goal['goal']}"
+    sentence = _SOMETHING.sub("find a node to", sentence)
     opener = _OPENER.match(sentence)
     rest = sentence[opener.end() :] if opener else sentence
     if (thing := _thing(rest)) is None or (kind := thing.lastgroup) is None:
@@ -124,10 +137,12 @@ def wish(sentence: str, *, has_workflow: bool) -> Order | None:
         before
     ):
         return None
+    if before.strip().lower() == "the" and not _PURPOSE.match(after):
+        return None
     has_purpose = bool(_PURPOSE.match(after))
     if kind == "workflows":
         is_bare = not after.strip(" 吗呢") and (not has_workflow or _NAMES_ANOTHER.search(before))
-        is_wish = bool(opener or has_purpose or is_bare) and before.strip().lower() != "the"
+        is_wish = bool(opener or has_purpose or is_bare)
     elif opener and opener["wants"]:
         is_wish = asks or not has_workflow or (has_purpose and kind in ("nodes", "packs"))
     else:

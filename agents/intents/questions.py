@@ -1,11 +1,13 @@
 """Questions, and requests for a recommendation. None of them changes a workflow that the user has."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 
 from agents.intents.asking_for import missing_thing, node_whose_pack_is_wanted, wish
 from agents.intents.trouble import read_trouble
-from tools.advising import advice_for, advise, asks_how
+from nodewright.families import pipelines
+from tools.advising import advice_for, advise, asks_how, is_setting
 from tools.base import Order
 from tools.continuing import continue_after
 from tools.explaining import explain
@@ -61,6 +63,8 @@ _EXPLAIN = _patterns(
     r"(?:give me )?an? (?:overview|summary|explanation) of (.+)",
     r"what (?:does|do|is|are) (.+?) (?:do|doing|(?:used |good )?for|mean|make)",
     r"what (.+?) does",
+    r"(?:what|which) nodes (?:are in|does) (.+?)(?: have| use)?",
+    r"(.+?)(?:都?做了(?:什么|啥)|里?有哪些节点)",
     r"what(?: is|'s| are) (?:the )?(?:inputs?|outputs?|parameters|purpose|point)(?: and outputs)? of (.+)",
     r"what (?:inputs?|outputs?|parameters) does (.+?) (?:have|take|need|give)",
     r"what (?:usually )?(?:comes|goes) before (.+)",
@@ -74,15 +78,19 @@ _EXPLAIN = _patterns(
     r"(?:什么是|(?:怎么|如何)使?用)\s*(.+)",
 )
 _QUESTION = re.compile(
-    r"^(?:what|which|how|why|when|where|is|are|am|does|do|should|explain|define|tell me about|any tips|tips)\b"
+    r"^(?:what|which|how|why|when|where|is|are|am|does|do|should|can i (?:use|mix|run|combine)"
+    r"|explain|define|tell me about|any tips|tips)\b"
     r"|什么|啥|怎么|怎样|如何|多少|多大|几步|哪|是否|[够行好要]不[够行好要]|区别|[吗么]$|^(?:解释|讲解|介绍)",
     re.IGNORECASE,
 )
 # "Could you use 30 steps?", "how about 30 steps?" and "可以改成 30 步吗" ask for a change.
 _CHANGE = re.compile(
     r"^(?:(?:how|what) about|what if|why (?:not|don't you)|is it possible (?:for you )?to|do (?!i\b|you\b|loras\b|more\b))"
-    r"|^(?!.*(?:怎么|怎样|如何|为什么|应该|会|合适|多少|够))(?=.*(?:把|改|换|添加|加[上个一]|删|去掉|设[为成置]|调[到成高低大小]|试试|(?:能|可以|能否)用))",
+    r"|^(?!.*(?:怎么|怎样|如何|为什么|应该|会|合适|多少|够))(?=.*(?:把|改|换|添加|加[上个一]|删|去掉|一[点些]|设[为成置]|调[到成高低大小]|试试|(?:能|可以|能否)用))",
     re.IGNORECASE,
+)
+_TRIGGER_WORDS = re.compile(
+    r"^(?:what|which)\b(?=.*\b(?:my|this|the)\b).*trigger words?|触发词(?:是什么|是啥|有哪些)", re.IGNORECASE
 )
 _COMPLAINT = re.compile(
     r"^why\b(?!.*\b(?:should|would|use|need)\b)|为什么|为啥|怎么(?:回事|办|是|全|都|变|不|没|这么)",
@@ -114,11 +122,19 @@ async def _order(sentence: str, bench: Workbench) -> Order | None:
         not is_complaint or re.search(r"(?i)\b(?:for|to|that)\b|推荐|找|有没有.*的|的工作流$", sentence)
     ):
         return order
+    if _TRIGGER_WORDS.search(sentence) and not is_complaint:
+        loras = await asyncio.to_thread(_loras_in_use, bench)
+        return search.order(kind="loras", query=loras[0] if len(loras) == 1 else "", installed_only=True)
     if is_complaint or _CHANGE.search(sentence) or not _QUESTION.search(sentence):
         return None
     return (
         advise.order(question=sentence) if asks_how(sentence) or await advice_for(bench, sentence) else None
     )
+
+
+def _loras_in_use(bench: Workbench) -> list[str]:
+    passes = pipelines(bench.workflow.graph) if bench.has_workflow else []
+    return sorted({lora.name for each in passes for lora in each.loras})
 
 
 def is_asking_why(words: str) -> bool:
@@ -142,6 +158,8 @@ async def _explanation(sentence: str, bench: Workbench) -> Order | None:
         says_node = bool(re.search(r"(?i)\bnode\b|节点|#\d", subject)) and not subject.lower().startswith(
             "a "
         )
+        if is_setting(bare_name(subject)) and not says_node:
+            return None
         if await node_named(bench, subject, loosely=says_node) or (says_node and is_this(subject)):
             return explain.order(subject=subject)
         if _is_spelled_as_node(subject) and not await advice_for(bench, sentence):

@@ -18,11 +18,11 @@ function Rows({ rows }) {
   return rows.map(({ label, value, link }, index) => (
     <div key={index} style={{ display: "flex", flexWrap: "wrap", columnGap: 12, marginTop: 4 }}>
       {label && (
-        <div className="text-muted-foreground" style={{ flex: "0 0 9.5rem", minWidth: 0 }}>
+        <div className="text-muted-foreground" style={{ flex: "1 0 9.5rem", minWidth: 0 }}>
           {label}
         </div>
       )}
-      <div style={{ flex: "1 1 13rem", minWidth: 0 }}>
+      <div style={{ flex: "999 1 13rem", minWidth: 0 }}>
         {value}
         {value && link && " "}
         {link && (

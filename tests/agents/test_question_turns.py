@@ -50,6 +50,8 @@ async def test_loras_are_those_of_the_workflows_family(chat):
     assert [card.name for card in cards(chat)] == ["sdxl_ink_style.safetensors"]
     await chat.send("which LoRAs do I have?")
     assert [card.name for card in cards(chat)] == ["sd15_ink_style.safetensors"]
+    await chat.press("Add to the workflow")
+    assert Workflow(chat.document, CATALOG).graph.of_type("LoraLoader", "LoraLoaderModelOnly")
 
 
 async def test_it_says_when_nothing_is_relevant(chat):

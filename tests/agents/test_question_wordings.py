@@ -37,6 +37,10 @@ SEARCHES = {
     "我想要一个换脸的工作流": ("workflows", "换脸"),
     "给我一个把照片变成视频的工作流": ("workflows", "把照片变成视频"),
     "有没有修复老照片的工作流": ("workflows", "修复老照片"),
+    "I want to animate a photo, which workflow should I use?": ("workflows", "animate photo"),
+    "我想做一个视频，有工作流吗": ("workflows", "做 视频"),
+    "I need something to remove backgrounds": ("nodes", "remove backgrounds"),
+    "what trigger words does my LoRA need?": ("loras", ""),
     "which pack has FaceDetailer?": ("packs", "FaceDetailer"),
     "where does the VHS_VideoCombine node come from": ("packs", "VHS_VideoCombine"),
     "FaceDetailer 是哪个插件的？": ("packs", "FaceDetailer"),
@@ -45,6 +49,7 @@ SEARCHES = {
 }
 OTHERS = {
     "explain": [
+        *("which nodes are in this workflow?", "这个工作流做了什么"),
         *("explain this workflow", "What does my workflow do?", "walk me through it", "解释一下这个工作流"),
         *("这个工作流是干什么的", "what does KSampler do?", "explain node 5", "explain the VAE Decode node"),
         *("what is #5?", "how do I use ImageScaleBy", "KSampler 节点是做什么的", "介绍一下 VAEDecode"),
@@ -65,6 +70,7 @@ OTHERS = {
         ),
     ],
     "advise": [
+        *("what's the seed?", "can I use an SD1.5 LoRA with SDXL?"),
         *("what does cfg do", "are 30 steps enough?", "Is cfg 12 too high?", "what is a LoRA?", "什么是 VAE"),
         *(
             "which sampler should I use?",
@@ -84,6 +90,7 @@ OTHERS = {
     "search_status": ["is search ready?", "indexing progress", "索引进度"],
 }
 NOT_QUESTIONS = [
+    *("show me the model", "步数能再高一点吗", "make a copy of the workflow", "我要加一个lora"),
     *("add a LoRA", "could you use 30 steps?", "how about 30 steps?", "set cfg to 5", "I want a LoRA"),
     *(
         "use the anime model",
