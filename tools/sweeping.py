@@ -34,6 +34,7 @@ _PROPOSAL = Text(
     "Here is a sweep that suits this workflow. Change it as you like, then run it.",
     "这是适合此工作流的扫描方案。可以随意修改，然后运行。",
 )
+_NO_PROPOSAL = Text("Choose the inputs to vary, and their values.", "请选择要调整的输入及其取值。")
 RUN_SWEEP = Text("Run the sweep", "运行扫描")
 _NOT_YET = Text("Nothing has been queued yet.", "目前尚未加入队列。")
 _GO, _PAY = (
@@ -68,7 +69,8 @@ async def propose_sweep(bench: Workbench) -> Reply:
     """Show a form with sensible axes for the workflow's model family."""
     graph = bench.workflow.graph
     submit = Choice(RUN_SWEEP, (run_sweep.order(axes=None),))
-    bench.parts.append(form := SweepForm(_PROPOSAL, graph, await asyncio.to_thread(propose, graph), submit))
+    axes = await asyncio.to_thread(propose, graph)
+    bench.parts.append(form := SweepForm(_PROPOSAL if axes else _NO_PROPOSAL, graph, axes, submit))
     return form.plain()
 
 

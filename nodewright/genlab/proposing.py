@@ -15,6 +15,7 @@ from nodewright.genlab.values import in_range
 from nodewright.graph.view import Graph
 
 _USUAL_COUNT, _SEED_COUNT, _MOST_LISTED = 3, 4, 6
+_LARGEST = 1e30
 _USUAL_OPTIONS = {
     "sampler_name": ("euler", "dpmpp_2m", "euler_ancestral", "uni_pc", "dpmpp_2m_sde", "heun", "ddim"),
     "scheduler": ("simple", "normal", "beta", "karras", "sgm_uniform", "exponential"),
@@ -58,12 +59,14 @@ def propose(graph: Graph) -> list[Vary]:
 def sensible_values(graph: Graph, target: Target, count: int | None = None) -> list[Value]:
     """Values to try, with the present one among them. None for a text."""
     kind, spec, now = kind_of(graph, target), spec_of(graph, target), held_value(graph, target)
+    if kind in ("seed", "number") and not (type(now) in (int, float) and abs(now) < _LARGEST):
+        now = spec.default if spec and type(spec.default) in (int, float) else 0
     if kind == "seed":
-        first, rng = max(now or 0, 0), Random(now)
+        first, rng = max(now, 0), Random(now)
         ceiling = int(min(2**32, (spec.maximum if spec else None) or 2**32))
         return [first, *rng.sample(range(ceiling), min((count or _SEED_COUNT) - 1, ceiling))]
     if kind == "number":
-        numbers = _numbers_near(graph, target, now or 0, count or _USUAL_COUNT)
+        numbers = _numbers_near(graph, target, now, count or _USUAL_COUNT)
         return list(dict.fromkeys(in_range(spec, number) if spec else number for number in numbers))
     if kind == "text":
         return []

@@ -14,7 +14,7 @@ from tests.support.workflows import FILES, node, object_info, text_to_image
 CHECKPOINT = os.environ.get("COMFYUI_TEST_CHECKPOINT")
 REAL_URL = os.environ.get("COMFYUI_URL") if CHECKPOINT else None
 REAL_PATIENCE_MS = 900_000
-SEED = 2**64 - 1
+SEED = 2**63 + 1
 
 
 @pytest.fixture(scope="module")

@@ -177,6 +177,14 @@ def test_proposals_follow_the_family():
     assert (steps.values, seeds.input) == ([1, 2, 4], "5.seed")
 
 
+@pytest.mark.parametrize("spoilt", ["euler", float("nan"), True])
+def test_a_value_that_is_no_number_is_proposed_around_its_default(spoilt):
+    plan, _ = planned(
+        {"cfg": [], "seed": []}, workflow(text_to_image(sampler={"cfg": spoilt, "seed": spoilt}))
+    )
+    assert (plan.axes[0].values, plan.axes[1].values[0]) == ([4, 8, 10], 0)
+
+
 def test_refining_halves_the_spacing_and_holds_the_rest():
     plan, _ = planned({"cfg": [4, 6, 8], "steps": [10, 20], "sampler": ["euler", "heun"]})
     assert [axis.values for axis in narrower(plan, (1, 1, 1), workflow().graph)] == [
