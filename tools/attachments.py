@@ -38,10 +38,14 @@ def attached(bench: Workbench, use: Use) -> int | None:
     return file
 
 
+def last_message(bench: Workbench) -> int:
+    return next((each.id for each in bench.chat.messages(1)), 0)
+
+
 def remember(bench: Workbench, file: int, use: Use) -> None:
     """A mask that was made for an earlier message's picture is not carried over to a new one."""
     known = bench.chat.get_state(_STATE, {})
-    message = next((each.id for each in bench.chat.messages(1)), 0)
+    message = last_message(bench)
     if use == "picture" and known.get("message") != message:
         known.pop("mask", None)
     bench.chat.set_state(_STATE, {**known, use: file, "message": message})

@@ -19,7 +19,7 @@ from tools.base import Choice, Reply, ToolError, tool
 from tools.editing import keep_if_no_worse
 from tools.example import EXAMPLE_NAME, broken_example
 from tools.repairing import REPAIR
-from tools.rewriting import WAITING, apply_recipes, order_for
+from tools.rewriting import apply_recipes, order_for, waiting_recipes
 from tools.symptoms import Symptoms
 from tools.workbench import Workbench
 
@@ -101,7 +101,7 @@ async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
     words = re.sub(r"(?: ?\[[^][]*\.\w+\])+$", "", message)[:_LONGEST_REQUEST]
     reading = await asyncio.to_thread(read_request, words, bench.workflow) if bench.has_workflow else None
     asked = [w for w in (reading.wishes if reading else ()) if not isinstance(w, Locking) and w.takes_picture]
-    waiting = [] if reading or not bench.has_workflow else bench.chat.get_state(WAITING, [])
+    waiting = [] if reading or not bench.has_workflow else waiting_recipes(bench)
     is_inpainting = any(isinstance(w, Inpaint) for w in asked) or any(
         w["recipe"] == "inpaint" for w in waiting
     )

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -12,7 +12,7 @@ from nodewright.recipes import Inpaint, NeedsPicture, Recipe, apply_recipe
 from nodewright.recipes.locks import Lock
 from nodewright.recipes.repainting import PAINT_A_MASK
 from nodewright.text import Text
-from tools.attachments import remember
+from tools.attachments import last_message, remember
 from tools.base import Choice, Order, Reply, tool
 from tools.events import NEWLINE
 from tools.locking import locks_for
@@ -21,14 +21,14 @@ from tools.supplying import supplies_for, with_named_attachment
 from tools.workbench import Workbench
 
 #: The chat's state that holds the recipes that wait for a picture or a mask.
-WAITING = "recipes_waiting"
+_WAITING = "recipes_waiting"
 
 _FAILED = Text("{title}: {why}", "{title}：{why}")
 _AS_IT_WAS = Text("{title}: the workflow was like that already.", "{title}：工作流本来就是这样。")
 _DONE = Text("{title}: done.", "{title}：已完成。")
 _LEFT_ALONE = Text("Nothing was changed.", "未做任何修改。")
 _USE_MASK = Text("Use this mask", "使用此蒙版")
-_MOST_RECIPES = 30
+_MOST_RECIPES, _MESSAGES_PER_TURN = 30, 2
 
 Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Field(max_length=_MOST_RECIPES)]
 
@@ -38,7 +38,7 @@ async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] 
     """Change the workflow by recipes, in order. One that fails changes nothing, and the rest go on. `keep`
     names what the user wants left as it is: prompt, seed, size, steps, ..."""
     _ = bench.workflow
-    bench.chat.set_state(WAITING, [])
+    bench.chat.set_state(_WAITING, {})
     if not recipes:
         return bench.say(_LEFT_ALONE)
     held = [lock for what in keep for lock in locks_for(bench, what)]
@@ -54,9 +54,7 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text
         recipe = await with_named_attachment(bench, recipe)
         supplies = await supplies_for(bench, recipe)
         before = bench.workflow
-        result = await asyncio.to_thread(
-            apply_recipe, recipe, before, replace(supplies, locks=[*supplies.locks, *held])
-        )
+        result = await asyncio.to_thread(apply_recipe, recipe, before, replace(supplies, held=held))
         is_changed = result.workflow.document != before.document
         if is_changed:
             await bench.commit(result.workflow, [(result.edits, recipe.title)])
@@ -76,7 +74,19 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text
 
 def _wait(bench: Workbench, recipe: Recipe) -> None:
     unnamed = {name: "" if name in ("picture", "mask") else value for name, value in asdict(recipe).items()}
-    bench.chat.set_state(WAITING, [*bench.chat.get_state(WAITING, []), unnamed])
+    bench.chat.set_state(
+        _WAITING, {"recipes": [*waiting_recipes(bench), unnamed], "message": last_message(bench)}
+    )
+
+
+def waiting_recipes(bench: Workbench) -> list[dict[str, Any]]:
+    """Those that asked for a picture. They wait for the user's next message, and no longer."""
+    waiting = bench.chat.get_state(_WAITING, {})
+    return (
+        waiting["recipes"]
+        if waiting and last_message(bench) - waiting["message"] <= _MESSAGES_PER_TURN
+        else []
+    )
 
 
 @tool("Use the mask", "使用蒙版")

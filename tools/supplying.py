@@ -31,7 +31,7 @@ async def supplies_for(bench: Workbench, recipe: Recipe) -> Supplies:
     picture = await _uploaded(bench, "picture") if wants_picture else None
     mask = await _uploaded(bench, "mask") if isinstance(recipe, Inpaint) and not recipe.mask else None
     other = await _other_workflow(bench, recipe.name) if isinstance(recipe, Chain) else None
-    supplies = Supplies(await bench.install(), bench.locks, picture, mask, other=other)
+    supplies = Supplies(await bench.install(), bench.locks, picture=picture, mask=mask, other=other)
     if isinstance(recipe, AddLora | RemoveLora | WeighLora):
         return await _with_lora_facts(bench, recipe.name, supplies)
     return supplies

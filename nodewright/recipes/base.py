@@ -41,6 +41,8 @@ class Supplies:
 
     install: InstallFacts = field(default_factory=InstallFacts)
     locks: Sequence["Lock"] = ()
+    #: What the user wants left alone this once. Unlike a lock, it yields to a change that is asked for.
+    held: Sequence["Lock"] = ()
     #: The user's attachments, by their names in ComfyUI's input folder.
     picture: str | None = None
     mask: str | None = None

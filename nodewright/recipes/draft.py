@@ -107,7 +107,8 @@ class Draft:
         self.edits.append(SetValue(*holder, value, control if has_control else None))
 
     def is_locked(self, socket: Socket) -> bool:
-        return any(lock.covers(socket) or lock.covers(self.holder(socket)) for lock in self.supplies.locks)
+        locks = (*self.supplies.locks, *self.supplies.held)
+        return any(lock.covers(socket) or lock.covers(self.holder(socket)) for lock in locks)
 
     def suggest(self, socket: Socket | None, value: Any) -> None:
         """Set a value that the user did not ask for by name, unless they have locked it."""

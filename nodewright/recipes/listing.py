@@ -17,7 +17,9 @@ def signatures() -> str:
 
 def _signature(name: str, kind: Any) -> str:
     hints = get_type_hints(kind)
-    fields = (_field(field, hints[field.name]) for field in dataclasses.fields(kind) if field.name != "recipe")
+    fields = (
+        _field(field, hints[field.name]) for field in dataclasses.fields(kind) if field.name != "recipe"
+    )
     return f"{name}({', '.join(fields)}): {' '.join((inspect.getdoc(kind) or '').replace('`', '').split())}"
 
 

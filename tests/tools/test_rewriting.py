@@ -2,11 +2,12 @@
 
 import base64
 import io
+import json
 from dataclasses import replace
 
 from PIL import Image
 
-from tests.support.workflows import text_to_image
+from tests.support.workflows import node, text_to_image
 from tools.masking import MaskRequest
 
 
@@ -96,3 +97,31 @@ async def test_the_earlier_workflow_is_chained_in(comfyui, chat):
     await chat.send("make it img2img and chain it with the previous workflow", text_to_image())
     assert [n["class_type"] for n in chat.document.values()].count("KSampler") == 2
     assert loaded(chat) == {}
+
+
+async def test_a_recipe_stops_waiting_once_the_talk_has_moved_on(comfyui, chat):
+    await chat.send("img2img from absent.png", text_to_image())
+    await chat.send("check it")
+    await chat.send("", files=[("cat.png", png("red"))])
+    assert chat.document == text_to_image()
+
+
+async def test_trigger_words_come_from_the_loras_metadata(comfyui, chat):
+    comfyui.add_file("loras", "sd15_clay.safetensors", metadata={"modelspec.trigger_phrase": "claymation"})
+    await chat.send("add the clay LoRA", text_to_image())
+    assert chat.inputs("2")["text"] == "a lighthouse at dawn, claymation"
+    await chat.send("add the clay LoRA but leave the prompt alone", text_to_image())
+    assert chat.inputs("2")["text"] == "a lighthouse at dawn"
+
+
+async def test_a_workflow_saved_in_comfyui_is_chained_in(comfyui, chat):
+    inverter = {
+        "1": node("LoadImage", image="photo.png"),
+        "2": node("ImageInvert", image=["1", 0]),
+        "3": node("SaveImage", images=["2", 0], filename_prefix="x"),
+    }
+    comfyui.add_workflow("Invert it.json", json.dumps(inverter).encode())
+    await chat.send("feed the result into my invert workflow", text_to_image())
+    assert [n["inputs"] for n in chat.document.values() if n["class_type"] == "ImageInvert"] == [
+        {"image": ["6", 0]}
+    ]

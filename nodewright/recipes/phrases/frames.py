@@ -84,7 +84,7 @@ FRAMES = (
     ),
     _Frame(
         "style",
-        r"\b(?:art )?(?:style|look)(?: of (?:it|the \w+))? (?:to|into|should be) |\brestyle(?: it| this)? (?:as"
+        r"\b(?:art )?(?:style|look)(?: of (?:it|the \w+))? (?:to|into|should be) |\bstyle: ?|\brestyle(?: it| this)? (?:as"
         r"|to|in|into|like) ",
     ),
     _Frame("style", rf"(?:风格|画风) ?{_ZH_TO}"),

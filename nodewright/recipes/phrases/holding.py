@@ -36,7 +36,7 @@ def read_holding(clause: Clause, *, was_negated: bool) -> list[Wish] | None:
         scene.locking = "unlock"
         return [Locking("unlock", what) for what in _subjects(clause) or [""]]
     if clause.has("not") and not _is_unwanted(clause):
-        is_lasting = re.search(r"(?i)\bnever\b|\bever\b|from now on|永远|以后|始终", clause.words)
+        is_lasting = re.search(r"(?i)\bnever\b(?! mind)|\bever\b|from now on|永远|以后|始终", clause.words)
         scene.locking = "lock" if is_lasting and not clause.has("lock", "add", *_VALUES) else "hold"
         note_what_is_kept(clause)
         named = [] if clause.has(*_VALUES, "add") else _roles(clause)

@@ -30,6 +30,7 @@ from nodewright.recipes.roles import prompt_sockets
 
 _RULES = (*BEFORE_FILES, read_chain, read_lora, *AFTER_FILES, read_model, read_settings)
 _HEADS = (
+    *("pose", "edge", "depth"),
     "lora",
     "controlnet",
     "hires",
@@ -110,6 +111,7 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
         is_negated = is_negated and not piece.opens_sentence and not clause.has(*VERBS, "number", "recipe")
         if is_asking or moods.is_for_another(piece.words) or clause.has("range"):
             unclear.append(piece.words)
+            _note_the_subject(clause)
             continue
         found, is_negated = _read(clause, was_negated=is_negated)
         wishes += found or []
@@ -233,7 +235,7 @@ def _read(clause: Clause, *, was_negated: bool = False) -> tuple[list[Wish] | No
     """What a clause asks for, or None if it is not understood; and whether it says to leave things be."""
     scene = clause.scene
     if moods.is_remark(clause.words) and not _opens_with_a_verb(clause):
-        scene.subject = next((token.kind for token in clause.all(*NUMBERED, "memory", "lora")), scene.subject)
+        _note_the_subject(clause)
         return [], False
     drop_old_values(clause)
     if (held := read_holding(clause, was_negated=was_negated)) is not None:
@@ -247,7 +249,13 @@ def _read(clause: Clause, *, was_negated: bool = False) -> tuple[list[Wish] | No
     is_empty = not clause.has("word") and all(
         token.kind in (*_GLUE, "product", "memory") for token in clause.all()
     )
+    is_empty = is_empty and not re.search(r"(?i)\b(?:run|render|generate)\b|生成", clause.words)
     return found if found or is_empty else None, False
+
+
+def _note_the_subject(clause: Clause) -> None:
+    named = (token.kind for token in clause.all(*NUMBERED, "memory", "lora"))
+    clause.scene.subject = next(named, clause.scene.subject)
 
 
 def _opens_with_a_verb(clause: Clause) -> bool:

@@ -9,10 +9,7 @@ from nodewright.recipes import (
     AddControlNet,
     AddReference,
     AddText,
-    CleanUp,
-    EditPrompt,
     GoFaster,
-    HiresFix,
     ImageToImage,
     Inpaint,
     Outpaint,
@@ -22,27 +19,14 @@ from nodewright.recipes import (
     Restyle,
     SwitchNode,
     TidyLayout,
-    Upscale,
     UseLessMemory,
     WeighPart,
 )
 from nodewright.recipes.controlnet import KINDS, Kind
 from nodewright.recipes.phrases.clause import Clause
+from nodewright.recipes.phrases.finishing import lettering, read_clean_up, read_hires, read_text, read_upscale
 from nodewright.recipes.phrases.settings import NUMBERED, change
 
-_COLOURS = {
-    "red|红": "#ff0000",
-    "green|绿": "#00a000",
-    "blue|蓝": "#0050ff",
-    "white|白": "#ffffff",
-    "black|黑": "#000000",
-    "yellow|黄": "#ffff00",
-    "orange|橙": "#ff8c00",
-    "pink|粉": "#ff69b4",
-    "purple|紫": "#800080",
-    "gold|金": "#ffd700",
-    "gr[ae]y|灰": "#808080",
-}
 _Part = Literal["controlnet", "hires_fix", "upscale", "text", "reference"]
 _PARTS: dict[str, _Part] = {
     "controlnet": "controlnet",
@@ -51,7 +35,7 @@ _PARTS: dict[str, _Part] = {
     "text": "text",
     "reference": "reference",
 }
-_USUAL_PADDING, _LARGEST_SCALE = 256, 8
+_USUAL_PADDING, _LEAST_PADDING = 256, 8
 
 
 def _recipes(clause: Clause) -> Iterator[Recipe]:
@@ -59,7 +43,7 @@ def _recipes(clause: Clause) -> Iterator[Recipe]:
     for token in clause.all("recipe"):
         clause.use(token)
         if isinstance(token.value, AddText):
-            yield _lettering(clause, token.value.text)
+            yield lettering(clause, token.value.text)
         elif isinstance(token.value, Restyle):
             yield replace(token.value, picture=clause.picture())
         else:
@@ -192,13 +176,14 @@ def _outpaint(clause: Clause) -> Iterator[Recipe]:
     if not (clause.has("outpaint") or is_extending):
         return
     ways = clause.all(*directions)
-    amounts = [token for token in clause.all("number") if token.value >= _LARGEST_SCALE]
+    amounts = [token for token in clause.all("number") if token.value >= _LEAST_PADDING]
     pixels = [int(token.value) for token in amounts] or [_USUAL_PADDING]
     each = pixels if len(pixels) == len(ways) else pixels[:1] * len(ways)
     sides = {side: amount for way, amount in zip(ways, each, strict=True) for side in directions[way.kind]}
     sides = sides or dict.fromkeys(directions["around"], pixels[0])
     clause.use(*ways, *amounts, *clause.all("outpaint", "extend", "size", "img2img"))
-    yield Outpaint(*(sides.get(side, 0) for side in directions["around"]), picture=clause.picture())  # type: ignore[misc]
+    left, right, top, bottom = (sides.get(side, 0) for side in directions["around"])
+    yield Outpaint(left, right, top, bottom, clause.picture())
 
 
 def _reference(clause: Clause) -> Iterator[Recipe]:
@@ -216,109 +201,13 @@ def _reference(clause: Clause) -> Iterator[Recipe]:
 
 def _image_to_image(clause: Clause) -> Iterator[Recipe]:
     has_picture = clause.has("picture_file", "picture")
-    is_input = has_picture and re.search(r"(?i)\binput\b|输入", clause.words)
+    is_input = has_picture and bool(re.search(r"(?i)\binput\b|输入", clause.words))
     is_input = is_input or (
         clause.has("picture_file") and clause.has("set", "replace", "add") and not clause.has("word")
     )
     if clause.has("img2img") or is_input or (has_picture and clause.has("start_from", "repaint")):
         yield ImageToImage(_denoise(clause), clause.picture())
         clause.take("img2img", "start_from", "repaint", "port", "text", "word")
-
-
-def _scale(clause: Clause) -> float | None:
-    if token := clause.take("times"):
-        return float(token.value)
-    if token := clause.take("percent"):
-        return float(token.value / 100 + (token.value < 100))
-    numbers = [
-        t
-        for t in clause.all("number")
-        if 1 < t.value <= _LARGEST_SCALE and not clause.has("cfg", "batch", "pictures")
-    ]
-    clause.use(*numbers[:1])
-    return float(numbers[0].value) if numbers else None
-
-
-def _hires(clause: Clause) -> Iterator[Recipe]:
-    is_resampled = clause.has("upscale") and (
-        clause.has("denoise") or re.search("(?i)latent|resampl|sample again", clause.words)
-    )
-    if clause.has("hires") or is_resampled:
-        steps, denoise = clause.amount_of("steps"), clause.amount_of("denoise", "strength")
-        scale = _scale(clause)
-        yield HiresFix(
-            scale, clause.fraction() if denoise is None else denoise, int(steps) if steps else None
-        )
-        clause.take("hires", "upscale", "resize", "detail", "up", "size")
-
-
-def _upscale(clause: Clause) -> Iterator[Recipe]:
-    is_resizing = clause.has("resize") and clause.has("result", "up") and not clause.has("cfg", "guidance")
-    if not (clause.has("upscale", "upscaler") or is_resizing):
-        return
-    named = clause.take("file", "upscaler", "quoted")
-    is_plain = clause.take("plain") or (is_resizing and not clause.has("model", "upscale"))
-    model = str(named.value or named.words) if named else "none" if is_plain else ""
-    size, resolution = clause.take("dimensions"), clause.take("resolution")
-    side = next((token for token in clause.all("number") if token.value >= _USUAL_PADDING), None)
-    width, height = size.value if size else (side.value if side else None, None)
-    if resolution:
-        width = resolution.value * 16 // 9
-    clause.use(side)
-    yield Upscale(None if width else _scale(clause), width, height, model)
-    clause.take("upscale", "resize", "model", "up", "size", "wide", "width")
-
-
-def _clean_up(clause: Clause) -> Iterator[Recipe]:
-    is_cleaning = clause.has("clean") and (
-        clause.has("artefacts", "product", "detail", "picture", "result")
-        or not clause.has("word", "prompt", "negative")
-    )
-    is_enhancing = clause.has("product") and clause.has("detail", "save")
-    if is_cleaning or is_enhancing or (clause.has("artefacts") and clause.has("remove", "down", "fixed")):
-        yield CleanUp()
-        clause.use(*clause.tokens)
-
-
-def _lettering(clause: Clause, text: str) -> AddText:
-    colour, words = clause.take("colour"), clause.words.lower()
-    code = next(
-        (code for names, code in _COLOURS.items() if colour and re.match(names, colour.words.lower())), None
-    )
-    is_top = (
-        clause.has("top")
-        and not re.search(r"on top of|over the top|图片?上[面方]?[加写叠]", words)
-        and not clause.has("bottom")
-    )
-    align: Literal["left", "center", "right"] = (
-        "left" if re.search("left|左", words) else "right" if re.search("right|右", words) else "center"
-    )
-    size = (
-        10
-        if re.search(r"\b(?:big|large|huge)|大", words)
-        else 4
-        if re.search(r"\b(?:small|tiny)|小", words)
-        else 6
-    )
-    clause.take("text", "write", "top", "bottom", "left", "right", "word", "title")
-    return AddText(
-        text, "top" if is_top else "bottom", align, code or (colour.words if colour else "#ffffff"), size
-    )
-
-
-def _text(clause: Clause) -> Iterator[Recipe]:
-    is_placed = clause.has("top", "bottom") or (clause.has("add") and clause.has("picture", "result"))
-    is_rewording = re.search(r"(?i)\b(?:change|update|set|replace) the text\b", clause.words)
-    if clause.has("quoted") and is_rewording and not is_placed and "font_size" not in clause.scene.inputs:
-        yield EditPrompt(clause.text_of(clause.all("quoted")[:1]))
-    elif clause.has("quoted") and (clause.has("text", "write") or is_placed) and not clause.has("input"):
-        yield _lettering(clause, clause.text_of(clause.all("quoted")[:1]))
-    elif clause.has("text") and clause.has("add", "write"):
-        given = re.search(
-            r"(?:[:：]\s*(.+)|\b([A-Z0-9][A-Z0-9%! ]+[A-Z0-9%!]|(?<=the text )(?!overlay).+?(?= (?:to|on|at|in) the )))",
-            clause.words,
-        )
-        yield _lettering(clause, (given[1] or given[2]).strip() if given else "")
 
 
 def _economy(clause: Clause) -> Iterator[Recipe]:
@@ -342,5 +231,5 @@ def _economy(clause: Clause) -> Iterator[Recipe]:
 BEFORE_FILES: tuple[Callable[[Clause], Iterator[Recipe]], ...] = (_recipes, _housekeeping)
 AFTER_FILES = (
     *(_removal, _controlnet, _outpaint, _inpaint, _reference, _image_to_image),
-    *(_hires, _upscale, _clean_up, _text, _economy),
+    *(read_hires, read_upscale, read_clean_up, read_text, _economy),
 )

@@ -36,8 +36,8 @@ _PHRASES = {
     "a couple of": 2,
 }
 _MULTIPLES = {
-    r"doubl(?:e|ed|ing)|twice|翻一?[倍番]|加一?倍|(?<=[加大高])一倍": 2.0,
-    r"tripl(?:e|ed|ing)": 3.0,
+    r"doubl(?:e[sd]?|ing)|twice|翻一?[倍番]|加一?倍|(?<=[加大高])一倍": 2.0,
+    r"tripl(?:e[sd]?|ing)": 3.0,
     r"quadruple": 4.0,
     r"halve|halved|(?:in |by )?half|[减砍]半|一半": 0.5,
 }

@@ -1,0 +1,180 @@
+"""Reads a description of a new workflow, and fits a ready-made one to it and to the install."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from nodewright.errors import EditError
+from nodewright.families import family_of_name, identify
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.edits import SetValue
+from nodewright.graph.files import folder_of
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts, ModelFile
+from nodewright.recipes import (
+    AddControlNet,
+    ImageToImage,
+    Inpaint,
+    Outpaint,
+    Recipe,
+    Supplies,
+    UseModel,
+    apply_recipe,
+)
+from nodewright.rules.base import Problem
+from nodewright.rules.engine import find_errors, find_problems
+from nodewright.rules.spelling import similar
+from nodewright.text import Text
+
+_INSTEAD = Text("{file} in place of {wanted}", "用 {file} 代替 {wanted}")
+
+_QUOTED = re.compile(
+    r'(?:(?:with )?(?:the )?prompt:? ?|提示词[是为：:]?)?["“「]([^"”」]+)["”」]', re.IGNORECASE
+)
+_BREAK = re.compile(
+    r"[,;，；。]|\.(?= |$)| and (?=(?:add|use|set|make|then|upscale)\b)| (?=(?:with|at|in|using) (?:an? )?(?:\d|hires))"
+)
+_MEDIUM = r"(?:(?:an? |some )?(?:image|picture|photo|video|clip)s? of )"
+_SUBJECTS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?:with )?(?:the )?(?:prompt|subject)(?: is|:)? (.+)",
+        rf"\b(?:that|which|to) (?:generate|make|draw|paint|render|create|show)s? ((?:{_MEDIUM}|an? ).+)",
+        r"\b(?:of|showing|featuring|about) ((?!(?:my|this|the attached)\b).+)",
+        rf"\bfor ((?:{_MEDIUM}|an? ).+)",
+        r"(?:主题|内容|画面|提示词)[是为：:]+(.+)",
+        r"(?:生成|画|绘制)(?!一?[个套份].{0,12}工作流$)(.{2,}?)的(?=.{0,12}工作流)",
+    )
+]
+# What can be built on a bare text-to-image workflow, where no ready-made one can run.
+_TASKS: dict[str, tuple[Recipe, ...]] = {
+    r"inpaint|局部重绘": (Inpaint(),),
+    r"outpaint|扩图": (Outpaint(left=128, right=128),),
+    r"pose|姿[势态]": (AddControlNet("pose"),),
+    r"depth|深度": (AddControlNet("depth"),),
+    r"canny|edge|线稿|边缘": (AddControlNet("edge"),),
+    r"image[ -]to[ -]image|img2img|i2i|图生图": (ImageToImage(),),
+    r"text[ -]to[ -]image|txt2img|t2i|文生图": (),
+}
+_OTHER_MEDIA = re.compile(
+    r"video|animat|[it]2v|audio|music|song|3d|mesh|upscal|background|edit|视频|动画|音[乐频]|放大|背景|编辑",
+    re.I,
+)
+_OPENING = re.compile(
+    r"^.*?\b(?:make|build|create|give|write|design|generate|set up|need|want|like)(?: me| us)? (?:an?|some) ",
+    re.I,
+)
+_MOST_MODELS_TRIED = 12
+
+
+class Description(NamedTuple):
+    #: What kind of workflow it is, as words to search by.
+    purpose: str
+    #: What it is to show: the prompt.
+    subject: str
+    #: Further wishes, such as a size or a LoRA.
+    details: str
+
+
+def read_description(request: str) -> Description:
+    quoted = _QUOTED.search(request)
+    head, *rest = (part.strip() for part in _BREAK.split(_QUOTED.sub("", request, 1)))
+    clauses, subject = [head, *filter(None, rest)], quoted[1] if quoted else ""
+    for place, clause in enumerate(clauses if not subject else ()):
+        if found := next(filter(None, (pattern.search(clause) for pattern in _SUBJECTS)), None):
+            subject = re.sub(f"^{_MEDIUM}", "", found[1].strip(), flags=re.IGNORECASE)
+            # "A video of" says what kind of workflow it is.
+            clauses[place] = clause[: found.start()] + found[1].removesuffix(subject) + clause[found.end() :]
+            break
+    purpose = _OPENING.sub("", clauses[0]).strip()
+    is_bare = not re.sub(
+        r"(?i)\b(?:new|local|simple|basic|workflow|of|an?|pictures?|images?)\b|\W|[帮我给做搭建创一个套新的本地工作流]",
+        "",
+        purpose,
+    )
+    return Description(
+        f"text to image {purpose}" if is_bare else purpose, subject, ", ".join(filter(None, clauses[1:]))
+    )
+
+
+def with_installed_models(workflow: Workflow, install: InstallFacts) -> tuple[Workflow, list[Text]]:
+    """A ready-made workflow is nobody's work yet, so a missing model may give way to one that does the same job."""
+    told = []
+    for problem in find_errors(workflow, install):
+        if problem.code == "missing-model" and problem.node and problem.input:
+            wanted = str(workflow.graph.nodes[problem.node].inputs[problem.input])
+            for file in _stand_ins(workflow, problem, wanted, install):
+                changed = workflow.apply([SetValue(problem.node, problem.input, file)])
+                if not any(p.severity == "warning" for p in find_problems(changed, install)):
+                    workflow = changed
+                    told.append(_INSTEAD.format(file=file, wanted=wanted))
+                    break
+    return workflow, list(dict.fromkeys(told))
+
+
+def _stand_ins(workflow: Workflow, problem: Problem, wanted: str, install: InstallFacts) -> Iterator[str]:
+    """Another precision first; then, but not for a LoRA or ControlNet, a file of the same family and kind."""
+    yield from (fix.substitution[1] for fix in problem.fixes if fix.substitution and fix.rememberable)
+    node = workflow.graph.nodes[problem.node or ""]
+    spec = workflow.graph.input_specs(node)[problem.input or ""]
+    folder = folder_of(node.type, spec)
+    if folder in ("checkpoints", "diffusion_models", "upscale_models"):
+        known = identify(ModelFile(folder, wanted), install)
+        for file in similar(wanted, spec.options or (), limit=_MOST_MODELS_TRIED, cutoff=0):
+            other = identify(ModelFile(folder, file), install)
+            if folder == "upscale_models" or (
+                known.family and (other.family, other.variants) == (known.family, known.variants)
+            ):
+                yield file
+
+
+def from_scratch(
+    purpose: str, catalog: Catalog, supplies: Supplies
+) -> tuple[Workflow, Sequence[Recipe]] | None:
+    """A text-to-image workflow on an installed model, and the recipes that make it serve the purpose."""
+    tasks = [recipes for pattern, recipes in _TASKS.items() if re.search(pattern, purpose, re.IGNORECASE)]
+    named = family_of_name(purpose, hints=False)
+    if _OTHER_MEDIA.search(purpose) or not (tasks or named):
+        return None
+    files = [
+        ModelFile(folder, name)
+        for folder in ("checkpoints", "diffusion_models")
+        for name in catalog.files.get(folder, ())
+    ]
+    families = {file: identify(file, supplies.install).family for file in files}
+    fitting = [
+        f
+        for f, family in families.items()
+        if (family is named if named else not family or family.media == "image")
+    ]
+    for file in sorted(fitting, key=lambda file: families[file] is None)[:_MOST_MODELS_TRIED]:
+        with contextlib.suppress(EditError):
+            made = apply_recipe(UseModel(file.name), Workflow(_plainest(), catalog), supplies).workflow
+            return Workflow(made.to_editor(), catalog), tasks[0] if tasks else ()
+    return None
+
+
+def _plainest() -> dict[str, Any]:
+    """Its checkpoint is made up. The name marks it as SD1.5, for the port to start from."""
+    sampling = {
+        "seed": 1,
+        "steps": 20,
+        "cfg": 7.0,
+        "sampler_name": "euler",
+        "scheduler": "normal",
+        "denoise": 1.0,
+    }
+    wires = {"model": ["1", 0], "positive": ["2", 0], "negative": ["3", 0], "latent_image": ["4", 0]}
+    nodes: list[tuple[str, dict[str, Any]]] = [
+        ("CheckpointLoaderSimple", {"ckpt_name": "sd15_to_be_replaced.safetensors"}),
+        ("CLIPTextEncode", {"text": "a photograph", "clip": ["1", 1]}),
+        ("CLIPTextEncode", {"text": "blurry, watermark", "clip": ["1", 1]}),
+        ("EmptyLatentImage", {"width": 512, "height": 512, "batch_size": 1}),
+        ("KSampler", sampling | wires),
+        ("VAEDecode", {"samples": ["5", 0], "vae": ["1", 2]}),
+        ("SaveImage", {"images": ["6", 0], "filename_prefix": "ComfyUI"}),
+    ]
+    return {
+        str(number): {"class_type": kind, "inputs": inputs} for number, (kind, inputs) in enumerate(nodes, 1)
+    }
