@@ -26,6 +26,7 @@ _FILE = re.compile(
 )
 _LORA_TAG = re.compile(r"<lora:([^:>]+)(?::(-?[\d.]+))?>")
 
+_LOOK_AHEAD = 160
 _OWN_WORDS = re.compile(
     r"^(?:the (?:words?|phrases?|tags?|terms?) |[:：]\s*)|(?: instead| please| too| as well| out|这个词|这几个字|吧)+$",
     re.I,
@@ -39,6 +40,7 @@ def mark_literals(request: str, scene: Scene) -> str:
         return scene.mark(FileName(words) if is_file else Quoted(words))
 
     request = _QUOTE.sub(quotation, re.sub(MARK, "", request)).replace("’", "'")
+    request = re.sub(r"\s+", lambda gap: "\n" if "\n" in gap[0] else " ", request)
     request = _LORA_TAG.sub(
         lambda tag: f" lora {scene.mark(Quoted(tag[1]))} strength {tag[2] or 1} ", request
     )
@@ -93,7 +95,7 @@ def _end_of_text(words: str, start: int, is_request: Callable[[str], bool], *, i
     breaks = [found for found in BREAK.finditer(words, start) if found.start() > start]
     for found, following in zip(breaks, [*breaks[1:], None], strict=False):
         clause = words[found.end() : following.start() if following else None]
-        frame = _first_frame(words[found.end() :])
+        frame = _first_frame(words[found.end() : found.end() + _LOOK_AHEAD])
         opens_frame = frame is not None and frame[1].start() < len(clause)
         if (is_short and found[0].strip() != "and") or opens_frame or (clause and is_request(clause)):
             return found.start()

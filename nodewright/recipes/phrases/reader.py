@@ -99,10 +99,12 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     if moods.wants_a_new_workflow(words):
         return None
     words = mark_prompts(words, scene, lambda clause: _is_request(clause, scene))
+    if len(BREAK.findall(words)) > _MOST_CLAUSES:
+        return None
     wishes: list[Wish] = []
     unclear: list[str] = []
     is_asking = is_negated = False
-    pieces = _pieces(_narrowed(words), scene)[:_MOST_CLAUSES]
+    pieces = _pieces(_narrowed(words), scene)
     for piece in (piece for piece in pieces if piece.clause.has("keep")):
         note_what_is_kept(piece.clause)
     for piece in pieces:
