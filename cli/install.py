@@ -97,8 +97,9 @@ async def _install(bench: Workbench, missing: Missing) -> None:
 
 def _closing(left: Missing, *, has_installed: bool, has_errors: bool) -> list[Text]:
     if not left.needs:
-        return [NOTHING_MISSING, *([_OTHER_ERRORS] if has_errors else [])]
-    lines = [_STILL.format(names=Text.join(need.name for need in left.needs))] if has_installed else []
+        return [*([] if has_installed else [NOTHING_MISSING]), *([_OTHER_ERRORS] if has_errors else [])]
+    absent = [need.name for need in left.needs if not need.awaits_restart]
+    lines = [_STILL.format(names=Text.join(absent))] if has_installed and absent else []
     lines += [_ADD_YES] if left.installable and not has_installed else []
     return lines + ([_RESTART] if any(need.awaits_restart for need in left.needs) else [])
 

@@ -30,7 +30,6 @@ ABSENCES = ("missing-model", "unknown-node")
 MOST_SHOWN = 50
 
 _LACKS = Text("This workflow needs the following.", "这个工作流还需要以下内容。")
-_ON_A_CLICK = Text("Nothing is installed until you say so.", "在你确认之前不会安装任何内容。")
 _PACKS_ARE_CODE = Text(
     "A node pack is a program that runs with your rights.", "节点包是程序，会以你的权限运行。"
 )
@@ -54,7 +53,7 @@ class Missing(Part):
 
     @property
     def words(self) -> Text:
-        parts = [_LACKS, *([_ON_A_CLICK] if self.installable else [])]
+        parts = [_LACKS]
         parts += [_PACKS_ARE_CODE] if any(need.is_pack and need.source for need in self.needs) else []
         return Text.join([*parts, *([_MORE.format(count=self.left_out)] if self.left_out else [])], SPACE)
 

@@ -74,8 +74,7 @@ class Need:
 
 
 def size_words(count: int) -> str:
-    scale, unit = next((pair for pair in _UNITS if count >= pair[0]), _UNITS[-1])
-    return f"{count / scale:.1f} {unit}"
+    return next((f"{count / scale:.1f} {unit}" for scale, unit in _UNITS if count >= scale), f"{count} B")
 
 
 def shortened(name: str) -> str:

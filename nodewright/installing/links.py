@@ -37,7 +37,7 @@ class WorkflowLinks:
         name = base_name(wanted).lower()
         for table in (_listed(node.properties.get("models")), *self._shared):
             links = [link for key, link in table if key == name]
-            if len({link.url.partition("?download=")[0] for link in links}) == 1:
+            if len({plain_link(link.url) for link in links}) == 1:
                 yield max(links, key=lambda link: bool(link.sha256))
 
     @cached_property
@@ -80,6 +80,11 @@ def _in_note(node: Mapping[str, Any]) -> Iterator[tuple[str, Link]]:
             url = found.rstrip(".,;:!*")
             for name in (unquote(re.split(r"[?#]", url)[0]), label.replace("\\_", "_").strip("`* ")):
                 yield base_name(name).lower(), Link(url)
+
+
+def plain_link(link: str) -> str:
+    """For comparing: without what Hugging Face's download button adds."""
+    return link.removesuffix("?download=true")
 
 
 def file_address(link: str, mirror: str = "") -> httpx.URL:

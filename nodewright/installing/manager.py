@@ -32,6 +32,11 @@ _FORBIDDEN = Text(
     "ComfyUI-Manager 的安全设置禁止此操作。Manager 的 config.ini 中 security_level 须为 normal 或更低；"
     "如果 ComfyUI 允许其他电脑访问，network_mode 还须为 personal_cloud。",
 )
+_REFUSED = Text(
+    "ComfyUI-Manager refused it, because of its security_level or network_mode, or because it is not on "
+    "Manager's list. ComfyUI's log says which.",
+    "ComfyUI-Manager 拒绝了此操作：原因是它的 security_level 或 network_mode 设置，或该项不在它的列表中。详见 ComfyUI 的日志。",
+)
 _FAILED = Text(
     "ComfyUI-Manager could not install it: {cause} (details are in ComfyUI's log).",
     "ComfyUI-Manager 未能安装：{cause}（详情见 ComfyUI 的日志）。",
@@ -130,7 +135,7 @@ class Manager:
             if self._connection.read(
                 await self._post(f"{_QUEUE}/batch", batch), lambda reply: reply["failed"]
             ):
-                raise InstallError(_FORBIDDEN)
+                raise InstallError(_REFUSED)
         else:
             await self._post(
                 f"{_QUEUE}/task", {"ui_id": task, "client_id": _CLIENT, "kind": kind, "params": what}

@@ -13,7 +13,7 @@ from nodewright.install_facts import Download
 from nodewright.installing import places
 from nodewright.installing.addresses import host_of, is_hub, parse_link, written_addresses
 from nodewright.installing.items import InstallError, ManagerEntry, ModelInstall, Need, shortened
-from nodewright.installing.links import Link, WorkflowLinks, file_address
+from nodewright.installing.links import Link, WorkflowLinks, file_address, plain_link
 from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
 from nodewright.installing.soundness import PICKLES
@@ -51,6 +51,10 @@ _PICKLE = Text(
 _STRANGE_HOST = Text(
     "The workflow's author chose this host. It is not one of the usual model sites.",
     "这个主机由工作流作者指定，不是常见的模型网站。",
+)
+_NOT_THE_USUAL = Text(
+    "A model of this name is known at another link than the one that the workflow gives.",
+    "同名模型有已知的下载链接，但工作流给出的是另一个链接。",
 )
 _UNENCRYPTED = Text(
     "The link is not encrypted, and has no hash to check the file by.",
@@ -114,15 +118,14 @@ class MissingModels:
             link, url = self._first_usable(links)
         except InstallError as error:
             return replace(need, notes=(error.text,))
-        is_known = (
-            known is not None and known.url.partition("?download=")[0] == link.url.partition("?download=")[0]
-        )
+        is_known = known is not None and plain_link(known.url) == plain_link(link.url)
+        unusual = [_NOT_THE_USUAL] if known and not is_known else []
         need = replace(
             need,
             source=host_of(url),
             size=known.size if known and is_known else None,
             link=redact(str(url)),
-            warnings=tuple(_warnings(file.name, link, is_known=is_known)),
+            warnings=(*_warnings(file.name, link, is_known=is_known), *unusual),
         )
         if not self.site.is_here:
             why = _UNLISTED if self.site.manager else _NO_MANAGER if self.site.url else _NO_SERVER
@@ -165,7 +168,9 @@ class MissingModels:
             for entry in self.entries_for(base_name(wanted))
             if places.kind_of_folder(entry.save_path) in (folder, "default")
         ]
-        linked = [entry for entry in entries if any(link.url.startswith(entry.url) for link in links)]
+        linked = [
+            entry for entry in entries if plain_link(entry.url) in (plain_link(link.url) for link in links)
+        ]
         fitting = linked or ([] if is_generic(wanted) else entries)
         return fitting[0] if len({entry.url for entry in fitting}) == 1 else None
 

@@ -99,14 +99,14 @@ def _need(node: Node, known: list[str], lists: _Lists, site: Site) -> tuple[Pack
     pack = named or _likely_pack(known, providers)
     if pack is None:
         return None, Need(name=shortened(node.type), is_pack=True, notes=(_NO_PACK,))
-    is_listed = pack.repository.lower() in map(str.lower, known) or (
-        pack.is_registered and pack.id in providers
-    )
-    warnings = [] if is_listed else [_ONLY_THE_WORKFLOW]
-    warnings += [_ONE_OF_SEVERAL.format(count=len(known))] if not named and len(known) > 1 else []
-    install = _for_manager(pack, providers if is_listed else [], lists) if site.manager else None
+    is_known = pack.repository.lower() in map(str.lower, known)
+    install = _for_manager(pack, providers if is_known else [], lists) if site.manager else None
     how, commands = ((), ()) if install else by_hand(pack, site)
     is_from_registry = install.is_registered if install else not pack.repository
+    # A known repository beside it, or a similar name, says nothing for an id in the registry.
+    is_vouched_for = (install or pack).id in providers if is_from_registry else is_known
+    warnings = [] if is_vouched_for else [_ONLY_THE_WORKFLOW]
+    warnings += [_ONE_OF_SEVERAL.format(count=len(known))] if not named and len(known) > 1 else []
     return install or pack, Need(
         name=(install or pack).id,
         is_pack=True,

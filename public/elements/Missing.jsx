@@ -7,7 +7,7 @@ function Commands({ commands }) {
   const copy = () => navigator.clipboard.writeText(commands).then(() => setCopied(true));
   return (
     <div className="flex w-full items-start gap-2 rounded-md bg-muted p-2">
-      <pre className="text-xs" style={{ flex: 1, minWidth: 0, margin: 0, whiteSpace: "pre-wrap", overflowWrap: "anywhere" }}>
+      <pre className="text-xs" style={{ flex: 1, minWidth: 0, margin: 0, overflowX: "auto", paddingBottom: 4 }}>
         {commands}
       </pre>
       {navigator.clipboard && (

@@ -171,6 +171,12 @@ async def test_a_registered_pack_is_installed_by_its_id_and_only_once(chat, comf
     ]
 
 
+async def test_a_known_repository_does_not_vouch_for_an_id_beside_it(chat, manager):
+    await chat.send("fix it", only_a_pack("Flip", FLIP | {"cnr_id": "flip"}))
+    [need] = listed(chat).installable
+    assert (need.source, need.warnings[0].en[:17]) == ("registry.comfy.org", "Only the workflow")
+
+
 async def test_manager_is_not_given_a_name_that_means_another_repository(chat, comfyui, manager):
     comfyui.add_file("upscale_models", "there.safetensors")
     await chat.send("fix it", only_a_pack("Flip", {"aux_id": "bob/ComfyUI-Flip"}))

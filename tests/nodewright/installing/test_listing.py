@@ -85,6 +85,13 @@ def test_the_indexes_give_what_the_workflow_does_not(needs):
     assert (need.source, need.size, need.install.sha256) == ("files.example", None, "ab" * 32)
 
 
+def test_a_known_name_at_another_link_is_warned_of(needs):
+    known = Download(f"{HUB}?download=true", "upscale_models")
+    assert needs(shared(url=HUB), known)[0].warnings == ()
+    [warning] = needs(shared(url=HUB.replace("ann", "eve")), known)[0].warnings
+    assert "another link" in warning.en
+
+
 def test_pickles_strange_hosts_and_plain_http_are_warned_of(needs):
     [need] = needs(shared("alpha_4x.pth", "http://huggingfаce.co/a"))
     assert need.source.startswith("xn--")
