@@ -17,6 +17,7 @@ from agents.turn import Turn
 from nodewright.errors import ModelError
 from nodewright.secrets import hider, redact, secrets_of
 from nodewright.text import SPACE, Text
+from nodewright.tracing import span, with_trace_id
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -72,7 +73,13 @@ async def ask(
     started = time.monotonic()
     try:
         async with asyncio.timeout(settings.turn_seconds - shared.seconds):
-            reply = await model.ask(messages, tools, on_text=on_text, hide=hide)
+            with span("model", model.settings.name) as recorded:
+                reply = await model.ask(messages, tools, on_text=on_text, hide=hide)
+                recorded.facts |= {
+                    "tokens_in": reply.tokens_in,
+                    "tokens_out": reply.tokens_out,
+                    "output": reply.text,
+                }
     except TimeoutError:
         raise _over_cap("turn_seconds", settings.turn_seconds) from None
     finally:
@@ -110,7 +117,7 @@ def give_up(turn: Turn, error: ModelError) -> None:
     """Say, once, why the rest of the turn goes by rules."""
     if turn.model is not None:
         turn.model = None
-        turn.bench.say(Text.join([error.text, _GOING_ON], SPACE))
+        turn.bench.say(with_trace_id(Text.join([error.text, _GOING_ON], SPACE)))
 
 
 def _over_cap(setting: str, cap: float) -> ModelError:

@@ -2,6 +2,7 @@
 
 import asyncio
 import uuid
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,6 +15,7 @@ from llama_index.core.workflow import Event as WorkflowEvent
 from pydantic import PrivateAttr
 
 from agents.consulting import Consultation
+from agents.planning import plan_for
 from agents.toolbox import HANDOFF, function_tool
 from agents.turn import Handoff, Turn
 from nodewright.errors import NodewrightError
@@ -21,7 +23,8 @@ from nodewright.rules.base import Area
 from nodewright.text import Text
 from nodewright.tracing import begin_span, span, with_trace_id
 from tools.base import Order, Tool
-from tools.events import AgentStarted
+from tools.events import AgentStarted, Interim, Say
+from tools.plans import State
 from tools.workbench import Workbench
 
 _STALE = Text(
@@ -156,13 +159,41 @@ class Specialist(FunctionAgent):
         return outcome
 
     async def carry_out(self, order: Order) -> bool:
-        """Do what the user or a rule asked for. A failure is told, and what was to follow is dropped."""
+        """Do what the user or a rule asked for. A failure is told, and what depended on it is dropped.
+
+        False if that leaves nothing to go on with."""
+        turn, parts = self.turn, self.bench.parts
+        said = len(parts)
+        self._mark(order, "running")
         is_stale = order.snapshot is not None and order.snapshot != self.bench.state["snapshot"]
-        failure = _STALE if is_stale else (error := (await self.call(order)).error) and error.text
-        if failure:
-            self.bench.say(with_trace_id(failure))
-            self.turn.agenda.clear()
-        return not failure
+        failure = _STALE if is_stale else await self.perform(order)
+        if failure is None:
+            is_asking = any(isinstance(part, Say) and part.choices for part in parts[said:])
+            self._mark(order, "failed" if self.bench.has_crashed else "asked" if is_asking else "done")
+            return True
+        self.bench.say(with_trace_id(failure))
+        self._mark(order, "failed")
+        steps = turn.plan.steps if turn.plan and order.step is not None else ()
+        turn.agenda = deque(
+            o for o in turn.agenda if steps and o.step is not None and steps[o.step].state != "held"
+        )
+        return bool(steps)
+
+    async def perform(self, order: Order) -> Text | None:
+        """What went wrong, if anything."""
+        error = (await self.call(order)).error
+        return error.text if error else None
+
+    def schedule(self, orders: Sequence[Order], after: Mapping[int, Sequence[int]] | None = None) -> None:
+        """Put orders on the agenda: as a plan that the user sees, if they are a compound request."""
+        plan = plan_for(orders, after)
+        self.turn.plan = plan or self.turn.plan
+        self.turn.agenda = deque(plan.orders() if plan else orders)
+
+    def _mark(self, order: Order, state: State) -> None:
+        if self.turn.plan and order.step is not None:
+            self.turn.plan.mark(order.step, state)
+            self.bench.emit(Interim("plan", self.turn.plan))
 
     async def carry_out_own_orders(self) -> bool:
         while order := self.next_own_order():
@@ -184,6 +215,8 @@ class Specialist(FunctionAgent):
         """Towards whoever takes the next order, by the shortest way along the handoff edges."""
         if not self.turn.agenda:
             return None
+        if self.turn.plan is None:
+            self.schedule(list(self.turn.agenda))
         order = self.turn.agenda[0]
         ways = [(name, name) for name in self.colleagues]
         for first, last in ways:
@@ -194,11 +227,16 @@ class Specialist(FunctionAgent):
         raise LookupError(f"no agent has the tool {order.tool}")
 
     async def consult(
-        self, task: str, facts: str = "", *, to_user: bool = True, until: Callable[[], bool] = bool
+        self,
+        task: str,
+        facts: str = "",
+        *,
+        to_user: bool = True,
+        until: Callable[[], bool] = bool,
+        also: Sequence[Tool] = (),
     ) -> Handoff | None:
-        """Let the model work with the offered tools until it answers, hands off, or `until` holds.
-
-        A model that speaks `to_user` has finished the request when it answers."""
+        """Let the model work with the offered tools, and those `also` given, until it answers,
+        hands off, or `until` holds. A model that speaks `to_user` has finished the request when it answers."""
         colleagues = {name: self._team[name].duty for name in self.colleagues} if to_user else {}
-        consultation = Consultation(self.turn, self.offered, colleagues, self.call, to_user=to_user)
+        consultation = Consultation(self.turn, [*self.offered, *also], colleagues, self.call, to_user=to_user)
         return await consultation.run(self.role, task, facts, until)

@@ -22,16 +22,16 @@ def opening(turn: Turn, role: str, task: str, facts: str) -> list[ChatMessage]:
     """The request comes last, where a small model attends to it most."""
     earlier = [f"{m.role}: {m.content[:_MESSAGE_LENGTH]}" for m in turn.history[-_EARLIER_MESSAGES:]]
     sections = {
-        "Earlier in this chat": _as_data("\n".join(earlier)),
-        "Facts": _as_data(facts),
-        "Already done for this request (do not repeat it)": _as_data(
+        "Earlier in this chat": as_data("\n".join(earlier)),
+        "Facts": as_data(facts),
+        "Already done for this request (do not repeat it)": as_data(
             "\n".join(f"- {line[:_DONE_LENGTH]}" for line in turn.done[-_DONE_LINES:])
         ),
         "Why it was handed to you": turn.handoff.reason.en if turn.handoff else "",
         "Your task": task,
         "The user's request": turn.request[:_REQUEST_LENGTH] or "Repair this workflow.",
     }
-    rules = HOUSE_RULES.format(language=_LANGUAGES[turn.bench.language])
+    rules = HOUSE_RULES.format(language=language_name(turn))
     body = "\n\n".join(f"{title}:\n{content}" for title, content in sections.items() if content)
     return [
         ChatMessage(role="system", content=f"{rules}\n\n{role}"),
@@ -39,7 +39,11 @@ def opening(turn: Turn, role: str, task: str, facts: str) -> list[ChatMessage]:
     ]
 
 
-def _as_data(content: str) -> str:
+def language_name(turn: Turn) -> str:
+    return _LANGUAGES[turn.bench.language]
+
+
+def as_data(content: str) -> str:
     return f"<data>\n{content.replace('</data>', '< /data>')}\n</data>" if content else ""
 
 

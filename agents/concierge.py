@@ -6,6 +6,8 @@ from nodewright.text import Text
 from tools.advising import advice_for, advise
 from tools.checking import describe_workflow
 from tools.continuing import attach_continuation, continue_after
+from tools.creating import create_workflow
+from tools.delegating import remote_tools, use_mcp_tool
 from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
 from tools.opening import open_file, open_workflow, use_as_input
@@ -27,12 +29,21 @@ change the user wants, hand off to Rewrite, even if a run is to follow. To compa
 and runs, hand off to Lab. Hand off straight away, without \
 looking at the workflow first. A question or a remark changes nothing: answer it yourself, from the Facts \
 or by reading the workflow. Never name a node, pack, model, LoRA or workflow from memory: `search` for it, and \
-name only what it finds. For a new workflow, `search` workflows. Where nothing is found, say so."""
+name only what it finds. For a new workflow, call create_workflow. Where nothing is found, say so."""
     colleagues = ("Debug", "Rewrite", "Lab")
-    offered = (search, explain, continue_after, describe_workflow, open_workflow, undo, send_to_comfyui)
+    offered = (
+        search,
+        explain,
+        continue_after,
+        create_workflow,
+        describe_workflow,
+        open_workflow,
+        undo,
+        send_to_comfyui,
+    )
     reserved = (
         *(open_file, use_as_input, offer_help, forget_substitutions),
-        *(advise, search_status, use_workflow, attach_continuation),
+        *(advise, search_status, use_workflow, attach_continuation, use_mcp_tool),
     )
 
     async def work(self) -> Handoff | None:
@@ -90,7 +101,10 @@ name only what it finds. For a new workflow, `search` workflows. Where nothing i
             else "none yet"
         )
         server = "connected" if self.bench.catalog.source == "live" else "not connected"
+        remote = await remote_tools(self.bench)
+        facts = [f"Workflow: {loaded}. ComfyUI: {server}.", remote and f"MCP tools:\n{remote}", retrieved]
         return await self.consult(
             "Answer the request, or hand it off.",
-            f"Workflow: {loaded}. ComfyUI: {server}.\n{retrieved}".strip(),
+            "\n".join(filter(None, facts)),
+            also=[use_mcp_tool] if remote else [],
         )

@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 from agents.base import Specialist
 from agents.turn import Handoff
+from agents.unloading import unload_model, unload_offer
 from nodewright.rules.base import Problem
 from nodewright.rules.wording import counted
 from nodewright.text import Text
+from tools.base import Choice, Order
 from tools.checking import check_workflow, inspect_node
 from tools.diagnosing import diagnose_error, write_forum_report
 from tools.ledger import MAX_ROUNDS
@@ -17,6 +21,8 @@ _KINDS = {
     "structure": Text("structure problem", "结构问题"),
 }
 _OUTLINE_BUDGET = 3000
+_ASKED_TO_UNLOAD = "asked_to_unload"
+_UNLOAD_AND_RUN, _JUST_RUN = Text("Unload it and run", "卸载后运行"), Text("Just run", "直接运行")
 
 
 class Debug(Specialist):
@@ -29,7 +35,7 @@ wrong, change nothing and explain. For a change that is no repair, hand off to \
 Concierge. When the request is met, or only the user can go further, answer."""
     colleagues = ("Link", "Parameter", "Bugfix", "Concierge")
     offered = (check_workflow, repair_workflow, run_workflow, trial_run, inspect_node)
-    reserved = (diagnose_error, write_forum_report)
+    reserved = (diagnose_error, write_forum_report, unload_model)
 
     async def work(self) -> Handoff | None:
         turn, ledger = self.turn, self.bench.ledger
@@ -37,13 +43,37 @@ Concierge. When the request is met, or only the user can go further, answer."""
             if ledger.repairing and (handoff := await self._next_round()):
                 return handoff
             if order := self.next_own_order():
-                await self.carry_out(order)
+                if not await self._offers_to_unload(order):
+                    await self.carry_out(order)
             elif turn.agenda or not (turn.is_open and turn.model):
                 return self.pass_on()
             elif handoff := await self.consult(
                 "Finish the request.", await self._facts(), until=lambda: ledger.repairing
             ):
                 return handoff
+
+    async def _offers_to_unload(self, order: Order) -> bool:
+        """A local language model shares the GPU. Whoever declines to unload it is not asked again in that chat."""
+        chat, model = self.bench.chat, self.turn.model
+        if order.tool == unload_model.name:
+            chat.set_state(_ASKED_TO_UNLOAD, False)
+        has_unloaded = any(line.startswith(unload_model.name) for line in self.turn.done)
+        if (
+            order.tool != run_workflow.name
+            or order.consented
+            or has_unloaded
+            or chat.get_state(_ASKED_TO_UNLOAD)
+        ):
+            return False
+        if offer := await unload_offer(self.bench, model.settings if model else None):
+            chat.set_state(_ASKED_TO_UNLOAD, True)
+            again = replace(order, step=None)
+            self.bench.say(
+                offer,
+                Choice(_UNLOAD_AND_RUN, (unload_model.order(), again), "play"),
+                Choice(_JUST_RUN, (again,)),
+            )
+        return offer is not None
 
     async def _next_round(self) -> Handoff | None:
         """Check, and send the first kind of problem that is still worth a try to its specialist."""
@@ -62,7 +92,10 @@ Concierge. When the request is met, or only the user can go further, answer."""
         if untried or any(ledger.owner(problem) != problem.area for problem in errors):
             await self.carry_out(write_forum_report.order())
         elif not errors and ledger.wants_result:
-            self.turn.agenda.appendleft(run_workflow.order())
+            # In a plan, it stands for the run that crashed.
+            steps = self.turn.plan.steps if self.turn.plan else ()
+            place = next((n for n, step in enumerate(steps) if step.order.tool == run_workflow.name), None)
+            self.turn.agenda.appendleft(replace(run_workflow.order(), step=place))
         ledger.wants_result = False
         return None
 

@@ -28,7 +28,7 @@ from nodewright.text import Language, Text, detect_language
 from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.keeping import keep
 from tools.base import Order
-from tools.events import Answer, Event, LanguageChosen, Say, Usage
+from tools.events import Answer, Event, LanguageChosen, Report, Say, Usage
 from tools.keeping import note_turn
 from tools.opening import open_file
 from tools.reporting import final_parts
@@ -167,6 +167,9 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
 async def _conclude(turn: Turn) -> Answer:
     bench = turn.bench
     await asyncio.to_thread(note_turn, bench)
-    answer = Answer(await final_parts(bench), bench.language, turn.agents, turn.usage)
+    parts = await final_parts(bench)
+    if turn.plan:
+        parts.insert(int(isinstance(parts[0], Report)), turn.plan)
+    answer = Answer(parts, bench.language, turn.agents, turn.usage)
     await asyncio.to_thread(bench.chat.add_message, "assistant", answer.plain())
     return answer

@@ -11,6 +11,7 @@ from nodewright.store import Message
 from nodewright.text import Text
 from tools.base import Order
 from tools.events import Usage
+from tools.plans import Plan
 from tools.workbench import Workbench
 
 
@@ -28,6 +29,7 @@ class Turn:
     model: Model | None = None
     #: What is still to be done, in order.
     agenda: deque[Order] = field(default_factory=deque)
+    plan: Plan | None = None
     #: True while the request has a part that only the model can make sense of.
     is_open: bool = False
     #: The handoff that brought the present agent in.

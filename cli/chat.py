@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     require_password_for(args.host)
     url = f"http://{HOST if args.host == '0.0.0.0' else args.host}:{args.port}"
-    _require_free(args.host, args.port, url)
+    require_free(args.host, args.port, url)
     root = _prepare_root(args.port)
     os.environ.update(CHAINLIT_APP_ROOT=str(root), CHAINLIT_HOST=args.host, CHAINLIT_PORT=str(args.port))
     # Chainlit reads a .env wherever it is started, and either of these would send the chats elsewhere.
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     return FINE
 
 
-def _require_free(host: str, port: int, url: str) -> None:
+def require_free(host: str, port: int, url: str) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:

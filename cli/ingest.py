@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import os
 import sys
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -134,8 +133,7 @@ def _describer(knowledge: Knowledge) -> Describer:
     if (settings := model_settings()) is None:
         raise InputError(_NO_MODEL)
     language = ChatModel(settings.base_url, settings.name, settings.api_key)
-    sighted = os.environ.get("NODEWRIGHT_VISION_MODEL", "").strip()
-    vision = replace(language, name=sighted) if sighted else None
+    vision = replace(language, name=settings.vision_model) if settings.vision_model else None
     return Describer(knowledge.settings.folder / "answers", language, vision)
 
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "storage": "show how much disk space the chats take, and prune them on request",
     "trace": "show a recent turn as a tree, with times and tokens",
     "users": "list, add or remove the accounts of a shared Nodewright",
+    "mcp": "serve the tools to Claude, Cursor and other MCP clients",
     "doctor": "test the connection to ComfyUI and to the language model",
     "catalog": "write a catalog of ComfyUI's core nodes, without files or descriptions",
 }
@@ -37,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "chat")
-    args = _parser(words[0]).parse_args(words)
+    args = parser_for(words[0]).parse_args(words)
     try:
         status: int = args.run(args)
     except NodewrightError as error:
@@ -52,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser(chosen: str) -> argparse.ArgumentParser:
+def parser_for(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="nodewright", description="A copilot for ComfyUI.")
     parser.add_argument("--version", action="version", version=_version() if chosen == "--version" else "")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

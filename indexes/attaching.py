@@ -15,7 +15,7 @@ from nodewright.graph.specs import ANY, InputSpec, types_overlap
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.spelling import same_files
 
-MOST_NEW_NODES = 8
+MOST_NEW_NODES = 12
 SECOND_PASS_DENOISE = 0.5
 MOST_TRIED, MOST_REORDERED = 60, 12
 # Each such input wants a value of its own, where one model or VAE serves many.
@@ -91,7 +91,8 @@ class _Builder:
         self.is_borrowed = start is None or self.known.is_borrowed(start, self.anchor)
         spec = self.graph.catalog[candidate.type]
         gives = {output.type for output in spec.outputs}
-        if "VIDEO" in gives and self.family and self.family.media == "image" and not spec.costs_money:
+        films_a_still = "VIDEO" in gives and self.graph.output_type(link) == "IMAGE" and not spec.costs_money
+        if films_a_still and self.family and self.family.media == "image":
             raise _Unfit
         passes_on = (
             self.graph.output_type(link) in gives and not spec.is_output and spec.name not in _DISCARDING
@@ -153,6 +154,10 @@ class _Builder:
         links = {
             name: link for name, link in given.items() if name in specs and self._fits(link, specs[name])
         }
+        if given and not links:
+            # The example is from a release in which the node had other inputs.
+            link = next(iter(given.values()))
+            links = dict(islice(((name, link) for name, spec in specs.items() if self._fits(link, spec)), 1))
         # A helper loads or starts something. More than that is copied only from an example of this very node.
         is_helper = not any(spec.type in _UNSHARED and spec.required for spec in specs.values())
         if not links and (given or (self.is_borrowed and not is_helper)):

@@ -111,6 +111,8 @@ class Order:
     snapshot: int | None = None
     #: Whose it is, where several specialists have the tool.
     area: Area | None = None
+    #: Its place in the turn's plan.
+    step: int | None = None
 
 
 class Choice(NamedTuple):

@@ -104,13 +104,6 @@ def value_edit(graph: Graph, node_id: str, name: str, value: Any) -> SetValue:
     return SetValue(*holder, value, "fixed" if holder.input in graph.nodes[holder.node].controls else None)
 
 
-@tool("Set values", "设置参数")
-async def set_values(bench: Workbench, settings: list[Setting], why: Why) -> Reply:
-    """Give inputs of nodes new values, all or none: prompts, numbers, options, installed files."""
-    edits = [value_edit(bench.workflow.graph, s.node, s.input, s.value) for s in settings]
-    return await keep_if_no_worse(bench, edits, Text.same(why))
-
-
 @tool("Correct values", "更正参数")
 async def correct_values(bench: Workbench, settings: list[Setting], why: Why) -> Reply:
     """Set values that no numbered option offers, all or none. It cannot swap model files."""

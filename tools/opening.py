@@ -12,6 +12,7 @@ from nodewright.graph.workflow import Workflow
 from nodewright.reading import NoWorkflowInMedia, read_bytes, read_file
 from nodewright.recipes import AddControlNet, AddReference, ImageToImage, Inpaint, Recipe
 from nodewright.recipes.phrases import Locking, read_request
+from nodewright.recipes.phrases.moods import wants_a_new_workflow
 from nodewright.store import StoredFile
 from nodewright.text import Text
 from tools.attachments import is_picture, looks_like_a_mask, remember, upload
@@ -96,7 +97,7 @@ async def open_file(bench: Workbench, file: int, as_workflow: bool = False) -> R
 
 
 async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
-    """Remember a picture. It needs no more if its message asks for a recipe that takes one, or one is waiting."""
+    """Remember a picture. It needs no more if its message asks for something that takes one, or a recipe is waiting."""
     message = next((each.content for each in bench.chat.messages(1)), "")
     words = re.sub(r"(?: ?\[[^][]*\.\w+\])+$", "", message)[:_LONGEST_REQUEST]
     reading = await asyncio.to_thread(read_request, words, bench.workflow) if bench.has_workflow else None
@@ -106,11 +107,12 @@ async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
         w["recipe"] == "inpaint" for w in waiting
     )
     is_mask = is_inpainting and await asyncio.to_thread(looks_like_a_mask, file)
-    if bench.has_workflow or not await asyncio.to_thread(_holds_a_workflow, file):
+    is_creating = wants_a_new_workflow(words)
+    if bench.has_workflow or is_creating or not await asyncio.to_thread(_holds_a_workflow, file):
         remember(bench, file.id, "mask" if is_mask else "picture")
     if waiting:
         return await apply_recipes(bench, recipes=waiting)
-    return _KEPT.format(name=file.name) if asked else None
+    return _KEPT.format(name=file.name) if asked or is_creating else None
 
 
 def _holds_a_workflow(file: StoredFile) -> bool:

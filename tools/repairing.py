@@ -42,9 +42,11 @@ async def _repair(bench: Workbench, area: Area) -> Reply:
     ledger = bench.ledger
     for problem in await problems_of(bench, area):
         ledger.note_visit(problem)
-    result = await asyncio.to_thread(
-        repair, bench.workflow, await bench.install(), only=lambda p: ledger.owner(p) == area
-    )
+
+    def is_mine(problem: Problem) -> bool:
+        return ledger.owner(problem) == area and all(bench.permits(fix.edits) for fix in problem.fixes[:1])
+
+    result = await asyncio.to_thread(repair, bench.workflow, await bench.install(), only=is_mine)
     done = [fix.summary for _, fix in result.applied]
     if done:
         await bench.commit(result.workflow, [(fix.edits, fix.summary) for _, fix in result.applied])

@@ -13,7 +13,9 @@ from tools.base import Choice
 from tools.checking import PASSES
 from tools.diagnosing import write_forum_report
 from tools.events import Files, Part, Report, Say
+from tools.installing import Installed
 from tools.keeping import previous_snapshot, result_name, send_to_comfyui, undo
+from tools.missing import Missing
 from tools.repairing import choose_fix
 from tools.suggesting import REPAIR_IT, RUN_IT, offer_help
 from tools.workbench import Workbench
@@ -21,7 +23,7 @@ from tools.workbench import Workbench
 _REPAIRED = Text("Repaired {problems}.", "已修复 {problems}。")
 _CHANGED = Text("Made {changes}.", "已完成 {changes}。")
 _PROBLEM, _CHANGE = Text("problem", "问题"), Text("change", "改动")
-_UNDONE = Text("Undone.", "已撤销。")
+_UNDONE = Text("Back at an earlier version.", "已回到较早的版本。")
 _BLOCKED = Text("It will not run yet: {tally}.", "目前还不能运行：{tally}。")
 _CRASHES = Text("It crashes when it runs.", "运行时会崩溃。")
 _WARNED = Text("There is a doubt about the result: {tally}.", "结果可能有问题：{tally}。")
@@ -52,7 +54,10 @@ async def final_parts(bench: Workbench) -> list[Part]:
         file_name=result_name(bench),
         choices=list(_choices(bench, problems, fixable)),
     )
-    return [report, *(_question(bench, problem) for problem in asked), *bench.parts]
+    # Installing what is missing is a better answer than any substitute that a question offers.
+    installs = [part for part in bench.parts if isinstance(part, Installed | Missing)]
+    others = [part for part in bench.parts if not isinstance(part, Installed | Missing)]
+    return [report, *installs, *(_question(bench, problem) for problem in asked), *others]
 
 
 def _changes(bench: Workbench) -> list[Change]:

@@ -13,7 +13,7 @@ from nodewright.recipes.locks import Lock
 from nodewright.recipes.repainting import PAINT_A_MASK
 from nodewright.text import Text
 from tools.attachments import last_message, remember
-from tools.base import Choice, Order, Reply, tool
+from tools.base import Choice, Order, Reply, ToolError, tool
 from tools.events import NEWLINE
 from tools.locking import locks_for
 from tools.masking import offer_painter, painted_mask
@@ -41,8 +41,18 @@ async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] 
     bench.chat.set_state(_WAITING, {})
     if not recipes:
         return bench.say(_LEFT_ALONE)
+    # A file that was asked for may have been installed a moment ago.
+    await bench.ensure_fresh_catalog()
     held = [lock for what in keep for lock in locks_for(bench, what)]
-    return Text.join([await _apply(bench, recipe, held) for recipe in recipes], NEWLINE)
+    replies = []
+    for recipe in recipes:
+        try:
+            replies.append(await _apply(bench, recipe, held))
+        except ToolError as error:
+            if len(recipes) == 1:
+                raise
+            replies.append(bench.say(error.text))
+    return Text.join(replies, NEWLINE)
 
 
 def order_for(recipes: Sequence[Recipe], keep: Sequence[str] = ()) -> Order:
@@ -61,7 +71,7 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text
     except NodewrightError as error:
         if isinstance(error, NeedsPicture):
             _wait(bench, recipe)
-        return bench.say(_FAILED.format(title=recipe.title, why=error.text))
+        raise ToolError(_FAILED.format(title=recipe.title, why=error.text)) from error
     for note in result.notes:
         bench.say(note)
     if PAINT_A_MASK in result.notes:

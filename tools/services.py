@@ -12,12 +12,13 @@ from weakref import WeakValueDictionary
 
 from indexes import background
 from indexes.knowledge import Knowledge
-from nodewright.comfyui import ComfyUI, Unreachable, find_server
-from nodewright.errors import NodewrightError
+from nodewright.comfyui import ComfyUI, find_server
+from nodewright.errors import ComfyUIError, NodewrightError
 from nodewright.graph.catalog import Catalog
 from nodewright.store import Store
 from nodewright.substitutes import LOCAL_USER
 from nodewright.survey import fresh_catalog
+from tools.remote import Remote, configured_remotes
 
 # Looking for an absent server takes up to a second on Windows, and one turn asks several times.
 _LOOK_AGAIN_SECONDS = 2.0
@@ -65,7 +66,7 @@ class Connection:
         if self._catalog is None or not is_current or (refresh and server):
             try:
                 self._catalog = await fresh_catalog(server, self._catalog)
-            except Unreachable:
+            except ComfyUIError:
                 self._catalog = await fresh_catalog(None)
             self.on_catalog(background.Job(self._catalog, (self.url or server.url) if server else None))
         return self._catalog
@@ -91,6 +92,11 @@ class Services:
     def knowledge(self) -> Knowledge:
         """Its calls block. Before a search, use `knowledge_for`."""
         return Knowledge()
+
+    @cached_property
+    def remotes(self) -> dict[str, Remote]:
+        """The MCP servers of the config file. None is started until it is needed."""
+        return configured_remotes()
 
     async def knowledge_for(self, catalog: Catalog, *, fetch: bool = False) -> Knowledge:
         """With keyword search ready, and true of this catalog. `fetch` asks for Manager's lists as well."""
@@ -149,6 +155,6 @@ class Services:
             self.indexing.close()
         if "knowledge" in vars(self):
             await asyncio.to_thread(self.knowledge.close)
-        for connection in self._connections.values():
+        for connection in (*self._connections.values(), *vars(self).get("remotes", {}).values()):
             await connection.aclose()
         self.store.close()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypedDict
 
+from indexes.lookups import with_sources
 from nodewright.comfyui import ComfyUI, Unreachable
 from nodewright.errors import ComfyUIError, EditError
 from nodewright.graph.catalog import Catalog
@@ -133,6 +134,10 @@ class Workbench:
         self._catalog_is_fresh = True
         self.forget_install()
 
+    async def ensure_fresh_catalog(self) -> None:
+        if not self._catalog_is_fresh:
+            await self.refresh_catalog()
+
     def forget_install(self) -> None:
         self._install = self._problems = None
 
@@ -144,6 +149,7 @@ class Workbench:
                     facts = await survey(server, [self.workflow.graph] if self.has_workflow else [])
                 except ComfyUIError:
                     facts = InstallFacts()
+            facts = with_sources(facts, lambda: self.services.knowledge.lookups())
             self._install = replace(facts, substitutes=await asyncio.to_thread(self.preferences.recall, KIND))
         return self._install
 

@@ -89,7 +89,7 @@ class LiveView:
             self._speech = None
 
     async def withdraw_speech(self) -> None:
-        """For an answer that shows the model's words again, after the verdict."""
+        """The answer shows the model's last words again, after the verdict, if they were of any use."""
         if self._speech:
             await self._speech.remove()
             self._speech = None

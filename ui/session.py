@@ -13,7 +13,7 @@ from nodewright.store import ChatStore
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Language, Text
 from tools.base import Order
-from tools.events import Answer, LanguageChosen, ModelSaid, Report
+from tools.events import Answer, LanguageChosen, Report
 from tools.services import Services
 from ui import buttons
 from ui.answer import Audience, message_for, usage_note
@@ -91,8 +91,7 @@ class Session:
             await view.close()
 
     async def _answer(self, answer: Answer, view: LiveView) -> None:
-        if any(isinstance(part, ModelSaid) for part in answer.parts):
-            await view.withdraw_speech()
+        await view.withdraw_speech()
         await view.close()
         await view.withdraw_interim()
         audience = Audience(self.chat, answer.language)

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from agents.intents.commands import command
+from agents.intents.creating import read_create
 from agents.intents.history import read_history
 from agents.intents.questions import read_question
 from agents.intents.rewriting import read_rewrite
@@ -28,13 +29,25 @@ class Understanding(NamedTuple):
 #: its kind of request.
 Reader = Callable[[str, Workbench], Awaitable[tuple[Sequence[Order], str] | None]]
 
-READERS: tuple[Reader, ...] = (read_history, read_sweep, read_question, read_rewrite, read_trouble)
 
-_BREAK = (
-    r"[,;!?.](?!\S)|[，。；！？\n]|\b(?:and|then|also|afterwards)\b|然后|并且?|接着|之后|再(?=运行|跑|检查)"
-)
+_BREAK = r"[,;!?.](?!\S)|[，。；！？\n]|\b(?:and|then|also|afterwards)\b|然后|并且?|接着|(?<![图成行跑])之后|再(?=运行|跑|检查)"
 _SEPARATOR = re.compile(rf"( *(?:(?:{_BREAK}) *)+)", re.IGNORECASE)
-_LONGEST_REQUEST = 4000
+_LONGEST_REQUEST, _SWEEP_CLAUSES = 4000, 6
+
+
+async def _read_changes_and_sweep(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
+    """Such as "add the LoRA, upscale, then run three seeds"."""
+    for gap in list(_SEPARATOR.finditer(words))[-_SWEEP_CLAUSES:]:
+        sweep = await read_sweep(words[gap.end() :], bench)
+        if sweep and not sweep[1] and (changes := await read_rewrite(words[: gap.start()], bench)):
+            return [*changes[0], *sweep[0]], changes[1]
+    return None
+
+
+READERS: tuple[Reader, ...] = (
+    *(read_history, read_sweep, read_create, _read_changes_and_sweep),
+    *(read_question, read_rewrite, read_trouble),
+)
 
 
 async def understand(request: str, bench: Workbench) -> Understanding:

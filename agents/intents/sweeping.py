@@ -43,7 +43,7 @@ _COMPARING = re.compile(
 )
 _TRYING = re.compile(
     r"(?:try|test|explore)(?: out| it with| with)?\b|(?:run|render|generate)(?: it| this)? (?:with|at|for)\b"
-    r"|(?:尝试|测试|试试|试一试|试)(?:一下|下)?",
+    r"|(?:run|render|generate)(?= \w+ (?:different )?seeds)|(?:尝试|测试|试试|试一试|试)(?:一下|下)?|(?:跑|运行)(?=.{1,6}种子)",
     re.IGNORECASE,
 )
 _VERB_LAST = re.compile(

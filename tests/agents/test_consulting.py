@@ -19,12 +19,12 @@ from nodewright.home import home, write_atomically
 from tests.support.scripted_model import calls, hands_off, raw_call, rejects, says, slowly
 from tests.support.workflows import node, text_to_image
 from tools.checking import describe_workflow, inspect_node, list_options
-from tools.editing import set_values
+from tools.editing import correct_values
 from tools.events import ModelText
 from tools.keeping import undo
 from tools.workbench import Workbench
 
-TOOLS = {tool.name: tool for tool in (describe_workflow, inspect_node, list_options, set_values, undo)}
+TOOLS = {tool.name: tool for tool in (describe_workflow, inspect_node, list_options, correct_values, undo)}
 STEPS = {"node": "5", "input": "steps", "value": 30}
 SET = json.dumps({"settings": [STEPS], "why": "asked"})
 CUT = [{"finish": "length"}]
@@ -76,12 +76,12 @@ async def desk(services, model):
 @pytest.mark.parametrize(
     "call",
     [
-        calls("set_values", settings=[{**STEPS, "node": 5, "value": "30"}], why="asked"),
-        calls("set_values", settings=json.dumps([STEPS]), why="asked", unheard_of=None),
-        calls("set_values", settings=[json.dumps(STEPS)], why="asked"),
-        calls("set_values", settings=STEPS, why="asked"),
-        raw_call("set_values", f"Here: ```json\n{SET}\n```"),
-        says(f'<tool_call>{{"name": "set_values", "arguments": {SET}}}</tool_call>'),
+        calls("correct_values", settings=[{**STEPS, "node": 5, "value": "30"}], why="asked"),
+        calls("correct_values", settings=json.dumps([STEPS]), why="asked", unheard_of=None),
+        calls("correct_values", settings=[json.dumps(STEPS)], why="asked"),
+        calls("correct_values", settings=STEPS, why="asked"),
+        raw_call("correct_values", f"Here: ```json\n{SET}\n```"),
+        says(f'<tool_call>{{"name": "correct_values", "arguments": {SET}}}</tool_call>'),
     ],
 )
 async def test_harmless_slips_cost_no_request(desk, call):
@@ -96,13 +96,13 @@ async def test_null_stands_for_a_default(desk):
 
 
 UNSOUND = {
-    "whole JSON object": raw_call("set_values", SET[:-1]),
-    "cut off": raw_call("set_values", SET) + CUT,
+    "whole JSON object": raw_call("correct_values", SET[:-1]),
+    "cut off": raw_call("correct_values", SET) + CUT,
     "no tool set_steps": calls("set_steps", steps=30),
-    "settings: Field required": calls("set_values", why="asked"),
+    "settings: Field required": calls("correct_values", why="asked"),
     "ctx: Extra inputs": calls("undo", ctx=1),
     "hidden from you": calls(
-        "set_values", settings=[{"node": 2, "input": "text", "value": "[hidden]"}], why=""
+        "correct_values", settings=[{"node": 2, "input": "text", "value": "[hidden]"}], why=""
     ),
     "only to: Debug": hands_off("Lab"),
 }
@@ -110,29 +110,29 @@ UNSOUND = {
 
 @pytest.mark.parametrize("advice", UNSOUND)
 async def test_an_unsound_call_is_not_run_and_gets_one_correction(desk, advice):
-    await desk.consult(UNSOUND[advice], raw_call("set_values", SET), says("Done."))
+    await desk.consult(UNSOUND[advice], raw_call("correct_values", SET), says("Done."))
     assert advice in desk.server.requests[1]["messages"][-1]["content"]
-    assert (desk.ran, desk.steps) == (["set_values"], 30)
-    await desk.consult(UNSOUND[advice], UNSOUND[advice], raw_call("set_values", SET))
+    assert (desk.ran, desk.steps) == (["correct_values"], 30)
+    await desk.consult(UNSOUND[advice], UNSOUND[advice], raw_call("correct_values", SET))
     assert (desk.ran, desk.turn.model, desk.turn.is_open) == ([], None, True)
     assert desk.said.count("I carried on without it.") == 1
 
 
 async def test_a_call_is_not_repeated_even_when_it_changed_the_workflow(desk):
-    await desk.consult(raw_call("set_values", SET), *[calls("undo")] * 5)
-    assert desk.ran == ["set_values", "undo"] and "kept repeating" in desk.said
+    await desk.consult(raw_call("correct_values", SET), *[calls("undo")] * 5)
+    assert desk.ran == ["correct_values", "undo"] and "kept repeating" in desk.said
 
 
 async def test_a_look_may_be_repeated_after_a_change(desk):
     look = calls("inspect_node", node=5)
-    await desk.consult(look, raw_call("set_values", SET), look, says("Done."))
-    assert desk.ran == ["inspect_node", "set_values", "inspect_node"]
+    await desk.consult(look, raw_call("correct_values", SET), look, says("Done."))
+    assert desk.ran == ["inspect_node", "correct_values", "inspect_node"]
 
 
 async def test_a_handoff_waits_for_the_calls_beside_it(desk):
-    handoff = await desk.consult(hands_off("debug") + raw_call("set_values", SET, 1))
+    handoff = await desk.consult(hands_off("debug") + raw_call("correct_values", SET, 1))
     assert (handoff.agent, desk.steps) == ("Debug", 30)
-    failing = raw_call("set_values", SET.replace('"5"', '"99"'), 1)
+    failing = raw_call("correct_values", SET.replace('"5"', '"99"'), 1)
     assert await desk.consult(hands_off("Debug") + failing, says("There is no such node.")) is None
 
 
@@ -154,11 +154,11 @@ async def test_a_useless_model_is_given_up(desk, replies, config, words):
 
 
 async def test_a_server_without_tools_is_remembered_in_the_next_turn(desk):
-    written = says(f'```json\n{{"name": "set_values", "arguments": {SET}}}\n```')
+    written = says(f'```json\n{{"name": "correct_values", "arguments": {SET}}}\n```')
     await desk.consult(rejects("gemma does not support tools"), written, says("Done."))
     messages = desk.server.requests[-1]["messages"]
     assert desk.steps == 30 and [m["role"] for m in messages] == ["system", "user", "assistant", "user"]
-    assert "set_values" in messages[0]["content"] and "<tool_response>" in messages[3]["content"]
+    assert "correct_values" in messages[0]["content"] and "<tool_response>" in messages[3]["content"]
     await desk.consult(says("Hi."))
     assert ["tools" in request for request in desk.server.requests] == [True, False, False, False]
 

@@ -1,5 +1,7 @@
 """What a model is told, and what it may do, across handoffs. The real client talks to a scripted server."""
 
+import json
+
 from tests.support.scripted_model import calls, hands_off, says
 from tests.support.workflows import node, text_to_image
 from tools.checking import describe_workflow
@@ -7,6 +9,12 @@ from tools.events import ModelText
 from tools.workbench import Workbench
 
 WISH = "My sister reckons the dawn wants more patience from the sampler"
+
+
+def sets(name, value):
+    return says(
+        json.dumps({"steps": [{"do": "recipe", "recipe": {"recipe": "set", "name": name, "value": value}}]})
+    )
 
 
 def offered(request):
@@ -18,26 +26,23 @@ async def test_the_request_survives_a_handoff_after_a_very_long_tool_result(chat
         str(n): node("CLIPTextEncode", text=f"marker{n} " * 300, clip=["1", 1]) for n in range(10, 400)
     }
     await chat.send(workflow=text_to_image() | chatter)
-    steps = [{"node": "5", "input": "steps", "value": 35}]
     model.replies += [
-        calls("inspect_node", node="399"),
         calls("describe_workflow"),
-        hands_off("Rewrite", "More steps are wanted"),
-        calls("set_values", settings=steps, why="More steps"),
-        says("It now takes 35 steps."),
+        hands_off("Debug", "A look is wanted"),
+        calls("inspect_node", node="399"),
+        hands_off("Concierge", "It is sound"),
+        hands_off("Rewrite"),
+        sets("steps", 35),
     ]
     answer = await chat.send(WISH)
-    before, after = model.requests[2:4]
+    before, after, last = model.requests[3:]
     assert "marker399" in str(before)
     assert [message["role"] for message in after["messages"]] == ["system", "user"]
     assert after["messages"][-1]["content"].endswith(WISH)
-    assert "More steps are wanted" in after["messages"][-1]["content"]
+    assert "It is sound" in after["messages"][-1]["content"]
     assert "marker399" not in str(after)
-    assert (answer.agents, chat.inputs("5")["steps"]) == (["Concierge", "Rewrite"], 35)
-    assert (
-        "".join(event.piece for event in chat.events if isinstance(event, ModelText))
-        == "It now takes 35 steps."
-    )
+    assert last["messages"][-1]["content"].endswith(WISH)
+    assert (answer.agents[-1], chat.inputs("5")["steps"]) == ("Rewrite", 35)
 
 
 async def test_debug_finishes_a_free_request_after_its_specialists(chat, comfyui, model):
@@ -52,6 +57,7 @@ async def test_debug_finishes_a_free_request_after_its_specialists(chat, comfyui
     )
     assert answer.agents == ["Concierge", "Debug", "Parameter", "Debug"]
     assert chat.report.verdict.en == "Repaired 1 problem. It ran on your ComfyUI."
+    assert "".join(event.piece for event in chat.events if isinstance(event, ModelText)) == "Here it is."
 
 
 async def test_the_model_picks_where_the_evidence_is_split(chat, comfyui, model):
@@ -77,14 +83,8 @@ async def test_a_model_cannot_swap_a_file_while_repairing(chat, comfyui, model):
 
 
 async def test_a_change_that_breaks_the_workflow_is_refused(chat, comfyui, model):
-    settings = [{"node": "5", "input": "cfg", "value": 5}, {"node": "5", "input": "steps", "value": 0}]
-    model.replies += [
-        hands_off("Rewrite"),
-        calls("set_values", settings=settings, why="Bold"),
-        says("That failed."),
-    ]
-    await chat.send(WISH, text_to_image())
-    assert "at least 1" in model.requests[-1]["messages"][-1]["content"]
+    model.replies += [hands_off("Rewrite"), sets("steps", 0)]
+    assert "at least 1" in (await chat.send(WISH, text_to_image())).plain()
     assert chat.document == text_to_image()
 
 

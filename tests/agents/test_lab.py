@@ -13,7 +13,6 @@ from tests.support.chatting import Chat
 from tests.support.editor_files import text_to_image_with_subgraph
 from tests.support.scripted_model import calls, hands_off, says
 from tests.support.workflows import catalog, node, text_to_image
-from tools.base import Order
 from tools.events import Files, Interim
 from tools.sweep_parts import Grid, SweepForm
 
@@ -68,8 +67,7 @@ async def test_the_winner_is_adopted_with_its_seed_and_reproduced(chat, comfyui)
 
 async def test_adopting_keeps_later_work_and_says_that_the_result_will_differ(chat, comfyui):
     await chat.send("try cfg 2, 3", SMALL)
-    setting = {"node": "2", "input": "text", "value": "a fox"}
-    await chat.send(orders=[Order("set_values", {"settings": [setting], "why": "asked"})])
+    await chat.send('set the prompt to "a fox"')
     assert "will not give this very result" in (await chat.send("adopt cell 2")).plain()
     assert (chat.inputs("5")["cfg"], chat.inputs("2")["text"]) == (3, "a fox")
 
@@ -100,9 +98,7 @@ async def test_a_proposal_then_a_narrower_sweep(chat, comfyui):
 
 async def test_two_versions_are_compared_and_either_is_adopted(chat, comfyui):
     assert "only one version" in (await chat.send("A/B the last two versions", SMALL)).plain()
-    await chat.send(
-        orders=[Order("set_values", {"settings": [{"node": "5", "input": "cfg", "value": 2}], "why": "x"})]
-    )
+    await chat.send("set cfg to 2")
     await chat.send("A/B the last two versions")
     assert sent(comfyui, "cfg") == [7, 2]
     await chat.send("adopt cell 1")

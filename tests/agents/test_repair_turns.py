@@ -66,7 +66,7 @@ async def test_a_check_changes_nothing(chat, comfyui, words):
 
 async def test_the_language_is_the_users_and_stays(chat, comfyui):
     assert (await chat.send("这个工作流跑不了", BROKEN)).plain().startswith("已修复 2 个问题。通过检查。")
-    assert (await chat.press("Undo")).plain().startswith("已撤销")
+    assert (await chat.press("Undo")).plain().startswith("已回到较早的版本")
 
 
 async def test_a_paste_is_read_like_a_file(chat, comfyui):

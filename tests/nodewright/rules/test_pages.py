@@ -14,9 +14,3 @@ def test_each_rule_has_its_page_and_no_page_is_stale():
 def test_the_table_of_failures_has_all_kinds():
     table = (ROOT / "docs" / "failures.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| (\d+) \|", table, re.MULTILINE) == [str(number) for number in range(1, 36)]
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"

@@ -1,0 +1,1 @@
+"""The Model Context Protocol: serving Nodewright's tools to other programs."""

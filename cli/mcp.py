@@ -1,0 +1,38 @@
+import argparse
+import asyncio
+
+from agents.mcp.server import serve
+from cli.chat import HOST, require_free
+from cli.common import FINE, add_common_options, say
+from nodewright.accounts import require_password_for
+from nodewright.graph.catalog import Catalog
+from nodewright.text import Text
+from nodewright.tracing.log import start_logging
+from tools.services import Services
+
+DEFAULT_PORT = 8766
+
+_SERVING = Text("Serving MCP at {url} (Ctrl+C ends it)", "MCP 服务地址：{url}（按 Ctrl+C 结束）")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--transport", choices=("stdio", "http", "sse"), default="stdio")
+    parser.add_argument("--host", default=HOST, help="any but this computer's own needs a password")
+    parser.add_argument("--port", type=int, default=DEFAULT_PORT)
+    add_common_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.transport != "stdio":
+        url = f"http://{args.host}:{args.port}/{'mcp' if args.transport == 'http' else 'sse'}"
+        require_password_for(args.host)
+        require_free(args.host, args.port, url)
+        say(_SERVING.format(url=url), aside=True)
+    start_logging(console=False)
+    asyncio.run(_serve(args))
+    return FINE
+
+
+async def _serve(args: argparse.Namespace) -> None:
+    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+        await serve(services, args.transport, args.host, args.port)

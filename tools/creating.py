@@ -1,0 +1,146 @@
+"""A new workflow from a description: three that were recalled, and one that is composed for it."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from nodewright.errors import EditError
+from nodewright.graph.edits import SetValue
+from nodewright.graph.workflow import Workflow
+from nodewright.reading import dump
+from nodewright.recipes import EditPrompt, Recipe, Supplies, apply_recipe
+from nodewright.recipes.creating import Description, from_scratch, read_description, with_installed_models
+from nodewright.recipes.phrases import Locking, read_request
+from nodewright.rules.engine import find_errors
+from nodewright.rules.wording import catalog_caveat
+from nodewright.text import SPACE, Text
+from tools.attachments import attached, upload
+from tools.base import Choice, Reply, tool
+from tools.cards import Badge, Card, Row
+from tools.checking import check_workflow
+from tools.opening import loaders_for, open_file
+from tools.recalling import OFFERED, Recalled, offer_workflows, recall, workflow_card
+from tools.sourcing import lacking_files, show
+from tools.workbench import Workbench
+
+_CONSIDERED = 8
+_NAME = "composed.json"
+_WANTS_PAID = re.compile(r"\b(?:api|paid|cloud)\b|付费|云端", re.IGNORECASE)
+
+_TITLE = Text("Composed for your request", "按你的描述组合")
+_OFFER = Text(
+    "The first is composed for your request; the others are ready-made.",
+    "第一个是按你的描述组合的，其余是现成的工作流。",
+)
+_CURRENT = Text("I made it the current workflow.", "已把它设为当前工作流。")
+_KEPT = Text("Yours stays as it is until you pick one.", "在你选择之前，当前工作流保持不变。")
+_BASIS, _PLAIN = Text("Built on", "基于"), Text("A plain text-to-image workflow", "基础文生图工作流")
+_MODELS, _PROMPT, _INPUT = Text("Uses", "使用"), Text("Prompt", "提示词"), Text("Input", "输入")
+_DONE, _LEFT_OUT = Text("Added", "已加入"), Text("Left out", "未采用")
+_NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
+_USE = Text("Use this workflow", "使用这个工作流")
+_CAN_RUN = Text("Can run here", "本机可运行")
+
+
+@dataclass
+class _Composition:
+    workflow: Workflow
+    supplies: Supplies
+    #: The recalled workflow that it is built on, if any.
+    basis: Recalled | None
+    rows: list[Row] = field(default_factory=list)
+
+    def apply(self, recipe: Recipe, told: Row) -> None:
+        try:
+            self.workflow = apply_recipe(recipe, self.workflow, self.supplies).workflow
+        except EditError as error:
+            told = Row(_LEFT_OUT, Text.join([recipe.title, error.text], Text(": ", "：")))
+        self.rows.append(told)
+
+
+@tool("Create a workflow", "创建工作流")
+async def create_workflow(bench: Workbench, description: str, prompt: str = "") -> Reply:
+    """Offer ready-made workflows for a description, and one composed for it from installed models."""
+    wanted = read_description(description)
+    wanted = wanted._replace(subject=prompt or wanted.subject)
+    recalled = await recall(bench, wanted.purpose, limit=_CONSIDERED)
+    file = attached(bench, "picture")
+    picture = await upload(bench, file) if file and await bench.connection.server() else None
+    supplies = Supplies(await bench.install(), picture=picture)
+    composed = await asyncio.to_thread(_compose, bench, wanted, recalled, supplies)
+    if composed is None:
+        return await offer_workflows(bench, wanted.purpose)
+    is_first = not bench.has_workflow
+    card = await asyncio.to_thread(_card, bench, composed, is_current=is_first)
+    if is_first:
+        await bench.adopt(composed.workflow.document, _NAME)
+        # Its card says all that a report would.
+        bench.wants_report = False
+    words = Text.join(
+        filter(None, [_OFFER, _CURRENT if is_first else _KEPT, catalog_caveat(bench.catalog)]), SPACE
+    )
+    return show(bench, words, [card, *map(workflow_card, recalled[:OFFERED])])
+
+
+def _compose(
+    bench: Workbench, wanted: Description, recalled: Sequence[Recalled], supplies: Supplies
+) -> _Composition | None:
+    composed = _basis(bench, wanted.purpose, recalled, supplies)
+    if composed is None:
+        return None
+    if wanted.subject:
+        composed.apply(EditPrompt(wanted.subject), Row(_PROMPT, Text.same(wanted.subject)))
+    loaders = loaders_for(composed.workflow.graph, supplies.picture or "")
+    if first := next((socket for socket in loaders if socket.node in composed.workflow.graph.needed), None):
+        composed.workflow = composed.workflow.apply([SetValue(*first, supplies.picture)])
+        composed.rows.append(Row(_INPUT, Text.same(supplies.picture or "")))
+    reading = read_request(wanted.details, composed.workflow) if wanted.details else None
+    for wish in reading.wishes if reading else ():
+        if not isinstance(wish, Locking):
+            composed.apply(wish, Row(_DONE, wish.title))
+    if unclear := reading.unclear if reading else wanted.details:
+        composed.rows.append(Row(_LEFT_OUT, _NOT_UNDERSTOOD.format(words=unclear[:120])))
+    return composed
+
+
+def _basis(
+    bench: Workbench, purpose: str, recalled: Sequence[Recalled], supplies: Supplies
+) -> _Composition | None:
+    """The best that can be made to run here, else a plain one built up by recipes, else the best as it is."""
+    fitted = []
+    for each in recalled:
+        if not each.hit.paid or _WANTS_PAID.search(purpose):
+            workflow, swaps = with_installed_models(
+                Workflow(each.workflow.document, bench.catalog), supplies.install
+            )
+            rows = [Row(_BASIS, each.hit.title), *(Row(_MODELS, swap) for swap in swaps)]
+            fitted.append(_Composition(workflow, supplies, each, rows))
+    runnable = [
+        c
+        for c in fitted
+        if all(e.code == "missing-input-file" for e in find_errors(c.workflow, supplies.install))
+    ]
+    plain = from_scratch(purpose, bench.catalog, supplies)
+    # Far down the list a workflow may only share a word with the request, which is worse than a plain one.
+    if plain is None or any(composition in fitted[:OFFERED] for composition in runnable):
+        return next(iter(runnable or fitted), None)
+    composed = _Composition(plain[0], supplies, None, [Row(_BASIS, _PLAIN)])
+    for recipe in plain[1]:
+        composed.apply(recipe, Row(_DONE, recipe.title))
+    return composed
+
+
+def _card(bench: Workbench, composed: _Composition, *, is_current: bool) -> Card:
+    workflow, install = composed.workflow, composed.supplies.install
+    errors = find_errors(workflow, install)
+    if composed.basis:
+        tried = Recalled(composed.basis.hit, workflow, errors, lacking_files(workflow.graph, errors, install))
+        card = workflow_card(tried, is_current=is_current)
+    else:
+        card = Card(_TITLE, badges=[] if errors else [Badge(_CAN_RUN, "good")], rows=[Row(_BASIS, _PLAIN)])
+    if not (is_current and card.choices):
+        stored = bench.chat.save_file(_NAME, dump(workflow.document))
+        orders = () if is_current else (open_file.order(file=stored.id, as_workflow=True),)
+        card = replace(card, choices=[Choice(_USE, (*orders, check_workflow.order()))])
+    return replace(card, title=_TITLE, name="", summary=None, rows=[*composed.rows, *card.rows[1:]])

@@ -1,0 +1,134 @@
+"""Tools for a change that no recipe covers: gathering what a model needs to draft it, and keeping the draft."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from indexes.knowledge import Knowledge
+from nodewright.errors import EditError, InputError
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.files import lists_files
+from nodewright.graph.specs import InputSpec, NodeSpec
+from nodewright.graph.view import Graph
+from nodewright.graph.workflow import Workflow
+from nodewright.rules.spelling import similar
+from nodewright.text import SPACE, Text
+from tools.base import Reply, tool
+from tools.drafts import Written, judge
+from tools.outline import node_line, outline
+from tools.workbench import Workbench
+
+# In characters. With the instructions and the edits' schema they come to under 6,000 tokens.
+_OUTLINE, _SPECS, _KNOW_HOW, _EXAMPLE = 4200, 3200, 600, 900
+_FOUND_TYPES, _OPTIONS_SHOWN = 6, 6
+_APPLIED = Text("Applied {count} edits.", "已应用 {count} 项修改。")
+
+
+@tool("Gather the facts", "收集资料")
+async def design_change(bench: Workbench, wish: str, nodes: Sequence[str] = ()) -> Reply:
+    """All that a model needs to draft a change: the graph, the specs of the `nodes` (types, or words for what
+    they do) and of others that fit the wish, installed files, know-how, and how a known workflow does it."""
+    knowledge = await bench.services.knowledge_for(bench.catalog)
+    return await asyncio.to_thread(_gather, knowledge, bench.workflow.graph, wish, nodes)
+
+
+def _gather(knowledge: Knowledge, graph: Graph, wish: str, nodes: Sequence[str]) -> str:
+    catalog = graph.catalog
+    types = list(dict.fromkeys(_relevant_types(knowledge, catalog, wish, nodes)))
+    named = [n.id for n in graph if n.type in types or re.search(rf"#{re.escape(n.id)}(?![\d:])", wish)]
+    notes = knowledge.search("know-how", wish, limit=2, vectors=False)
+    # Most changes are made at a sampler, or at the very end.
+    focus = [
+        *named,
+        *(node.id for node in graph.output_nodes),
+        *(n.id for n in graph if "latent_image" in n.inputs),
+    ]
+    sections = {
+        "Workflow (<#id out n> is a wire from that output)": outline(graph, focus, budget=_OUTLINE),
+        "Installed node types": _within(_SPECS, (spec_line(catalog[name], wish) for name in types)),
+        "Know-how": _within(_KNOW_HOW, (f"- {note.summary.en[: _KNOW_HOW // 2]}" for note in notes)),
+        "How another workflow wires these": _within(_EXAMPLE, _example(knowledge, graph, wish, types)),
+    }
+    return "\n\n".join(f"{title}:\n{content}" for title, content in sections.items() if content)
+
+
+def _relevant_types(knowledge: Knowledge, catalog: Catalog, wish: str, nodes: Sequence[str]) -> Iterator[str]:
+    """Those that were named come first. Paid nodes come only so."""
+
+    def found(words: str, limit: int) -> list[str]:
+        hits = knowledge.search(
+            "nodes", words, limit=limit, local_only=True, installed_first=True, vectors=False
+        )
+        return [hit.id for hit in hits if hit.id in catalog]
+
+    yield from (word for word in [*nodes, *re.findall(r"[A-Z]\w+", wish)] if word in catalog)
+    for words in nodes:
+        yield from [] if words in catalog else found(words, 2)
+    yield from found(wish, _FOUND_TYPES)
+
+
+def spec_line(spec: NodeSpec, wish: str) -> str:
+    inputs = (s for s in spec.inputs.values() if s.required or not s.group or s.name[-1] in "012bc")
+    outputs = ", ".join(o.type if o.name.upper() == o.type else f"{o.name}:{o.type}" for o in spec.outputs)
+    return f"{spec.name}({', '.join(_input(spec.name, entry, wish) for entry in inputs)}) -> {outputs or 'an output node'}"
+
+
+def _input(node_type: str, spec: InputSpec, wish: str) -> str:
+    name = spec.name if spec.required else f"{spec.name}?"
+    if spec.branches:
+        shown = list(spec.branches.items())[:_OPTIONS_SHOWN]
+        branches = (f"{key}{{{', '.join(entry.name for entry in inputs)}}}" for key, inputs in shown)
+        return f"{name}={'|'.join(branches)}"
+    if spec.options is not None:
+        near = (
+            similar(wish, spec.options, limit=_OPTIONS_SHOWN, cutoff=0)
+            if lists_files(node_type, spec)
+            else spec.options
+        )
+        more = "|…" if len(spec.options) > 2 * _OPTIONS_SHOWN else ""
+        return f"{name}={'|'.join(map(str, near[: 2 * _OPTIONS_SHOWN])) or '(none installed)'}{more}"
+    if not spec.is_widget:
+        return f"{name}:{spec.type}"
+    limits = (
+        f" {spec.minimum:g}..{spec.maximum:g}"
+        if spec.minimum is not None and (spec.maximum or 1e9) < 1e4
+        else ""
+    )
+    return f"{name}={str(spec.default)[:30]!s}{limits}"
+
+
+def _example(knowledge: Knowledge, graph: Graph, wish: str, types: Sequence[str]) -> list[str]:
+    """The part of a known workflow that has the most of the types which this one lacks."""
+    wanted = set(types[:_FOUND_TYPES]) - {node.type for node in graph}
+    best: list[str] = []
+    for hit in knowledge.search(
+        "workflows", f"{wish} {' '.join(sorted(wanted))}", limit=3, local_only=True, vectors=False
+    ):
+        try:
+            other = Workflow(knowledge.workflow(hit.id), graph.catalog).graph
+        except InputError:
+            continue
+        core = list({node.type: node.id for node in other if node.type in wanted}.values())
+        around = dict.fromkeys(n for node in core for n in (node, *other.children[node][:1]))
+        # With other ids than the user's, so that none is taken for theirs.
+        best = max(best, [node_line(other, other.nodes[node]).replace("#", "#x") for node in around], key=len)
+    return best
+
+
+def _within(budget: int, lines: Iterable[str]) -> str:
+    kept = []
+    for line in lines:
+        if len(line.encode()) < budget:
+            kept.append(line)
+            budget -= len(line.encode()) + 1
+    return "\n".join(kept)
+
+
+@tool("Apply the edits", "应用修改")
+async def apply_draft(bench: Workbench, edits: Written, why: str) -> Reply:
+    """Keep a draft. One with faults that Debug cannot mend needs the user's click."""
+    judged = await asyncio.to_thread(judge, edits, bench.workflow, await bench.install(), bench.locks)
+    if not (judged.is_mendable or bench.consented):
+        raise EditError(Text.join(judged.faults, SPACE))
+    await bench.commit(judged.after, [(judged.edits, Text.same(why))])
+    return _APPLIED.format(count=len(edits))
