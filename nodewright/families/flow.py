@@ -212,14 +212,16 @@ class Flows:
         return merged("GUIDER", [*models, self._conditioning(node, inputs)])
 
     def _latent(self, node: Node, inputs: Mapping[str, Flow]) -> Flow:
-        if node.id in self.samplers:
+        spec = self.graph.spec(node)
+        declared = spec.inputs if spec else {}
+        # One that has lost a wire is a sampler all the same.
+        if node.id in self.samplers or ("latent_image" in declared and ("steps" in declared or "sigmas" in declared)):
             return Flow("LATENT", makers=(node.id,))
         own = Flow("LATENT", vaes=self.vae_uses(node, inputs))
         latents = [flow for flow in inputs.values() if flow.kind == "LATENT"]
         if not latents:
             return own._replace(makers=(node.id,))
         # A pack's node may convert between latent spaces, so nothing is known behind one.
-        spec = self.graph.spec(node)
         return merged("LATENT", [*latents, own]) if spec and spec.is_core else Flow("LATENT")
 
 

@@ -59,6 +59,7 @@ _DETAILS = (
     *("left", "right", "top", "bottom", "around", "sideways", "upright", "pose", "edge", "depth"),
 )
 _GLUE = ("filler", "to", "by", "for", "set", "from", "picture", "up", "resize", "model")
+_BARE_NEGATION = (*_GLUE, "not", "keep", "up", "down", "add", "word")
 _SWAP = re.compile(
     r"(?i)(?:(?:replace|change|swap|turn|make) (?:the )?(.+?) (?:with|to|for|into) (?:an? )?"
     r"|[把将](.+?)(?:替?换|改|变)[成为])(.+)"
@@ -240,8 +241,10 @@ def _read(clause: Clause, *, was_negated: bool = False) -> tuple[list[Wish] | No
         _note_the_subject(clause)
         return [], False
     drop_old_values(clause)
+    # "No people" and "keep it dark" are wishes about the picture, which must not pass as understood.
+    is_about_the_picture = clause.has("word") and all(t.kind in _BARE_NEGATION for t in clause.tokens)
     if (held := read_holding(clause, was_negated=was_negated)) is not None:
-        return held, True
+        return None if is_about_the_picture and held == [Locking("hold", "")] else held, True
     if _lists_values(clause):
         return None, False
     found: list[Wish] = [*_about_the_lora(clause)] or [recipe for rule in _RULES for recipe in rule(clause)]

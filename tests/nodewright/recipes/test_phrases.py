@@ -38,6 +38,7 @@ READINGS = {
     "port it from SD1.5 to SDXL": [r.UseModel("SDXL")],
     "use 30 steps without changing the seed": [STEPS, Locking("hold", "seed")],
     "lock the prompt and the cfg": [Locking("lock", "prompt"), Locking("lock", "cfg")],
+    "30 steps, leave the rest alone": [STEPS, Locking("hold", "")],
     "don't add a hires fix": [Locking("hold", "")],
 }
 
@@ -64,8 +65,9 @@ def test_what_is_no_rewrite_is_left_to_others(words):
     assert read_request(words, workflow()) is None
 
 
-def test_what_is_not_understood_is_handed_back():
-    assert read_request('use 30 steps and make her "wink"', workflow()) == ([STEPS], 'make her "wink"')
+@pytest.mark.parametrize("rest", ['make her "wink"', "no people should turn up", "keep it dark", "不要出现人"])
+def test_what_is_not_understood_is_handed_back(rest):
+    assert read_request(f"use 30 steps, {rest}", workflow()) == ([STEPS], rest)
 
 
 def test_no_jumble_of_words_makes_it_fail():

@@ -287,3 +287,10 @@ def test_no_value_makes_a_rule_crash(junk):
             document = changed(with_lora(wan(vae="ae"), "ink_sd15"), node_id, **{name: junk})
             offered += sum(len(problem.fixes) for problem in warnings(flow(document), install))
     assert offered
+
+
+@pytest.mark.parametrize("wire", ["model", "positive", "negative"])
+def test_a_sampler_that_lost_a_wire_is_still_what_the_decoder_gets(wire):
+    document = checkpoint()
+    del document["5"]["inputs"][wire]
+    assert warnings(flow(document)) == []
