@@ -4,8 +4,7 @@ import uuid
 from pathlib import Path
 
 from agents.team import Request, run_turn
-from cli.common import FINE, PROBLEMS, add_common_options, print_json, say, write_file
-from nodewright.graph.catalog import Catalog
+from cli.common import FINE, PROBLEMS, add_common_options, given_catalog, print_json, say, write_file
 from nodewright.reading import dump, read_file
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text, system_language
@@ -35,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _ask(args: argparse.Namespace, request: Request) -> int:
-    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+    async with Services(catalog=given_catalog(args)) as services:
         async for event in run_turn(services, request):
             if isinstance(event, AgentStarted) and not args.json:
                 say(f"[{event.agent}]", aside=True)

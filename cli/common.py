@@ -28,9 +28,13 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object per line")
 
 
+def given_catalog(args: argparse.Namespace) -> Catalog | None:
+    return Catalog.load(args.catalog) if args.catalog else None
+
+
 def load_catalog(args: argparse.Namespace) -> Catalog:
     """`--catalog`, else the running ComfyUI's, else the last one seen, else the bundled one."""
-    return Catalog.load(args.catalog) if args.catalog else current_catalog()
+    return current_catalog() if (given := given_catalog(args)) is None else given
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -5,8 +5,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
-from nodewright.graph.catalog import Catalog
+from cli.common import FINE, PROBLEMS, add_common_options, given_catalog, print_json, say
 from nodewright.installing.items import ModelInstall, Need, PackInstall
 from nodewright.reading import read_file
 from nodewright.substitutes import LOCAL_USER
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _run(args: argparse.Namespace) -> int:
     document = read_file(args.file)
-    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+    async with Services(catalog=given_catalog(args)) as services:
         bench = await Workbench.open(services, LOCAL_USER, uuid.uuid4().hex)
         bench.language, bench.emit = system_language(), _Progress()
         if not bench.catalog.knows_install:

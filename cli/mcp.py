@@ -3,9 +3,8 @@ import asyncio
 
 from agents.mcp.server import serve
 from cli.chat import HOST, require_free
-from cli.common import FINE, add_common_options, say
+from cli.common import FINE, add_common_options, given_catalog, say
 from nodewright.accounts import require_password_for
-from nodewright.graph.catalog import Catalog
 from nodewright.text import Text
 from nodewright.tracing.log import start_logging
 from tools.services import Services
@@ -34,5 +33,5 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _serve(args: argparse.Namespace) -> None:
-    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+    async with Services(catalog=given_catalog(args)) as services:
         await serve(services, args.transport, args.host, args.port)

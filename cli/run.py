@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
+from cli.common import FINE, PROBLEMS, add_common_options, given_catalog, print_json, say
 from nodewright.errors import StoreError
-from nodewright.graph.catalog import Catalog
 from nodewright.reading import read_file
 from nodewright.store import StoredFile
 from nodewright.substitutes import LOCAL_USER
@@ -42,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 async def _run(args: argparse.Namespace) -> int:
     document = read_file(args.file)
-    async with Services(catalog=Catalog.load(args.catalog) if args.catalog else None) as services:
+    async with Services(catalog=given_catalog(args)) as services:
         bench = await Workbench.open(services, LOCAL_USER, uuid.uuid4().hex)
         bench.language, bench.consented, bench.emit = system_language(), args.yes, _show_progress
         await bench.adopt(document, args.file.name)

@@ -10,6 +10,7 @@ from typing import Any
 from cli.common import FINE, print_json, say
 from nodewright.errors import InputError
 from nodewright.home import home
+from nodewright.installing.items import size_words
 from nodewright.store import Chat, Store
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text
@@ -96,7 +97,7 @@ def _show_use(store: Store, args: argparse.Namespace) -> None:
         print_json({**{f"{name}_bytes": size for name, (size, _) in parts.items()}, "chats": chats})
         return
     for name, (size, place) in parts.items():
-        say(_USE.format(size=_size(size), what=_PARTS[name], place=place))
+        say(_USE.format(size=size_words(size), what=_PARTS[name], place=place))
     if chats:
         say(_LARGEST.format(count=len(chats)))
         _list(chats if args.all else chats[:_LISTED])
@@ -114,7 +115,11 @@ def _prune(store: Store, args: argparse.Namespace) -> None:
         print_json({"deleted": bool(args.yes and ids), "file_bytes": freed, "chats": chats})
         return
     _list(chats)
-    say((_GONE if args.yes else _WOULD_GO).format(count=len(ids), size=_size(freed)) if ids else _NONE_OLD)
+    say(
+        (_GONE if args.yes else _WOULD_GO).format(count=len(ids), size=size_words(freed))
+        if ids
+        else _NONE_OLD
+    )
 
 
 def _chosen(chats: Sequence[Chat], args: argparse.Namespace) -> list[Chat]:
@@ -144,7 +149,10 @@ def _list(chats: Sequence[dict[str, Any]]) -> None:
     starts = [chat["id"][:_SHORT_ID] for chat in chats]
     for chat, start in zip(chats, starts, strict=True):
         day = datetime.fromisoformat(chat["used"]).astimezone().date()
-        shown = {"id": start if starts.count(start) == 1 else chat["id"], "size": _size(chat["file_bytes"])}
+        shown = {
+            "id": start if starts.count(start) == 1 else chat["id"],
+            "size": size_words(chat["file_bytes"]),
+        }
         say(_CHAT.format(**{**chat, **shown}, day=day))
 
 
@@ -156,8 +164,3 @@ def _folder_bytes(folder: Path, *, apart: Sequence[Path] = ()) -> int:
             with contextlib.suppress(OSError):
                 total += 0 if path in apart else path.lstat().st_size
     return total
-
-
-def _size(count: int) -> str:
-    unit, scale = next(pair for pair in (("GB", 10**9), ("MB", 10**6), ("kB", 0)) if count >= pair[1])
-    return f"{count / (scale or 1000):.1f} {unit}"

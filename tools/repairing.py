@@ -16,6 +16,10 @@ from tools.workbench import Workbench
 
 _CHECKING = Text("{name}, {count} nodes", "{name}，共 {count} 个节点")
 _NOTHING_CLEAR = Text("Nothing here has one clear fix.", "这里没有唯一明确的修复方法。")
+_LOCKED = Text(
+    'What this repair would change is locked, so I left it: {fix}. Say "unlock everything" to allow it.',
+    "这项修复要改动的内容已被锁定，因此没有执行：{fix}。说“全部解锁”即可允许修改。",
+)
 _NO_PROBLEM = Text(
     "There is no problem {problem}. The open ones are: {open}.",
     "没有 {problem} 这个问题。尚未解决的有：{open}。",
@@ -42,6 +46,8 @@ async def _repair(bench: Workbench, area: Area) -> Reply:
     ledger = bench.ledger
     for problem in await problems_of(bench, area):
         ledger.note_visit(problem)
+        if not all(bench.permits(fix.edits) for fix in problem.fixes[:1]):
+            bench.say(_LOCKED.format(fix=problem.fixes[0].summary))
 
     def is_mine(problem: Problem) -> bool:
         return ledger.owner(problem) == area and all(bench.permits(fix.edits) for fix in problem.fixes[:1])

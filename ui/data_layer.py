@@ -22,7 +22,7 @@ class StoreDataLayer(BaseDataLayer):
     """Chainlit checks that a thread is the asking user's before it calls a method that takes only an id."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.store = store
 
     async def get_user(self, identifier: str) -> PersistedUser | None:
         """Nothing is kept of a user, so Chainlit goes on to `create_user` with what the login said."""
@@ -37,7 +37,7 @@ class StoreDataLayer(BaseDataLayer):
         self, pagination: Pagination, filters: ThreadFilter
     ) -> PaginatedResponse[ThreadDict]:
         user = filters.userId or ""
-        chats = await asyncio.to_thread(self._store.shown_chats, user, about=filters.search or "")
+        chats = await asyncio.to_thread(self.store.shown_chats, user, about=filters.search or "")
         start = next((n for n, chat in enumerate(chats, 1) if chat.id == pagination.cursor), 0)
         page = chats[start : start + pagination.first]
         first, last = (page[0].id, page[-1].id) if page else (None, None)
@@ -45,13 +45,13 @@ class StoreDataLayer(BaseDataLayer):
         return PaginatedResponse(pageInfo=info, data=[_thread(user, chat) for chat in page])
 
     async def get_thread_author(self, thread_id: str) -> str:
-        found = await asyncio.to_thread(self._store.find_chat, thread_id)
+        found = await asyncio.to_thread(self.store.find_chat, thread_id)
         return found[0] if found else ""
 
     async def get_thread(self, thread_id: str) -> ThreadDict | None:
-        if not (found := await asyncio.to_thread(self._store.find_chat, thread_id)):
+        if not (found := await asyncio.to_thread(self.store.find_chat, thread_id)):
             return None
-        thread, chat = _thread(*found), self._store.chat(found[0], thread_id)
+        thread, chat = _thread(*found), self.store.chat(found[0], thread_id)
         shown = await asyncio.to_thread(chat.transcript.read)
         thread["steps"] = [cast(StepDict, item.step) for item in shown]
         thread["elements"] = [_element(chat, element) for item in shown for element in item.elements]
@@ -73,13 +73,13 @@ class StoreDataLayer(BaseDataLayer):
         if user_id is not None:
             await self._until_listed(user_id, thread_id)
         elif name and name.strip() and (user := await self.get_thread_author(thread_id)):
-            await asyncio.to_thread(self._store.chat(user, thread_id).set_title, printable(name))
+            await asyncio.to_thread(self.store.chat(user, thread_id).set_title, printable(name))
 
     async def _until_listed(self, user: str, chat: str) -> None:
         """The page fetches its list once this returns, while the first turn is only now writing the chat."""
         for _ in range(_LOOKS_FOR_NEW_CHAT):
             await asyncio.sleep(_LOOK_SECONDS)
-            if await asyncio.to_thread(self._store.chat(user, chat).transcript.read):
+            if await asyncio.to_thread(self.store.chat(user, chat).transcript.read):
                 return
 
     async def delete_thread(self, thread_id: str) -> None:
@@ -89,7 +89,7 @@ class StoreDataLayer(BaseDataLayer):
                 turn.cancel()
             await asyncio.wait(turns, timeout=_STOP_SECONDS)
         if user := await self.get_thread_author(thread_id):
-            await asyncio.to_thread(self._store.housekeeping.delete, user, [thread_id])
+            await asyncio.to_thread(self.store.housekeeping.delete, user, [thread_id])
 
     async def create_step(self, step_dict: StepDict) -> None:
         if turn := recorder.current.get():

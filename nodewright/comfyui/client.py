@@ -46,13 +46,13 @@ class ComfyUI:
         transport: httpx.AsyncBaseTransport | None = None,
         timeouts: Timeouts = DEFAULT_TIMEOUTS,
     ) -> None:
-        self._connection = Connection(url, transport, timeouts)
-        self._runner = Runner(self._connection)
+        self.connection = Connection(url, transport, timeouts)
+        self._runner = Runner(self.connection)
 
     @property
     def url(self) -> str:
         """Fit to be shown: a name and password in the address are left out."""
-        return self._connection.url
+        return self.connection.url
 
     async def __aenter__(self) -> Self:
         return self
@@ -65,60 +65,60 @@ class ComfyUI:
         try:
             await self._runner.aclose()
         finally:
-            await self._connection.aclose()
+            await self.connection.aclose()
 
     async def object_info(self) -> dict[str, Any]:
         """The catalog of node classes, fresh: the server looks at its model folders again each time."""
-        return await self._connection.get("/object_info", system.read_catalog)
+        return await self.connection.get("/object_info", system.read_catalog)
 
     async def system_stats(self) -> SystemStats:
-        return await self._connection.get("/system_stats", system.read_stats)
+        return await self.connection.get("/system_stats", system.read_stats)
 
     async def node_replacements(self) -> dict[str, list[dict[str, Any]]]:
         """Retired class -> its successors, in the server's own form. Empty on old releases."""
-        return await self._connection.get("/node_replacements", _as_dict, absent={})
+        return await self.connection.get("/node_replacements", _as_dict, absent={})
 
     async def logs(self) -> str:
         """The server's recent console output, without colours."""
-        return await self._connection.get("/internal/logs/raw", system.read_log, absent="")
+        return await self.connection.get("/internal/logs/raw", system.read_log, absent="")
 
     async def model_folders(self) -> dict[str, list[str]]:
         """Folder name -> its paths on the server's computer. `custom_nodes` is among them."""
-        return await self._connection.get("/internal/folder_paths", system.read_folders, absent={})
+        return await self.connection.get("/internal/folder_paths", system.read_folders, absent={})
 
     async def model_files(self, folder: str) -> list[ModelFile]:
         """Empty for a folder that the server does not know."""
         route = f"/models/{quote(folder, safe='')}"
         # Only the experimental route gives sizes, and it may go away.
         sized: list[ModelFile]
-        sized = await self._connection.get(f"/experiment{route}", system.read_model_files, absent=[])
-        return sized or await self._connection.get(
+        sized = await self.connection.get(f"/experiment{route}", system.read_model_files, absent=[])
+        return sized or await self.connection.get(
             route, lambda reply: [ModelFile(expect(str, n), None) for n in expect(list, reply)], absent=[]
         )
 
     async def view_metadata(self, folder: str, name: str) -> dict[str, Any]:
         """A safetensors file's own notes. Empty if it has none, is absent or is damaged."""
         route = f"/view_metadata/{quote(folder, safe='')}"
-        response = await self._connection.request("GET", route, params={"filename": name}, allow=(404, 500))
-        return self._connection.read(response, _as_dict) if response.is_success else {}
+        response = await self.connection.request("GET", route, params={"filename": name}, allow=(404, 500))
+        return self.connection.read(response, _as_dict) if response.is_success else {}
 
     async def upload_image(self, name: str, content: bytes) -> str:
         """Put a picture, video or sound in the input folder, and return the name for the node's widget.
 
         The name is a new one if a different file already has it."""
         files = {"image": (names.safe_parts(name)[-1], content, "application/octet-stream")}
-        limit = self._connection.timeouts.transfer
-        response = await self._connection.request("POST", "/upload/image", files=files, limit=limit)
-        return self._connection.read(response, lambda reply: expect(str, reply["name"]))
+        limit = self.connection.timeouts.transfer
+        response = await self.connection.request("POST", "/upload/image", files=files, limit=limit)
+        return self.connection.read(response, lambda reply: expect(str, reply["name"]))
 
     async def saved_workflows(self) -> list[str]:
         """The names in the editor's workflow list, newest first."""
         query = {"dir": "workflows", "recurse": "true", "full_info": "true"}
-        return await self._connection.get("/userdata", system.read_workflow_names, absent=[], **query)
+        return await self.connection.get("/userdata", system.read_workflow_names, absent=[], **query)
 
     async def read_workflow(self, name: str) -> bytes:
         if not names.leads_upwards(name):
-            response = await self._connection.request("GET", names.workflow_route(name), allow=(404,))
+            response = await self.connection.request("GET", names.workflow_route(name), allow=(404,))
             if response.is_success:
                 return response.content
         raise ComfyUIError(_NO_WORKFLOW.format(name=name))
@@ -126,7 +126,7 @@ class ComfyUI:
     async def save_workflow(self, name: str, content: bytes) -> str:
         """Add to the editor's workflow list, and return the name used. Never overwrites."""
         for candidate in names.workflow_names(name):
-            response = await self._connection.request(
+            response = await self.connection.request(
                 "POST",
                 names.workflow_route(candidate),
                 params={"overwrite": "false"},
@@ -134,29 +134,29 @@ class ComfyUI:
                 allow=(409,),
             )
             if response.is_success:
-                self._connection.read(response, partial(expect, str))  # A login page is a 200 too.
+                self.connection.read(response, partial(expect, str))  # A login page is a 200 too.
                 return candidate
         raise ComfyUIError(_NO_FREE_NAME.format(name=name))
 
     async def last_job(self) -> Job | None:
         """The job that ended last, whoever queued it. Refused workflows never reach the history."""
-        return await self._connection.get("/history", read_latest, max_items="1")
+        return await self.connection.get("/history", read_latest, max_items="1")
 
     async def job(self, job_id: str) -> Job | None:
         """None until the job has ended, and once the server has forgotten it."""
-        return await fetch_job(self._connection, job_id) if job_id else None
+        return await fetch_job(self.connection, job_id) if job_id else None
 
     async def download(self, file: OutputFile) -> bytes:
         query = {"filename": file.filename, "subfolder": file.subfolder, "type": file.type}
-        limit = self._connection.timeouts.transfer
-        response = await self._connection.request("GET", "/view", params=query, allow=(404,), limit=limit)
+        limit = self.connection.timeouts.transfer
+        response = await self.connection.request("GET", "/view", params=query, allow=(404,), limit=limit)
         if not response.is_success:
             raise ComfyUIError(_NO_FILE.format(name=file.filename))
         return response.content
 
     async def free_memory(self) -> None:
         """Have the server unload its models and forget cached results once the running job ends."""
-        await self._connection.post("/free", {"unload_models": True, "free_memory": True})
+        await self.connection.post("/free", {"unload_models": True, "free_memory": True})
 
     def run(
         self,
@@ -182,4 +182,4 @@ class ComfyUI:
 
     async def cancel(self, job_id: str) -> None:
         """Take this job off the queue, or stop it if it is running. Other jobs are left alone."""
-        await cancel_job(self._connection, job_id)
+        await cancel_job(self.connection, job_id)

@@ -215,7 +215,9 @@ class Flows:
         spec = self.graph.spec(node)
         declared = spec.inputs if spec else {}
         # One that has lost a wire is a sampler all the same.
-        if node.id in self.samplers or ("latent_image" in declared and ("steps" in declared or "sigmas" in declared)):
+        if node.id in self.samplers or (
+            "latent_image" in declared and ("steps" in declared or "sigmas" in declared)
+        ):
             return Flow("LATENT", makers=(node.id,))
         own = Flow("LATENT", vaes=self.vae_uses(node, inputs))
         latents = [flow for flow in inputs.values() if flow.kind == "LATENT"]

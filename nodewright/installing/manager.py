@@ -64,7 +64,7 @@ class Manager:
     @classmethod
     async def find(cls, server: ComfyUI) -> Self | None:
         """None where ComfyUI was started without it, or has Manager 3, whose routes differ."""
-        connection = server._connection
+        connection = server.connection
         try:
             is_legacy = await connection.get(
                 "/v2/manager/is_legacy_manager_ui", lambda reply: expect(bool, reply["is_legacy_manager_ui"])

@@ -12,9 +12,7 @@ from nodewright.installing.items import Need, PackInstall, shortened
 from nodewright.installing.places import PACKS_FOLDER
 from nodewright.installing.site import Site
 from nodewright.rules.base import Case, Problem
-from nodewright.rules.checks.unknown_node import _failed_imports, _loaded_packs
-from nodewright.rules.checks.unknown_node import _key as pack_key
-from nodewright.rules.provenance import CORE, saved_pack
+from nodewright.rules.provenance import CORE, failed_imports, loaded_packs, pack_key, saved_pack
 from nodewright.text import Text
 
 REGISTRY = "registry.comfy.org"
@@ -52,8 +50,8 @@ async def missing_packs(
     lists = await _ask_manager(site) if nodes else _Lists({})
     # A pack that is there but broken, or in another version, is not mended by installing it.
     present = {
-        *case.derive(_failed_imports),
-        *case.derive(_loaded_packs),
+        *case.derive(failed_imports),
+        *case.derive(loaded_packs),
         *(lists.at_start & lists.installed),
     }
     needs: dict[str, Need] = {}

@@ -1,11 +1,15 @@
-"""Where a node came from, by the notes that the editor saves with it."""
+"""Where a node came from, by the notes that the editor saves with it, and how its pack fared on the server."""
 
 import re
 
 from nodewright.graph.view import Node
 from nodewright.install_facts import InstallFacts
+from nodewright.rules.base import Case
 
 CORE = "comfy-core"
+
+_IMPORT_ERROR = re.compile(r"Cannot import (.+?) module for custom nodes: (.*)")
+_IMPORT_FAILED = re.compile(r"\(IMPORT FAILED\): (.+)")
 
 
 def saved_pack(node: Node) -> str | None:
@@ -24,3 +28,24 @@ def newer_core_version(node: Node, install: InstallFacts) -> str | None:
 def _numbers(version: str) -> tuple[int, ...]:
     found = re.match(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})", version)
     return tuple(map(int, found.groups())) if found else ()
+
+
+def pack_key(pack: str) -> str:
+    """A pack's registry id, repository and folder differ in case, punctuation and a ComfyUI prefix."""
+    name = re.split(r"[/\\]", pack.strip().rstrip("/\\"))[-1].lower()
+    return re.sub(r"comfyui|[^a-z0-9]", "", re.sub(r"(@.*|-main|-master|\.git)$", "", name))
+
+
+def failed_imports(case: Case) -> dict[str, str]:
+    log = re.sub(r"\x1b\[[\d;]*m", "", case.install.log)
+    failed = {pack_key(path): "" for path in _IMPORT_FAILED.findall(log)}
+    return failed | {pack_key(path): cause.strip() for path, cause in _IMPORT_ERROR.findall(log)}
+
+
+def loaded_packs(case: Case) -> set[str]:
+    modules = {str(entry.get("python_module")) for entry in case.catalog.object_info.values()}
+    return {
+        pack_key(module.removeprefix("custom_nodes."))
+        for module in modules
+        if module.startswith("custom_nodes.")
+    }

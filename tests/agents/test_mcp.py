@@ -117,7 +117,7 @@ async def test_search_recall_explain_and_continue(connected, comfyui, monkeypatc
     install_small_world(tmp_path, monkeypatch)
     async with connected() as session:
         found = await use(session, "search", kind="nodes", query="decode a latent")
-        recalled = await use(session, "recall_workflows", purpose="text to image")
+        recalled = await use(session, "recall_workflows", purpose="text to video")
         explained = await use(session, "explain", subject="KSampler")
         offered = await use(session, "continue_graph", workflow=json.dumps(text_to_image()), node="6")
         attached = await use(

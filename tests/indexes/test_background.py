@@ -1,5 +1,6 @@
 """The child process that updates the indexes."""
 
+import json
 import threading
 
 import pytest
@@ -43,13 +44,14 @@ def test_a_child_reads_the_catalog_once_and_reports_what_failed(children):
     assert Knowledge().search("loras", "ink", vectors=False)[0].installed
 
 
-def test_a_child_ends_when_nobody_listens(children):
+def test_a_child_ends_when_nobody_listens(children, comfyui):
+    comfyui.delays = {"/experiment": 30, "/models": 30, "/internal": 30}
+    job = {"catalog": {"A": {"input": {}}}, "source": "live", "server": comfyui.url}
     child = background._start_child()
     child.stdout.close()
     with child.stdin:
-        child.stdin.write(b'{"catalog": {"A": {"input": {}}}, "source": "live", "server": null}')
-    child.wait(120)
-    assert not Knowledge().shelf.stamp("notes")
+        child.stdin.write(json.dumps(job).encode())
+    assert child.wait(120) == 1
 
 
 def test_an_upload_is_no_change_of_the_install():

@@ -144,7 +144,7 @@ async def on_request(action: cl.Action) -> dict[str, Any]:
     language = language_of(str(action.payload.get("language")))
     if not isinstance(layer, StoreDataLayer):
         return {"error": _UNUSABLE.to(language)}
-    chat: ChatStore = layer._store.chat(user_name(session.user), session.thread_id)
+    chat: ChatStore = layer.store.chat(user_name(session.user), session.thread_id)
     try:
         return await asyncio.to_thread(
             _answer, _Request.model_validate(action.payload), Audience(chat, language)

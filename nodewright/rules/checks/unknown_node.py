@@ -1,10 +1,16 @@
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from nodewright.graph.view import Node
 from nodewright.rules.base import Case, Finding, rule
-from nodewright.rules.provenance import CORE, newer_core_version, saved_pack
+from nodewright.rules.provenance import (
+    CORE,
+    failed_imports,
+    loaded_packs,
+    newer_core_version,
+    pack_key,
+    saved_pack,
+)
 from nodewright.rules.stand_ins import stand_in_fixes
 from nodewright.text import SPACE, Text
 
@@ -40,9 +46,6 @@ _ABSENT = Text("Install the node pack {pack}.", "请安装节点包 {pack}。")
 _OR = Text(" or ", " 或 ")
 _SEE_LOG = Text("see ComfyUI's start-up log", "详见 ComfyUI 的启动日志")
 
-_IMPORT_ERROR = re.compile(r"Cannot import (.+?) module for custom nodes: (.*)")
-_IMPORT_FAILED = re.compile(r"\(IMPORT FAILED\): (.+)")
-
 
 @rule("unknown-node", severity="error", area="structure")
 def unknown_node(case: Case) -> Iterator[Finding]:
@@ -75,29 +78,10 @@ def _cause(case: Case, node: Node) -> list[Text]:
     if saved == CORE:
         return [_CORE]
     packs = [saved] if saved else list(case.install.packs.get(node.type, ()))
-    failed, loaded = case.derive(_failed_imports), case.derive(_loaded_packs)
+    failed, loaded = case.derive(failed_imports), case.derive(loaded_packs)
     for pack in packs:
-        if _key(pack) in failed:
-            return [_FAILED.format(pack=pack, cause=failed[_key(pack)] or _SEE_LOG)]
-        if _key(pack) in loaded:
+        if pack_key(pack) in failed:
+            return [_FAILED.format(pack=pack, cause=failed[pack_key(pack)] or _SEE_LOG)]
+        if pack_key(pack) in loaded:
             return [_OTHER_VERSION.format(pack=pack)]
     return [_ABSENT.format(pack=Text.join(packs[:3], _OR))] if packs else []
-
-
-def _key(pack: str) -> str:
-    """A pack's registry id, repository and folder differ in case, punctuation and a ComfyUI prefix."""
-    name = re.split(r"[/\\]", pack.strip().rstrip("/\\"))[-1].lower()
-    return re.sub(r"comfyui|[^a-z0-9]", "", re.sub(r"(@.*|-main|-master|\.git)$", "", name))
-
-
-def _failed_imports(case: Case) -> dict[str, str]:
-    log = re.sub(r"\x1b\[[\d;]*m", "", case.install.log)
-    failed = {_key(path): "" for path in _IMPORT_FAILED.findall(log)}
-    return failed | {_key(path): cause.strip() for path, cause in _IMPORT_ERROR.findall(log)}
-
-
-def _loaded_packs(case: Case) -> set[str]:
-    modules = {str(entry.get("python_module")) for entry in case.catalog.object_info.values()}
-    return {
-        _key(module.removeprefix("custom_nodes.")) for module in modules if module.startswith("custom_nodes.")
-    }

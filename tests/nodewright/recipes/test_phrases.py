@@ -65,7 +65,9 @@ def test_what_is_no_rewrite_is_left_to_others(words):
     assert read_request(words, workflow()) is None
 
 
-@pytest.mark.parametrize("rest", ['make her "wink"', "no people should turn up", "keep it dark", "不要出现人"])
+@pytest.mark.parametrize(
+    "rest", ['make her "wink"', "no people should turn up", "keep it dark", "不要出现人"]
+)
 def test_what_is_not_understood_is_handed_back(rest):
     assert read_request(f"use 30 steps, {rest}", workflow()) == ([STEPS], rest)
 
