@@ -1,6 +1,6 @@
 """A 100-cell sweep, beside posting the same prompts directly and downloading their pictures.
 
-python -m benchmarks.sweep_overhead URL [--side 512] [--rounds 3]"""
+python -m benchmarks.sweep_overhead URL [--side 512] [--extra-blurs 0] [--rounds 3]"""
 
 import argparse
 import asyncio
@@ -72,12 +72,15 @@ async def command(url: str, workflow: dict[str, Any], folder: Path) -> None:
     )
 
 
-async def main(url: str, side: int, rounds: int, scratch: Path) -> int:
+async def main(url: str, side: int, extra_blurs: int, rounds: int, scratch: Path) -> int:
     ways = [direct, sweep, command]
     seconds: dict[str, list[float]] = {way.__name__: [] for way in ways}
     for turn in range(rounds):
         for way in ways[turn % 3 :] + ways[: turn % 3]:
-            workflow, folder = await fresh_workflow([url], side), Path(tempfile.mkdtemp(dir=scratch))
+            workflow, folder = (
+                await fresh_workflow([url], side, extra_blurs),
+                Path(tempfile.mkdtemp(dir=scratch)),
+            )
             start = time.perf_counter()
             await way(url, workflow, folder)
             seconds[way.__name__].append(time.perf_counter() - start)
@@ -94,9 +97,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url")
     parser.add_argument("--side", type=int, default=512)
+    parser.add_argument("--extra-blurs", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["NODEWRIGHT_HOME"] = home
         os.environ.pop("NODEWRIGHT_DATABASE_URL", None)
-        raise SystemExit(asyncio.run(main(args.url.rstrip("/"), args.side, args.rounds, Path(home))))
+        raise SystemExit(
+            asyncio.run(main(args.url.rstrip("/"), args.side, args.extra_blurs, args.rounds, Path(home)))
+        )

@@ -16,19 +16,24 @@ AXES: dict[str, list[Any]] = {"2.blur_radius": list(range(1, 11)), "2.sigma": [n
 _LAUNCH = "import sys; from nodewright.launcher import main; sys.exit(main())"
 
 
-async def fresh_workflow(urls: list[str], side: int) -> dict[str, Any]:
-    """On a picture that no server has seen, so that no cache answers."""
+async def fresh_workflow(urls: list[str], side: int, extra_blurs: int = 0) -> dict[str, Any]:
+    """On a picture that no server has seen, so that no cache answers. `extra_blurs` make each cell slower."""
     name, file = uuid.uuid4().hex, io.BytesIO()
     Image.frombytes("RGB", (64, 64), os.urandom(64 * 64 * 3)).resize((side, side)).save(file, "PNG")
     for url in urls:
         async with ComfyUI(url) as server:
             await server.upload_image(f"{name}.png", file.getvalue())
-    saving = {"images": ["2", 0], "filename_prefix": f"nodewright-benchmark/{name}/cell"}
+    last = 2 + extra_blurs
+    saving = {"images": [str(last), 0], "filename_prefix": f"nodewright-benchmark/{name}/cell"}
     return {
         "1": {"class_type": "LoadImage", "inputs": {"image": f"{name}.png"}},
-        "2": {"class_type": "ImageBlur", "inputs": {"image": ["1", 0], "blur_radius": 1, "sigma": 0.5}},
-        "3": {"class_type": "SaveImage", "inputs": saving},
+        **{str(node): _blur(node - 1) for node in range(2, last + 1)},
+        str(last + 1): {"class_type": "SaveImage", "inputs": saving},
     }
+
+
+def _blur(source: int) -> dict[str, Any]:
+    return {"class_type": "ImageBlur", "inputs": {"image": [str(source), 0], "blur_radius": 15, "sigma": 0.5}}
 
 
 def sweep_command(workflow: dict[str, Any], urls: list[str], folder: Path) -> list[str]:

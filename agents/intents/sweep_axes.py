@@ -62,7 +62,8 @@ _LISTING = re.compile(
     re.IGNORECASE,
 )
 _FILLER = re.compile(
-    r"(?<![\w.-])(?:the|of|from|at|values?|settings?|these|those|my|attached|uploaded|installed|random|each)(?![\w.-])"
+    r"(?<![\w.-])(?:(?:on|for) (?:this|it)(?: one)?|instead|here|the|of|from|at"
+    r"|values?|settings?|these|those|my|attached|uploaded|installed|random|each)(?![\w.-])"
     r"|[=：从的值为用]|分别|取|设置|这些|之间|(?<!\d):",
     re.IGNORECASE,
 )

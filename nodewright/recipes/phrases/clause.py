@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from nodewright.graph.files import base_name
 from nodewright.recipes import Recipe
+from nodewright.recipes.phrases.slips import respelled
 from nodewright.recipes.phrases.tokens import Token, tokenize
 from nodewright.recipes.pictures import PICTURE_ENDINGS
 
@@ -54,6 +56,9 @@ class Scene:
     inputs: frozenset[str] = frozenset()
     loras: Sequence[str] = ()
     models: Sequence[str] = ()
+    has_controlnet: bool = False
+    #: The node types of the catalog, in lower case.
+    node_types: frozenset[str] = frozenset()
     marked: list[Marked] = field(default_factory=list)
     #: The passage that each recipe's mark stands for.
     spoken: dict[str, str] = field(default_factory=dict)
@@ -67,6 +72,10 @@ class Scene:
         self.marked.append(thing)
         return chr(_FIRST_MARK + len(self.marked) - 1)
 
+    def lora_stems(self) -> set[str]:
+        """The installed LoRAs' names without folder or ending, in lower case."""
+        return {base_name(name).lower().rpartition(".")[0] for name in self.loras}
+
     def thing(self, mark: str) -> Marked:
         return self.marked[ord(mark) - _FIRST_MARK]
 
@@ -74,7 +83,7 @@ class Scene:
 class Clause:
     def __init__(self, words: str, scene: Scene) -> None:
         self.words, self.scene = words, scene
-        self.tokens = [self._resolved(token) for token in tokenize(words, scene.inputs)]
+        self.tokens = [self._resolved(token) for token in respelled(tokenize(words, scene.inputs))]
         self.taken: set[int] = set()
 
     def _resolved(self, token: Token) -> Token:
@@ -147,6 +156,14 @@ class Clause:
                 self.use(token)
                 return float(value)
         return None
+
+    def unknown(self) -> float:
+        """How many of its words no rule has read. Two Chinese characters count as one."""
+        return sum(1 if token.words.isascii() else 0.5 for token in self.all("word"))
+
+    def first(self) -> str:
+        """The kind of the token that it opens with."""
+        return next((token.kind for token in self.tokens if token.kind != "filler"), "")
 
     def picture(self) -> str:
         token = self.take_one("picture_file")

@@ -96,6 +96,11 @@ def _name(clause: Clause, tokens: Sequence[Token]) -> str:
     return " ".join([*re.findall(r"[!-~]+", words), *english]) if english and not given else words
 
 
+def _names_a_lora(clause: Clause) -> bool:
+    stems = clause.scene.lora_stems()
+    return any(token.kind == "file" and token.value.lower() in stems for token in clause.tokens)
+
+
 def _before_settings(clause: Clause) -> list[Token]:
     """The free tokens, less a setting that follows in the same breath: "the ink LoRA with 30 steps"."""
     tokens, last = clause.all(), max((t.start for t in clause.all("lora", "model")), default=-1)
@@ -135,6 +140,7 @@ def read_lora(clause: Clause) -> Iterator[Recipe]:
     )
     if not (
         clause.has("lora")
+        or _names_a_lora(clause)
         or (is_about_it and re.search("(?i)strong|weak|down|[强弱]", clause.words))
         or (is_bare and (is_odd or clause.has("strength")) and _is_installed(clause, clause.scene.loras))
     ):
@@ -145,7 +151,8 @@ def read_lora(clause: Clause) -> Iterator[Recipe]:
 
 
 def _lora(clause: Clause) -> Recipe:
-    is_relative = clause.has("by") or not clause.has("number", "percent")
+    is_half = re.search("(?i)at half", clause.words)
+    is_relative = clause.has("by") or not (clause.has("number", "percent") or is_half)
     amount = next(
         (
             t
@@ -212,7 +219,14 @@ def read_model(clause: Clause) -> Iterator[Recipe]:
         if name := _name(clause, clause.all()):
             yield UseVae(name)
         return
-    if not clause.has("set", "port", "replace", "add", "to", "model") or clause.has("remove"):
+    is_implied = (
+        clause.has("family")
+        and not clause.has("word")
+        and re.match(r"(?i)\s*(?:on|in|with|for) ", clause.words)
+    )
+    if (clause.said("lora") and not clause.has("family", "file")) or _names_a_lora(clause):
+        return
+    if not (is_implied or clause.has("set", "port", "replace", "add", "to", "model")) or clause.has("remove"):
         return
     families = clause.all("family")
     if families and not clause.has("file") and not _is_installed(clause, clause.scene.models):

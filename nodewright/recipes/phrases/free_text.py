@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from nodewright.recipes import AddText, EditPrompt, Recipe, Restyle
-from nodewright.recipes.phrases.clause import FileName, Quoted, Scene
+from nodewright.recipes.phrases.clause import Clause, FileName, Quoted, Scene
 from nodewright.recipes.phrases.frames import CLEAR, FRAMES, How, compiled
 from nodewright.recipes.phrases.tokens import MARK
 from nodewright.recipes.prompts import mentions
@@ -14,7 +14,7 @@ from nodewright.recipes.prompts import mentions
 BREAK = re.compile(
     r"(?:\s*(?:(?<!\d),|,(?!\d{3}\b)|[;，；、。！？!?\n]|\.(?=\s|$)(?<!res\.)|\s[/&+|—–-]\s"
     r"|\b(?:and(?! a half)|then|but|also|plus|while|afterwards|after that|finally)\b|(?=\bwithout\b)|(?<=\.\d )with\b(?=.* at \d)"
-    r"|然后|并且?|而且|同时(?!生成|出)|另外|接着|顺便|以及|但是?|(?=再(?:加|把|用|换|放大|来|做|给|添)))\s*)+",
+    r"|然后|并且?|而且|同时(?!生成|出)|另外|接着|以及|但是?|(?=再(?:加|把|用|换|放大|来|做|给|添)))\s*)+",
     re.IGNORECASE,
 )
 _QUOTE = re.compile(
@@ -24,9 +24,31 @@ _FILE = re.compile(
     r"(?<![A-Za-z0-9_.+\\/-])[A-Za-z0-9_][A-Za-z0-9_.+\\/-]*\.(?:safetensors|sft|ckpt|pth?|gguf|bin|json|png|jpe?g|webp|bmp|tiff?)(?![a-z])",
     re.IGNORECASE,
 )
+_STEM = re.compile(r"[A-Za-z0-9]+(?:[_.-][A-Za-z0-9]+)+")
 _LORA_TAG = re.compile(r"<lora:([^:>]+)(?::(-?[\d.]+))?>")
 
-_LOOK_AHEAD = 160
+_ADDING = re.compile(
+    r"(?i)\b(?:also|too|add|ap+end|prepend|include|contain|mention|needs|end|front)\b|[加添补]|末尾|[前后]面"
+)
+_OF_A_SCENE = (
+    *(
+        "word",
+        "filler",
+        "colour",
+        "for",
+        "to",
+        "from",
+        "by",
+        "top",
+        "bottom",
+        "left",
+        "right",
+        "number",
+        "set",
+    ),
+    *("picture", "video", "character", "touch", "earlier", "keep"),
+)
+_LOOK_AHEAD, _FEWEST_SCENE_WORDS = 160, 3
 _OWN_WORDS = re.compile(
     r"^(?:the (?:words?|phrases?|tags?|terms?) |[:：]\s*)|(?: instead| please| too| as well| out|这个词|这几个字|吧)+$",
     re.I,
@@ -44,7 +66,11 @@ def mark_literals(request: str, scene: Scene) -> str:
     request = _LORA_TAG.sub(
         lambda tag: f" lora {scene.mark(Quoted(tag[1]))} strength {tag[2] or 1} ", request
     )
-    return _FILE.sub(lambda found: scene.mark(FileName(found[0])), request)
+    request = _FILE.sub(lambda found: scene.mark(FileName(found[0])), request)
+    stems = scene.lora_stems()
+    return _STEM.sub(
+        lambda found: scene.mark(FileName(found[0])) if found[0].lower() in stems else found[0], request
+    )
 
 
 def restored(words: str, scene: Scene, *, quotes: str = '"') -> str:
@@ -114,15 +140,34 @@ def _side(found: re.Match[str]) -> Literal["positive", "negative"]:
     return "negative" if re.match("neg|[负反]", named, re.IGNORECASE) else "positive"
 
 
+def _is_a_format(frame: str, text: str) -> bool:
+    return bool(re.match("生成|画面", frame) and re.search(r"\d|[横竖方][版屏图形向的]|秒", text))
+
+
+def _describes_a_scene(text: str, scene: Scene) -> bool:
+    """After "I want a", a scene is mostly words that mean nothing to ComfyUI."""
+    clause = Clause(BREAK.split(text)[0], scene)
+    is_technical = any(token.kind not in _OF_A_SCENE for token in clause.tokens)
+    is_vague = re.search(
+        r"(?i)\b(?:\w+er|way|hand|answer|opinion|list|tips?|idea|explanation)\b", " ".join(text.split()[:2])
+    )
+    return clause.unknown() >= _FEWEST_SCENE_WORDS and not (is_technical or is_vague)
+
+
 def _recipe(how: How, found: re.Match[str], text: str, scene: Scene) -> Recipe | None:
-    if not text or (found[0].startswith("生成") and re.search(r"\d|[横竖方秒]", text)):
+    if not text or (how in ("set", "subject") and _is_a_format(found[0], text)):
         return None
+    if how == "subject":
+        return EditPrompt(text) if _describes_a_scene(text, scene) else None
     if how == "style":
         return Restyle(re.sub(r"^an? ", "", text))
     if how == "avoid":
         return EditPrompt(re.sub(" (?:or|and) ", ", ", text), "negative", "append")
     if how == "overlay":
         return AddText(text)
+    if how == "by_cue":
+        text, is_added = re.sub(r"(?i)^(?:also )?add ", "", text), _ADDING.search(f"{found[0]} {text[:4]}")
+        how = "append" if is_added else "set"
     old, side = _plain(found.groupdict().get("old") or "", scene), _side(found)
     if how == "replace" and not mentions(scene.prompt + scene.negative, old):
         old, text = (re.sub(r"(?i)^(?:the|an?) ", "", each) for each in (old, text))

@@ -41,7 +41,7 @@ def read_holding(clause: Clause, *, was_negated: bool) -> list[Wish] | None:
         note_what_is_kept(clause)
         named = [] if clause.has(*_VALUES, "add") else _roles(clause)
         return [Locking(scene.locking, what) for what in named] or [Locking("hold", "")]
-    if clause.has("lock") and not clause.has(*_VALUES):
+    if clause.has("lock") and not clause.has(*_VALUES, "picture_file"):
         scene.locking = "lock"
         subjects = _subjects(clause) or ([scene.subject] if scene.subject else [])
         if note_what_is_kept(clause):

@@ -20,20 +20,22 @@ _AMOUNTS = ("number", "percent", "times")
 _BETWEEN = ("to", "set", "by", "up", "down", "add", "drop", "fixed", "lock", "bit", "for", "strength", "keep")
 _SHAPES = {"portrait": "portrait", "landscape": "landscape", "square": "square", "widescreen": "16:9"}
 _BIT, _USUAL, _LOT = 0.15, 0.25, 0.5
-_SMALLEST_SIDE = 64
+_SMALLEST_SIDE, _MOST_UNKNOWN = 64, 2
 _COMPARATIVE = re.compile(r"bigger|larger|smaller|longer|shorter|as (?:big|large|long)", re.IGNORECASE)
 
 
 def change(clause: Clause, amount: Token | None, *, near: Token | None = None) -> tuple[float, How] | None:
     """How a value is to move: to a number, by one, or by some share of itself."""
-    ways = [token for token in clause.tokens if token.kind in ("up", "down", "drop", "add", "remove")]
+    ways = [
+        token for token in clause.tokens if token.kind in ("up", "increment", "down", "drop", "add", "remove")
+    ]
     anchor = amount or near
     way = (
         min(ways, key=lambda token: abs(token.start - anchor.start))
         if ways and anchor
         else next(iter(ways), None)
     )
-    sign = 0 if way is None else 1 if way.kind in ("up", "add") else -1
+    sign = 0 if way is None else 1 if way.kind in ("up", "increment", "add") else -1
     if amount is None:
         share = _BIT if clause.said("bit") else _LOT if clause.said("lot") else _USUAL
         is_vague = way is None or way.kind == "remove" or (way.kind == "add" and not clause.said("bit"))
@@ -65,7 +67,8 @@ def change(clause: Clause, amount: Token | None, *, near: Token | None = None) -
 
 def drop_old_values(clause: Clause) -> None:
     """ "From 20 to 30" and "30 instead of 20" both mean 30."""
-    for token in clause.all("from", "instead"):
+    refused = [t for t in clause.all("not") if (new := clause.beside(t, -1)) and new.kind == "number"]
+    for token in (*clause.all("from", "instead"), *refused):
         old = clause.beside(token, 1)
         if old and old.kind in (
             "number",
@@ -125,6 +128,17 @@ def _pairs(clause: Clause) -> list[tuple[str, Token, Token | None]]:
     return pairs + _loose_pairs(clause, pairs)
 
 
+def _aims_at(clause: Clause, amount: Token) -> bool:
+    """In "ease the denoise over to 0.9" the verb need not be known."""
+    link = clause.beside(amount, -1)
+    return (
+        link is not None
+        and link.kind == "to"
+        and amount.kind == "number"
+        and clause.unknown() <= _MOST_UNKNOWN
+    )
+
+
 def _loose_pairs(
     clause: Clause, pairs: list[tuple[str, Token, Token | None]]
 ) -> list[tuple[str, Token, Token | None]]:
@@ -138,7 +152,7 @@ def _loose_pairs(
     found: list[tuple[str, Token, Token | None]] = []
     if {"width", "height"} <= done | {t.kind for t in names} and len(pairs) == 1 and not amounts:
         found = [(t.kind, t, pairs[0][2]) for t in names if t.kind in ("width", "height")]
-    elif len(amounts) == 1 and len(names) == 1 and not clause.has("word"):
+    elif len(amounts) == 1 and len(names) == 1 and (not clause.has("word") or _aims_at(clause, amounts[0])):
         found = [(names[0].kind, names[0], amounts[0])]
     elif not amounts:
         found = [(t.kind, t, None) for t in names if t.kind != "seed" and change(clause, None, near=t)]
@@ -230,6 +244,11 @@ def _size(clause: Clause, sides: dict[str, float]) -> Iterator[Recipe]:
         if shapes and is_shape_meant
         else ""
     )
+    if than := re.search(r"(?i)\b(wider|taller) than (?:it is |it's )?(?:tall|high|wide)", clause.words):
+        aspect = "landscape" if than[1].lower() == "wider" else "portrait"
+    if (way := next(iter(clause.all("wider", "taller")), None)) and (side := _aimed_side(clause)):
+        clause.use(way, side)
+        sides = {"width" if way.kind == "wider" else "height": side.value}
     if not (sides or aspect or clause.has("word", "number")) and (way := clause.take("wide", "tall")):
         aspect = "landscape" if way.kind == "wide" else "portrait"
     if (
@@ -253,6 +272,10 @@ def _size(clause: Clause, sides: dict[str, float]) -> Iterator[Recipe]:
         )
     else:
         yield from _comparatives(clause)
+
+
+def _aimed_side(clause: Clause) -> Token | None:
+    return next((t for t in clause.all("number") if t.value >= _SMALLEST_SIDE and _aims_at(clause, t)), None)
 
 
 def _comparatives(clause: Clause) -> Iterator[Recipe]:

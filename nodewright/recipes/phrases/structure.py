@@ -88,7 +88,12 @@ def _removal(clause: Clause) -> Iterator[Recipe]:
 
 
 def _reweighing(clause: Clause, part: Literal["controlnet", "reference"]) -> Recipe | None:
-    if clause.has("add", "enable", "picture_file", "picture") or not clause.has("strength", "up", "down"):
+    is_absent = part == "controlnet" and clause.has(*KINDS) and not clause.scene.has_controlnet
+    if (
+        is_absent
+        or clause.has("add", "enable", "picture_file", "picture")
+        or not clause.has("strength", "up", "down")
+    ):
         return None
     is_new = re.search(r"(?i)\b(?:use|with|an?)\b|用", clause.words) and not clause.has("up", "down", "to")
     moved = change(clause, next(iter(clause.all("number", "percent", "times")), None))
@@ -137,7 +142,8 @@ def _controlnet(clause: Clause) -> Iterator[Recipe]:
 
 
 def _inpaint(clause: Clause) -> Iterator[Recipe]:
-    is_masking = clause.has("mask") and (
+    names_a_mask = any("mask" in token.value.lower() for token in clause.all("picture_file"))
+    is_masking = (clause.has("mask") or (names_a_mask and clause.has("repaint"))) and (
         clause.has("repaint", "set", "add", "replace", "fixed") or "paint" in clause.words.lower()
     )
     if clause.has("inpaint") or is_masking:
@@ -145,7 +151,10 @@ def _inpaint(clause: Clause) -> Iterator[Recipe]:
         masks = [t for t in files if "mask" in t.value.lower()] or [
             t
             for t in files
-            if any(n and n.kind == "mask" for n in (clause.beside(t, -1), clause.beside(t, 1)))
+            if any(
+                n and n.kind == "mask" and n.words.lower() != "masked"
+                for n in (clause.beside(t, -1), clause.beside(t, 1))
+            )
         ]
         clause.use(*masks[-1:])
         clause.take("inpaint", "mask", "repaint", "model", "img2img")

@@ -23,7 +23,7 @@ _HAN_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), str
 _HAN_UNITS = {"十": 10, "百": 100, "千": 1000}
 _WORD = "|".join(sorted(_WORD_VALUES, key=len, reverse=True))
 _NUMBER = (
-    rf"(?:-?\d{{1,20}}(?:\.\d+)?|\.\d+|(?:half )?a dozen|(?:a|one) hundred|a (?:single|couple of)"
+    rf"(?:-?\d{{1,20}}(?:\.\d+)?|\.\d+|(?:half )?a dozen|(?:a|one) hundred|a (?:single|couple of|pair of)"
     rf"|(?:{_WORD})(?:[ -](?:{_WORD}))?(?: and a half| point (?:{_WORD}))?(?![a-z])"
     r"|[零一二两三四五六七八九十][零一二两三四五六七八九十百千]*(?:点[零一二三四五六七八九]+)?)"
 )
@@ -34,6 +34,7 @@ _PHRASES = {
     "one hundred": 100,
     "a single": 1,
     "a couple of": 2,
+    "a pair of": 2,
 }
 _MULTIPLES = {
     r"doubl(?:e[sd]?|ing)|twice|翻一?[倍番]|加一?倍|(?<=[加大高])一倍": 2.0,

@@ -39,6 +39,18 @@ READINGS = {
     "use 30 steps without changing the seed": [STEPS, Locking("hold", "seed")],
     "lock the prompt and the cfg": [Locking("lock", "prompt"), Locking("lock", "cfg")],
     "30 steps, leave the rest alone": [STEPS, Locking("hold", "")],
+    "stpes 30 so I can compare": [STEPS],
+    "步数拉到30": [STEPS],
+    "cfg 5 not 8": [CFG],
+    "knock 5 off the step count": [r.SetSetting("steps", -5, "plus")],
+    "I had luck with seed 88, go back to that one": [r.SetSeed(88)],
+    "随机种子就用88": [r.SetSeed(88)],
+    "I want a rusty robot watering tulips": [r.EditPrompt("a rusty robot watering tulips")],
+    "negatives: add fog": [r.EditPrompt("fog", "negative", "append")],
+    "提示词后面补一句 soft light": [r.EditPrompt("soft light", how="append")],
+    "改成局部重绘，原图a.png，蒙版b.png": [r.Inpaint("a.png", "b.png")],
+    "depth controlnet, strenght 0.7": [r.AddControlNet("depth", 0.7)],
+    "sd15_ink_style @ 0.8": [r.WeighLora(0.8, "sd15_ink_style")],
     "don't add a hires fix": [Locking("hold", "")],
 }
 
@@ -58,6 +70,13 @@ def test_a_request_is_read_whole(request_):
             "步数改成 30 会更好吗",
         ),
         *("I used 30 steps yesterday", "it crashes with 30 steps", "recommend a LoRA", "try cfg 4 to 8"),
+        *(
+            "my friend had 12 steps and euler",
+            "set my monitor to 60 fps",
+            "order me 4 prints at 30x40",
+            "群里有人说12步更好",
+        ),
+        *("put FreeU on the model", "加一个 EasyCache 节点来跳过一些采样步骤", "save it as a WebP at 16 fps"),
         *("cfg 4, 6 and 8", "make me a workflow for upscaling", "fix the hands", "帮我做一个图生图的工作流"),
     ],
 )
