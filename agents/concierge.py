@@ -1,5 +1,5 @@
 from agents.base import Specialist
-from agents.intents import Understanding, understand
+from agents.intents import Understanding, understand, with_guesses
 from agents.intents.questions import is_asking_why
 from agents.turn import Handoff
 from nodewright.text import Text
@@ -73,6 +73,7 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
             if not turn.is_open or handoff:
                 return handoff
         turn.is_open = False
+        understood = await with_guesses(understood, turn.request, self.bench)
         if (
             not understood.orders
             and is_asking_why(turn.request)

@@ -27,7 +27,7 @@ from ingest.records import NO_TEXT, Kind
 from ingest.settings import Settings
 from nodewright.graph.catalog import Catalog
 
-QUERIES = Path(__file__).with_name("search_queries.tsv")
+QUERIES = sorted(Path(__file__).parent.glob("search_*.tsv"))
 SEARCHED: tuple[Kind, ...] = ("nodes", "packs", "models", "loras", "workflows")
 TOP = 3
 HEARTBEAT_SECONDS = 0.01
@@ -54,7 +54,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         knowledge = Knowledge(Settings(Path(args.home or scratch) / "knowledge"))
         asyncio.run(build(knowledge, catalog))
-        measure(knowledge, show_misses=args.misses)
+        for path in QUERIES:
+            measure(knowledge, path, show_misses=args.misses)
         knowledge.close()
 
 
@@ -74,12 +75,12 @@ async def build(knowledge: Knowledge, catalog: Catalog) -> None:
         sys.exit("\n".join(trouble.line.en for trouble in status.troubles))
 
 
-def measure(knowledge: Knowledge, *, show_misses: bool) -> None:
-    rows = [line.split("\t") for line in QUERIES.read_text(encoding="utf-8").splitlines() if line[0] != "#"]
+def measure(knowledge: Knowledge, path: Path, *, show_misses: bool) -> None:
+    rows = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines() if line[0] != "#"]
     labelled = [Case(cast(Kind, row[0]), row[1], row[2].lower().split()) for row in rows if row[0] != "none"]
     known = {kind: [record.id for record in knowledge.library.corpus(kind).records] for kind in SEARCHED}
     cases = [case for case in labelled if case.accepts(known[case.kind])]
-    print(f"\n{len(cases)} of {len(labelled)} requests have an answer in these indexes")
+    print(f"\n{path.name}: {len(cases)} of {len(labelled)} requests have an answer in these indexes")
     print(f"{'recall@3':34}{'all':>6}{'English':>9}{'Chinese':>9}{'median ms':>11}{'p95 ms':>8}")
     methods: dict[str, Search] = {
         "plain keywords (BM25)": _plain_keywords(knowledge),

@@ -111,7 +111,11 @@ def _example(knowledge: Knowledge, graph: Graph, wish: str, types: Sequence[str]
         core = list({node.type: node.id for node in other if node.type in wanted}.values())
         around = dict.fromkeys(n for node in core for n in (node, *other.children[node][:1]))
         # With other ids than the user's, so that none is taken for theirs.
-        best = max(best, [node_line(other, other.nodes[node]).replace("#", "#x") for node in around], key=len)
+        best = max(
+            best,
+            [re.sub(r"(^|<)#", r"\1#x", node_line(other, other.nodes[node])) for node in around],
+            key=len,
+        )
     return best
 
 

@@ -8,6 +8,7 @@ from nodewright.graph.view import Graph, Node
 from tools.workbench import Workbench
 
 _LAST_NAMED = "last_named_node"
+_SHORTEST_NAME = 5
 _FILLER = re.compile(
     r"^(?:(?:the|a|an|my|this|that)\s+|这个|那个|该|我的)+|^(?:node\s+|节点\s*)|(?:\s+node|\s*这?个?节点)$",
     re.IGNORECASE,
@@ -34,6 +35,26 @@ class Named(NamedTuple):
 async def node_named(bench: Workbench, words: str, *, loosely: bool = False) -> Named | None:
     """`loosely` also takes a kind, such as "the sampler", and "this node" for the one last spoken of."""
     return await asyncio.to_thread(_named, bench, bare_name(words), loosely)
+
+
+async def node_in(bench: Workbench, sentence: str) -> str | None:
+    """The id of the one node of the current workflow that a sentence speaks of."""
+    return await asyncio.to_thread(_node_in, bench.workflow.graph, sentence) if bench.has_workflow else None
+
+
+def _node_in(graph: Graph, sentence: str) -> str | None:
+    if number := re.search(r"(?i)(?:#|node |节点 ?)(\d+(?::\d+)*)|(\d+) ?号", sentence):
+        return found if (found := number[1] or number[2]) in graph.nodes else None
+    key = _key(sentence)
+    names = {
+        name: node.id
+        for node in reversed(list(graph))
+        for name in (_key(node.type), _key(graph.title(node.id)))
+    }
+    if spelt := [name for name in names if len(name) >= _SHORTEST_NAME and name in key]:
+        return names[max(spelt, key=len)]
+    parts = (part for kind, part in _KINDS.items() if re.search(kind, key))
+    return next((node.id for part in parts for node in graph if re.search(part, node.type)), None)
 
 
 def bare_name(words: str) -> str:

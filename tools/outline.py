@@ -26,9 +26,7 @@ def outline(graph: Graph, focus: Iterable[str] = (), *, budget: int = OUTLINE_BU
             break
         lines[node_id] = line
     left_out = len(graph.nodes) - len(lines)
-    rest = (
-        [f"... and {left_out} more nodes (inspect_node finds any by id, type or title)"] if left_out else []
-    )
+    rest = [f"... and {left_out} more nodes"] if left_out else []
     return "\n".join([*(lines[node_id] for node_id in graph.order if node_id in lines), *rest])
 
 
@@ -36,7 +34,7 @@ def _by_relevance(graph: Graph, focus: list[str]) -> list[str]:
     central = [
         n.id for n in graph if n.id in graph.needed and ("positive" in n.inputs or "sigmas" in n.inputs)
     ]
-    found = list(dict.fromkeys(focus or central or [node.id for node in graph.output_nodes]))
+    found = list(dict.fromkeys(focus or [*central, *(node.id for node in graph.output_nodes)]))
     seen = set(found)
     for node_id in found:
         fresh = [

@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 from agents.intents.commands import command
 from agents.intents.creating import read_create
+from agents.intents.gist import gist
 from agents.intents.history import read_history
 from agents.intents.questions import read_question
 from agents.intents.rewriting import read_rewrite
 from agents.intents.sweeping import read_sweep
 from agents.intents.trouble import read_error_report, read_trouble
+from tools.advising import advise
 from tools.base import Order
+from tools.suggesting import offer_help
 from tools.workbench import Workbench
 
 
@@ -32,6 +35,7 @@ Reader = Callable[[str, Workbench], Awaitable[tuple[Sequence[Order], str] | None
 
 _BREAK = r"[,;!?.](?!\S)|[，。；！？\n]|\b(?:and|then|also|afterwards)\b|然后|并且?|接着|(?<![图成行跑])之后|再(?=运行|跑|检查)"
 _SEPARATOR = re.compile(rf"( *(?:(?:{_BREAK}) *)+)", re.IGNORECASE)
+_ONLY_SHOWING = ("show_history", "compare_snapshots", "check_workflow", "explain", "propose_sweep")
 _LONGEST_REQUEST, _SWEEP_CLAUSES = 4000, 6
 
 
@@ -55,6 +59,8 @@ async def understand(request: str, bench: Workbench) -> Understanding:
         return Understanding(orders)
     if len(request) > _LONGEST_REQUEST:
         return Understanding((), request)
+    if orders := await gist(request, bench, is_sure=True):
+        return Understanding(orders)
     # Clauses stand at the even places, and what parts them at the odd ones.
     pieces = _SEPARATOR.split(request.strip())
     leading: list[Order] = []
@@ -67,6 +73,16 @@ async def understand(request: str, bench: Workbench) -> Understanding:
         del pieces[-2:]
     middle = await _read("".join(pieces), request, bench) if pieces else Understanding(())
     return Understanding(_without_repeats([*leading, *middle.orders, *trailing]), middle.unclear)
+
+
+async def with_guesses(understood: Understanding, request: str, bench: Workbench) -> Understanding:
+    """Where no model helps, the gist stands in for what the patterns could not read, or only had notes on."""
+    tools = {order.tool for order in understood.orders}
+    is_blank = bool(understood.unclear) and tools <= {offer_help.name}
+    guessed = await gist(request, bench, is_sure=False) if is_blank or tools == {advise.name} else ()
+    # A question that the notes answer is no reason to do anything.
+    is_better = guessed and (is_blank or all(order.tool in _ONLY_SHOWING for order in guessed))
+    return Understanding(guessed) if is_better else understood
 
 
 async def _read(words: str, request: str, bench: Workbench) -> Understanding:

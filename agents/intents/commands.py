@@ -50,9 +50,8 @@ _COMMANDS: dict[str, tuple[Order, ...]] = {
         REPAIR,
         run_workflow.order(),
     ),
-    r"(?:undo|revert|go back)(?: (?:it|that|this|the (?:last )?changes?))?|(?:撤销|撤回|回退)(?:上一步|刚才的?(?:修改)?|修改)?": (
-        undo.order(),
-    ),
+    r"(?:go )?back (?:one|a) step|(?:undo|revert|go back)(?: (?:it|that|this|the (?:last )?changes?))?|(?:撤销"
+    r"|撤回|回退)(?:上一步|刚才的?(?:修改)?|修改)?": (undo.order(),),
     r"(?:undo|revert) (?:everything|all(?: changes)?)|(?:restore|(?:go back|revert) to) (?:the |my )?original(?: workflow)?"
     r"|(?:恢复|还原|回到)到?(?:原始|最初|原来)的?(?:工作流|版本|状态)?|(?:全部撤销|撤销(?:全部|所有)(?:修改)?)": (
         undo.order(to_original=True),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from nodewright.errors import InputError
 from nodewright.genlab.plan import NO_LORA, Target
@@ -73,7 +74,8 @@ _SEVERAL = re.compile(
     r"|[几多][种个张]|不同)(?: ?(?:different|不同))?\s*$",
     re.IGNORECASE,
 )
-_ALL = 200
+_PIECE = re.compile(r"[A-Za-z0-9_+]+(?:\.\d+)?|\S")
+_ALL, _MOST_PIECES = 200, 40
 
 
 @dataclass
@@ -130,6 +132,18 @@ def read_axes(words: str, graph: Graph, *, is_explicit: bool) -> list[Vary] | No
     if not any(_is_sweep(mention, is_explicit) for mention in axes.values()):
         return None
     return [Vary(input=m.name, values=[*m.values], count=m.count, together=m.together) for m in axes.values()]
+
+
+def loose_axes(words: str, graph: Graph) -> list[Vary] | None:
+    """Those of the longest stretch of a sentence that reads as axes: "give me [6 different seeds] to pick from"."""
+    ends = [0, *(found.end() for found in _PIECE.finditer(words))][:_MOST_PIECES]
+    stretches = sorted((words[a:b].strip(" ,，") for a, b in combinations(ends, 2)), key=len, reverse=True)
+    names = _names(graph)
+    for stretch in filter(names.search, stretches):
+        if axes := read_axes(stretch, graph, is_explicit=False):
+            # A number that is left over belongs to an axis that was not understood.
+            return None if re.search(r"\d", words.replace(stretch, "")) else axes
+    return None
 
 
 def _as_range(found: re.Match[str]) -> str:

@@ -24,7 +24,8 @@ _COURTESY = re.compile(
     r"^(?:(?:please|pls|now|just|ok(?:ay)?|(?:can|could|would) (?:you|we)|let'?s|i(?: want| would like|'d like) to)\b,?\s*"
     r"|请你?|麻烦你?|帮我|帮忙|给我|能不能|可以|我想要?|现在|分别)+"
     r"|(?:,?\s*\b(?:please|for me|side by side|in a grid"
-    r"|(?:and|to) (?:see|show me) (?:which|what)\b[^\"“]*|and compare(?: them| the results)?)"
+    r"|for comparing|so (?:that )?i can [^\"“]*|(?:and|to) (?:see|show me) (?:which|what)\b[^\"“]*"
+    r"|and compare(?: them| the results)?)"
     r"|[，,]?(?:看看?)?哪[个种张]更?[好佳]|的?(?:效果|区别|差异)|看看|[吧吗呢?？.。!！ ])+$",
     re.IGNORECASE,
 )

@@ -23,6 +23,9 @@ _HANDS_OFF = re.compile(
     r"|(?:不要|别|不用|不需要)(?:修改|修复|改|修|动)",
     re.IGNORECASE,
 )
+_ONLY_ASKING = re.compile(
+    r"\b(?:do you see|are there|can you spot) any (?:errors|problems)(?!.*\b(?:fix|repair))", re.IGNORECASE
+)
 # A complaint that comes with a wish, or with a question of its own, needs more than a repair.
 _MORE_THAN_A_COMPLAINT = re.compile(
     r"\b(?:add|set|change|swap|replace|remove|switch|increase|lower|raise|recommend|explain|mean|how|which|where|when"
@@ -38,6 +41,7 @@ def read_error_report(message: str) -> Sequence[Order]:
 async def read_trouble(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
     words = words.replace("’", "'")
     rest, is_hands_off = _HANDS_OFF.subn("", words)
+    is_hands_off += bool(_ONLY_ASKING.search(words))
     if not (is_hands_off or _TROUBLE.search(words)):
         return None
     unclear = words if _MORE_THAN_A_COMPLAINT.search(rest) else ""

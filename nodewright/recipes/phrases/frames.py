@@ -79,7 +79,7 @@ FRAMES = (
     _Frame("remove", rf"{_ZH_SIDE}[里中]面?不要(?![改动])"),
     _Frame("avoid", rf"\bkeep (?P<text>{_WORDS}) out of the (?:image|picture|video|result)"),
     _Frame("set", rf"用(?P<text>{_ZH_WORDS})(?:作为|当作?|做){_ZH_SIDE}"),
-    _Frame("set", rf"{_ZH_SIDE} ?(?:{_ZH_TO}|[用是为写填])[:：]?"),
+    _Frame("set", rf"{_ZH_SIDE} ?(?:{_ZH_TO}|[用是为写填](?![好完的得过]))[:：]?"),
     _Frame(
         "set",
         rf"{_SIDE}\s*(?:[:：=](?! ?add )|->|(?:to (?:be|say|read)|to|should (?:be|say|read)|becomes?|reads?|is now)\b[:：]?"
@@ -144,7 +144,10 @@ FRAMES = (
         rf"{_ADD} (?P<text>{MARK}) (?:to|onto|on|at) the (?:end|start|beginning|front)\b(?! of the (?:pic|im|vid))",
     ),
     _Frame("by_cue", rf"{_SIDE}(?:,? {_CUE})*(?:,? {_SAYING}\b[:：]?|[:：])"),
-    _Frame("by_cue", rf"{_ZH_SIDE}{_ZH_CUE}*(?:{_ZH_TO}|写(?!一下)|[补添加][上入]?(?:一?[句个])?)[:：]?"),
+    _Frame(
+        "by_cue",
+        rf"{_ZH_SIDE}{_ZH_CUE}*(?:{_ZH_TO}|写(?!一下|[好完的得过])|[补添加][上入]?(?:一?[句个])?)[:：]?",
+    ),
     _Frame(
         "subject",
         r"(?:\b(?:i want|i'd like|i would like|generate|render|show me)|(?:else|different)(?: entirely)?:) (?=an? )",

@@ -20,9 +20,11 @@ _QUESTION = re.compile(
     re.IGNORECASE,
 )
 _ELSEWHERE = re.compile(
-    r"\b(?:recommend|suggest|find|search|look(?:ing)? for|list|download|install|compare|comparison|sweep|grid"
+    r"\b(?:recs|(?:look|pull) up|templates?)\b|各[出跑来试]|存过"
+    r"|\b(?:recommend|suggest|find|search(?:ing)?|look(?:ing)? for|list|download|install|compare|comparison|sweep|grid"
     r"|versus|vs|x/?y plot|side by side"
-    r"|a/b|experiment|between)\b|\b(?:different|several|various|multiple|a few|\d+|two|three|four"
+    r"|a/b|experiment|between)\b|\d (?:to|through) \d+ in (?:steps|tens|fives|twos)|\b(?:different|several|various"
+    r"|multiple|a few|\d+|two|three|four"
     r"|five) (?:seeds|samplers|schedulers|cfgs|values)\b"
     r"|\b(?:try|test|vary)\b.*(?:\d (?:to|through|or) \d|\bvalues\b)|推荐|搜索?|查?找|下载|安装|对比(?!度)"
     r"|比较|扫描|分别[试跑]|[几多两三四五]个(?:不同的?)?种子|试.*\d ?[到至和] ?\d",
@@ -36,7 +38,8 @@ _REASON = re.compile(
 _NEW_WORKFLOW = re.compile(
     r"\b(?:(?:make|build|create|give|write|design|generate|find|get|set up)(?: me| us)|build|create|design"
     r"|set up|make|i need|i want|i'd like)"
-    r" (?:an?|some) (?:[\w.'-]+ ){0,6}(?:workflow|pipeline)\b|\bnew workflow\b|(?:做|建|搭|搭建|创建|新建"
+    r" (?:an?|some) (?:[\w.'-]+ ){0,6}(?:workflow|pipeline)\b|\bnew workflow\b"
+    r"|\bblank canvas|\bfresh (?:[\w.-]+ ){0,5}(?:workflow|graph)\b|(?:做|建|搭|搭建|创建|新建"
     r"|生成|写|来|给我|要)一?[个套份].{0,24}工作流",
     re.IGNORECASE,
 )
@@ -72,6 +75,10 @@ def wants_a_new_workflow(request: str) -> bool:
 
 def without_reason(clause: str) -> str:
     return _REASON.sub("", clause)
+
+
+def is_a_comparison(request: str) -> bool:
+    return re.search(r"(?i)\bsee which (?:one )?(?:is|looks|works) (?:better|best)", request) is not None
 
 
 def is_polite(clause: str) -> bool:

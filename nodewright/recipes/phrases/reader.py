@@ -44,7 +44,7 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     """None where nothing in it asks for a change."""
     scene = _scene(workflow)
     words = mark_literals(request, scene)
-    if moods.wants_a_new_workflow(words):
+    if moods.wants_a_new_workflow(words) or moods.is_a_comparison(words):
         return None
     words = mark_prompts(words, scene, lambda clause: is_request(clause, scene))
     if len(BREAK.findall(words)) > _MOST_CLAUSES:
@@ -52,7 +52,7 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     wishes: list[Wish] = []
     unclear: list[Clause] = []
     asides: list[Clause] = []
-    is_asking = is_negated = False
+    is_asking = is_negated = is_elsewhere = False
     pieces = pieces_of(narrowed(words), scene)
     for piece in (piece for piece in pieces if piece.clause.has("keep")):
         note_what_is_kept(piece.clause)
@@ -60,7 +60,11 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
         clause = piece.clause
         is_asking = _is_asking(piece, was_asking=is_asking)
         is_negated = is_negated and not piece.opens_sentence and not clause.has(*VERBS, "number", "recipe")
-        if is_asking or moods.is_for_another(piece.words) or clause.has("range"):
+        is_listed = (
+            is_elsewhere and not piece.opens_sentence and clause.has("number") and not clause.has(*VERBS)
+        )
+        is_elsewhere = is_listed or moods.is_for_another(piece.words)
+        if is_asking or is_elsewhere or clause.has("range"):
             unclear.append(clause)
             note_the_subject(clause)
             continue
