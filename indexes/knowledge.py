@@ -115,11 +115,12 @@ class Knowledge:
         vectors: bool = True,
     ) -> list[Hit]:
         """Best first; empty when nothing is relevant. `Filters` says what each filter lets through."""
-        from indexes.request import understand
+        from indexes.request import understand, without_kind
 
         if kind not in KINDS:
             raise InputError(_NOT_A_KIND.format(kind=kind, kinds=Text.join(KINDS)))
         self._ensure_records(kind)
+        query = without_kind(query) if kind == "workflows" else query
         corpus, request = self.library.corpus(kind), understand(query, self.library.glossary)
         allowed = corpus.allowed(request, Filters(family, installed, local_only, max_bytes))
         if not request.words or not allowed.any():

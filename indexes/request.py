@@ -55,6 +55,14 @@ class Request:
         return [clue.idea for clue in self.clues if clue.idea]
 
 
+def without_kind(words: str) -> str:
+    """Every workflow is one, so the few whose description says so must not come first."""
+    return (
+        re.sub(r"(?i)\b(?:work ?flows?|templates?|pipelines?)\b|工作流|流程|模板", " ", words).strip()
+        or words
+    )
+
+
 def understand(words: str, glossary: Glossary) -> Request:
     words = words.strip()[:MAX_REQUEST_LENGTH].encode(errors="ignore").decode()
     wanted, limits = _LOCAL.subn(" ", words)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nodewright.comfyui.jobs import Kind
-from nodewright.graph.diff import Change
+from nodewright.graph.diff import Change, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Problem
 from nodewright.store import StoredFile
@@ -119,12 +119,18 @@ class Report(Part):
     file_name: str
     choices: Sequence[Choice]
 
+    @property
+    def rows(self) -> list[tuple[Change, Text]]:
+        """The changes as they are listed."""
+        whys = {(change.kind, change.node, change.input): why for change, why in self.changes}
+        return [(c, whys[c.kind, c.node, c.input]) for c in folded([change for change, _ in self.changes])]
+
     def plain(self) -> Text:
         rows = [
             _ROW.format(
                 node=f"{c.title} (#{c.node}) {c.input or ''}".strip(), before=c.before, after=c.after, why=why
             )
-            for c, why in self.changes
+            for c, why in self.rows
         ]
         left = [Text.join(["! ", problem.message], Text.same("")) for problem in self.problems]
         return Text.join([self.verdict, *rows, *left], NEWLINE)

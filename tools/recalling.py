@@ -23,7 +23,7 @@ from tools.suggesting import RUN_IT
 from tools.workbench import Workbench
 
 OFFERED = 3
-_CONSIDERED = 10
+_CONSIDERED, _NEARLY_AS_GOOD = 10, 0.85
 _MOST_ROWS = 12
 _MOST_UNFOLDED = 5
 
@@ -62,6 +62,10 @@ class Recalled:
         """A template's sample picture is none: the user brings their own."""
         return [error for error in self.errors if error.code != "missing-input-file"]
 
+    @property
+    def lacks_nodes(self) -> bool:
+        return any(error.code == "unknown-node" for error in self.errors)
+
 
 async def recall(bench: Workbench, words: str, *, limit: int = OFFERED) -> list[Recalled]:
     """The best first. It changes nothing and shows nothing."""
@@ -74,9 +78,15 @@ async def recall(bench: Workbench, words: str, *, limit: int = OFFERED) -> list[
         hits.sort(key=lambda hit: hit.id.startswith("blueprint/"))
         found: list[Recalled] = []
         for hit in hits:
-            if len(found) < limit and (tried := _tried(knowledge, hit, bench.catalog, install)):
+            is_close = bool(found) and hit.score >= _NEARLY_AS_GOOD * found[0].hit.score
+            is_wanted = len(found) < limit or (
+                is_close and sum(not each.lacks_nodes for each in found) < limit
+            )
+            if is_wanted and (tried := _tried(knowledge, hit, bench.catalog, install)):
                 found.append(tried)
-        return found
+        # Of those that fit about as well, one that needs only files beats one that needs new software.
+        least = _NEARLY_AS_GOOD * found[0].hit.score if found else 0
+        return sorted(found, key=lambda each: each.lacks_nodes or each.hit.score < least)[:limit]
 
     return await asyncio.to_thread(find)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nodewright.graph.diff import Change, diff
+from nodewright.graph.diff import Change, diff, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Problem
 from nodewright.rules.wording import SEVERITIES, catalog_caveat, counted, tally
@@ -45,7 +45,7 @@ async def final_parts(bench: Workbench) -> list[Part]:
     asked = fixable[:_MOST_QUESTIONS]
     changes = await asyncio.to_thread(_changes, bench)
     report = Report(
-        verdict=Text.join(_verdict(bench, problems, len(changes)), SPACE),
+        verdict=Text.join(_verdict(bench, problems, len(folded(changes))), SPACE),
         changes=[(change, _why(bench, change)) for change in changes],
         problems=[problem for problem in problems if problem not in asked],
         marks={p.node: p.severity for p in reversed(problems) if p.node},

@@ -33,7 +33,7 @@ _MOST_RECIPES, _MESSAGES_PER_TURN = 30, 2
 Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Field(max_length=_MOST_RECIPES)]
 
 
-@tool("Rewrite", "改写工作流")
+@tool("Change the workflow", "修改工作流")
 async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] = ()) -> Reply:
     """Change the workflow by recipes, in order. One that fails changes nothing, and the rest go on. `keep`
     names what the user wants left as it is: prompt, seed, size, steps, ..."""

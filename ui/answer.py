@@ -108,10 +108,10 @@ def _changes(part: Report, audience: Audience) -> str:
             c.after.to(language),
             why.to(language),
         ]
-        for c, why in part.changes[:_MOST_ROWS]
+        for c, why in part.rows[:_MOST_ROWS]
     ]
     return (
-        table([cell.to(language) for cell in _HEAD], rows) + _more(len(part.changes) - _MOST_ROWS, audience)
+        table([cell.to(language) for cell in _HEAD], rows) + _more(len(part.rows) - _MOST_ROWS, audience)
         if rows
         else ""
     )

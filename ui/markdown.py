@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~#$&!]|^[-+=]|(?<=\d)[.)](?=\s)|:(?=[a-zA-Z{])", re.MULTILINE)
+# An address is escaped at its start too, or the backslashes in the rest would become part of the link.
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~#$&!]|^[-+=]|(?<=\d)[.)](?=\s)|:(?=[a-zA-Z{/])|(?<=www)\.", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _IMAGE = re.compile(r"!(?=\[)")
 

@@ -9,7 +9,10 @@ def _cue(pattern: str) -> Callable[[str], re.Match[str] | None]:
 
 
 FLOW = r"(?:work ?flows?|templates?|pipelines?|set-?ups?|graphs?|flow)\b|工作流|流程|模板"
-PARTS = r"\b(?:models?|checkpoints?|files?|packs?|nodes?|dependenc\w+|extensions?|plugins?)\b|模型|插件|节点|依赖|文件|东西|\bwhatever\b"
+PARTS = (
+    r"\b(?:models?|checkpoints?|files?|packs?|nodes?|dependenc\w+|extensions?|plugins?|whatever)\b"
+    r"|模型|插件|节点|依赖|文件|东西"
+)
 has_own_words = _cue(r"[\"“「]|prompt ?[:：]|提示词 ?[:：改换]|\b(?:prompt|negative) (?:to|should)\b")
 is_negated = _cue(
     r"\b(?:don't|dont|do not|never|not yet|no need)\b|不要(?!了)|(?<![分区])别(?![的人])|先不|不用"
@@ -69,7 +72,7 @@ is_ready_made = _cue(
 starts_afresh = _cue(
     r"blank canvas|\bbuild me\b|"
     r"from (?:scratch|zero)|put (?:one|it|a \w+) together|\b(?:create|build|make|design|assemble|set up|whip up|start)\b.*"
-    rf"\b(?:an?|one|new|fresh) (?:[\w.'-]+ ){{0,5}}(?:{FLOW})|从[零头]|(?:搭|建|做|弄|整)一?[个套].{{0,24}}(?:工作流|流程)"
+    rf"\b(?:an?|one|new|fresh) (?:[\w.'-]+ ){{0,5}}(?:{FLOW})|从[零头]|(?:搭|建|做|弄|整(?=一))一?[个套].{{0,24}}(?:工作流|流程)"
 )
 tries_several = _cue(
     r"\beach (?:sampler|scheduler)|"
@@ -104,7 +107,7 @@ is_broken = _cue(
     r"|不出图|出不了图|连[乱错]|接[对好回]|断了|毛病|救命|红框|[变标]红|卡[住在]|修[一下修好]|处理一下"
 )
 is_about_the_picture = _cue(
-    r"\b(?:hands?|faces?|fingers?|eyes?|seed|colou?rs?|lighting|hires)\b|手|脸|种子|高清"
+    r"\b(?:hands?|faces?|fingers?|eyes?|seed|colou?rs?|lighting|hires|prompt)\b|手|脸|种子|高清"
 )
 starts_a_run = _cue(
     r"\b(?:run|queue|render|execute|execution|generate|generation|fire|kick|launch|give it a (?:go|spin|whirl|try)"

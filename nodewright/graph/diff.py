@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, Literal
 
 from nodewright.graph.files import folder_of
 from nodewright.graph.view import Graph, Link, Node
-from nodewright.text import Text
+from nodewright.text import SPACE, Text
 
 Kind = Literal["value", "link", "added", "removed", "replaced", "mode", "control"]
 
@@ -23,6 +23,7 @@ _UNLINKED = Text("not connected", "未连接")
 _UNSET = Text("not set", "未设置")
 _EMPTY = Text("(empty)", "（空）")
 _NEW = Text("new {type} node", "新增 {type} 节点")
+_WITH = Text("{node}: {values}", "{node}：{values}")
 _REMOVED = Text("removed", "已删除")
 _NO_SOURCE = Text("missing node #{node}", "不存在的节点 #{node}")
 _SWITCHED_OFF = Text("{node}, {mode}", "{node}，{mode}")
@@ -50,6 +51,21 @@ class Change:
     input: str | None
     before: Text
     after: Text
+
+
+def folded(changes: Sequence[Change]) -> list[Change]:
+    """For a reader: a new node is one row, with its values. Its own wires are left to the picture."""
+    values: dict[str, list[Text]] = {change.node: [] for change in changes if change.kind == "added"}
+    for change in changes:
+        if change.kind == "value" and change.node in values:
+            values[change.node].append(Text.join([change.input or "", change.after], SPACE))
+    return [
+        replace(change, after=_WITH.format(node=change.after, values=Text.join(values[change.node])))
+        if change.kind == "added" and values[change.node]
+        else change
+        for change in changes
+        if change.kind == "added" or change.node not in values
+    ]
 
 
 def diff(before: Graph, after: Graph) -> list[Change]:

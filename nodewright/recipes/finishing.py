@@ -16,8 +16,9 @@ from nodewright.text import Text
 
 _NO_UPSCALER = Text(
     "No such upscale model is installed. Put one, such as RealESRGAN_x4plus, in ComfyUI's models/upscale_models "
-    "folder. Installed: {names}.",
-    "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹。已安装：{names}。",
+    'folder, or ask for a hires fix or a "plain upscale", which need none. Installed: {names}.',
+    "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹；"
+    "“高清修复”和“普通放大”不需要模型。已安装：{names}。",
 )
 _NO_TEXT = Text(
     'Which words? Put them in quotes: add the text "SALE".',

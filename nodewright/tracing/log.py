@@ -35,3 +35,5 @@ def start_logging(*, console: bool) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)
     for name in ("agents", "tools", "nodewright", "chainlit"):
         logging.getLogger(name).setLevel(logging.INFO)
+    # Chainlit warns at each page load that its readme, which is not shown, has no translation.
+    logging.getLogger("chainlit").addFilter(lambda record: "Translated markdown" not in str(record.msg))

@@ -1,7 +1,7 @@
 import pytest
 
 from indexes.glossary import Glossary
-from indexes.request import understand
+from indexes.request import understand, without_kind
 from indexes.words import tokens
 
 GLOSSARY = Glossary()
@@ -71,3 +71,11 @@ def test_what_is_refused_counts_for_less():
 
 def test_chinese_is_put_into_english_for_the_embedder():
     assert understand("Flux 放大", GLOSSARY).in_english == "flux upscale Flux"
+
+
+def test_a_workflow_is_not_searched_for_by_that_word():
+    assert [without_kind(words) for words in ("upscale workflow", "放大工作流", "workflow")] == [
+        "upscale",
+        "放大",
+        "workflow",
+    ]

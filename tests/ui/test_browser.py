@@ -92,6 +92,17 @@ def test_markup_in_a_workflow_stays_text(page, tmp_path):
     expect(page.page.locator("table img, table b")).to_have_count(0)
 
 
+def test_a_download_address_keeps_its_underscores_and_the_chat_is_listed(page, tmp_path):
+    address = "https://example.com/a_b/far_away.safetensors"
+    document = text_to_image_with_subgraph(ckpt_name="far_away.safetensors").document()
+    link = {"name": "far_away.safetensors", "url": address, "directory": "checkpoints"}
+    document["nodes"][0]["properties"]["models"] = [link]
+    page.send("", saved(tmp_path, document))
+    expect(page.page.get_by_role("link", name=address).first).to_have_attribute("href", address)
+    thread = page.page.url.rpartition("/")[2]
+    expect(page.page.locator(f"#thread-{thread}")).to_be_visible()
+
+
 def test_a_chinese_browser_gets_chinese(browser, url):
     chinese = ChatPage(browser, url, locale="zh-CN")
     chinese.press("试试一个有问题的示例")

@@ -1,6 +1,6 @@
 import pytest
 
-from nodewright.graph.diff import LONGEST_VALUE, diff
+from nodewright.graph.diff import LONGEST_VALUE, diff, folded
 from nodewright.graph.edits import AddNode, Connect, RemoveNode, ReplaceNode, SetMode, SetValue
 from nodewright.graph.view import Graph, Node
 from tests.support.workflows import catalog, text_to_image, workflow
@@ -90,3 +90,12 @@ def test_a_seed_control():
     assert rows(fixed, fixed.apply([SetValue("5", "seed", 7, "randomize")])) == [
         ("control", "5", "seed", "stays fixed", "random after each run")
     ]
+
+
+def test_a_new_node_folds_into_one_row():
+    before = workflow()
+    wires = [Connect("new", "image", "6"), Connect("7", "images", "new")]
+    after = before.apply([AddNode("new", "ImageBlur", {"blur_radius": 3}), *wires])
+    rows = [(row.kind, row.after.en) for row in folded(diff(before.graph, after.graph))]
+    assert rows[0] == ("added", "new ImageBlur node: blur_radius 3")
+    assert [kind for kind, _ in rows] == ["added", "link"]
