@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 # By suite: the fewest cases that must be right, and the most that may be wrong.
-FLOORS = {"convert": (605, 0), "check": (1573, 0), "fix": (881, 9), "search": (110, 10)}
+FLOORS = {"convert": (605, 0), "check": (1573, 0), "fix": (887, 3), "search": (112, 8)}
 HANDS_OFF = ("healthy", "model-absent", "node-unknown")
 
 

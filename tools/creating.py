@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nodewright.errors import EditError
+from nodewright.families import family_of_workflow
 from nodewright.graph.edits import SetValue
 from nodewright.graph.workflow import Workflow
 from nodewright.reading import dump
 from nodewright.recipes import EditPrompt, Recipe, Supplies, apply_recipe
-from nodewright.recipes.creating import Description, from_scratch, read_description, with_installed_models
+from nodewright.recipes.creating import (
+    Description,
+    family_named,
+    from_scratch,
+    read_description,
+    with_installed_models,
+)
 from nodewright.recipes.phrases import Locking, read_request
 from nodewright.rules.engine import find_errors
 from nodewright.rules.wording import catalog_caveat
@@ -108,8 +115,10 @@ def _basis(
     bench: Workbench, purpose: str, recalled: Sequence[Recalled], supplies: Supplies
 ) -> _Composition | None:
     """The best that can be made to run here, else a plain one built up by recipes, else the best as it is."""
-    fitted = []
-    for each in recalled:
+    fitted, family = [], family_named(purpose)
+    of_family = [each for each in recalled if family and family_of_workflow(each.workflow.graph) is family]
+    plain = from_scratch(purpose, bench.catalog, supplies)
+    for each in of_family if family and (of_family or plain) else recalled:
         if not each.hit.paid or _WANTS_PAID.search(purpose):
             workflow, swaps = with_installed_models(
                 Workflow(each.workflow.document, bench.catalog), supplies.install
@@ -121,7 +130,6 @@ def _basis(
         for c in fitted
         if all(e.code == "missing-input-file" for e in find_errors(c.workflow, supplies.install))
     ]
-    plain = from_scratch(purpose, bench.catalog, supplies)
     # Far down the list a workflow may only share a word with the request, which is worse than a plain one.
     if plain is None or any(composition in fitted[:OFFERED] for composition in runnable):
         return next(iter(runnable or fitted), None)

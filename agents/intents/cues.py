@@ -74,6 +74,10 @@ starts_afresh = _cue(
     r"from (?:scratch|zero)|put (?:one|it|a \w+) together|\b(?:create|build|make|design|assemble|set up|whip up|start)\b.*"
     rf"\b(?:an?|one|new|fresh) (?:[\w.'-]+ ){{0,5}}(?:{FLOW})|从[零头]|(?:搭|建|做|弄|整(?=一))一?[个套].{{0,24}}(?:工作流|流程)"
 )
+wants_a_result = _cue(
+    r"\b(?:generate|make|create|draw|paint|animate|turn|upscale|restore|remove)\b.*\b(?:images?|pictures?|photos?|videos?"
+    r"|clips?|songs?|music|portraits?|backgrounds?|3d)\b|(?:生成|做|画|变成|放大|修复).*(?:图|照片|视频|音乐|歌)"
+)
 tries_several = _cue(
     r"\beach (?:sampler|scheduler)|"
     r"\b(?:comparing|a handful|line up)\b|多试|试几|"

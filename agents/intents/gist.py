@@ -82,6 +82,12 @@ async def _new_workflow(words: str, bench: Workbench) -> Sequence[Order]:
     )
 
 
+async def _first_workflow(words: str, bench: Workbench) -> Sequence[Order]:
+    """With nothing open, a wish for a result is a wish for a workflow."""
+    is_wanted = not bench.has_workflow and cues.wants_a_result(words) and not cues.is_negated(words)
+    return [create_workflow.order(description=words)] if is_wanted else []
+
+
 async def _search(words: str, bench: Workbench) -> Sequence[Order]:
     kind = next((kind for kind, is_named in cues.KINDS.items() if is_named(words)), "nodes")
     query = " ".join(cues.SEARCH_TALK.sub(" ", words).split())
@@ -144,7 +150,7 @@ async def _command(words: str, bench: Workbench) -> Sequence[Order]:
 
 #: Their words leave little doubt, and other readers would take a part of the sentence for a change.
 _SURE: tuple[Guess, ...] = (_only_a_check, _missing, _next, _node_explained, _ready_made, _new_workflow)
-_LIKELY: tuple[Guess, ...] = (_history, _sweep, _command, _search)
+_LIKELY: tuple[Guess, ...] = (_history, _sweep, _command, _search, _first_workflow)
 _LONGEST_MESSAGE = 300
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nodewright.errors import EditError
-from nodewright.families import family_of_name, identify
+from nodewright.families import Family, family_of_name, identify
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.edits import SetValue
 from nodewright.graph.files import folder_of
@@ -22,6 +22,7 @@ from nodewright.recipes import (
     UseModel,
     apply_recipe,
 )
+from nodewright.recipes.phrases.tokens import FAMILY_NAME
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import find_errors, find_problems
 from nodewright.rules.spelling import similar
@@ -35,7 +36,7 @@ _QUOTED = re.compile(
 _BREAK = re.compile(
     r"[,;，；。]|\.(?= |$)| and (?=(?:add|use|set|make|then|upscale)\b)| (?=(?:with|at|in|using) (?:an? )?(?:\d|hires))"
 )
-_MEDIUM = r"(?:(?:an? |some )?(?:image|picture|photo|video|clip)s? of )"
+_MEDIUM = r"(?:(?:an? |some )?(?:(?:short|little|quick|small) )?(?:image|picture|photo|video|clip)s? of )"
 _SUBJECTS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -65,6 +66,8 @@ _OPENING = re.compile(
     r"^.*?\b(?:make|build|create|give|write|design|generate|set up|need|want|like)(?: me| us)? (?:an?|some) ",
     re.I,
 )
+_FAMILY = re.compile(FAMILY_NAME, re.I)
+_FROM_A_FILE = r"image|picture|photo|frame|\bmy |[itv]2v|to.video|图|照片|帧"
 _MOST_MODELS_TRIED = 12
 
 
@@ -91,11 +94,22 @@ def read_description(request: str) -> Description:
     is_bare = not re.sub(
         r"(?i)\b(?:new|local|simple|basic|workflow|of|an?|pictures?|images?)\b|\W|[帮我给做搭建创一个套新的本地工作流]",
         "",
-        purpose,
+        _FAMILY.sub("", purpose),
     )
+    # A subject with no word of how to start means from nothing but the prompt.
+    is_bare = is_bare or (
+        bool(subject) and not re.search("|".join([*_TASKS, _OTHER_MEDIA.pattern]), purpose, re.I)
+    )
+    if subject and re.search("(?i)video|clip|视频", purpose) and not re.search(_FROM_A_FILE, request, re.I):
+        purpose = f"text to video {purpose}"
     return Description(
         f"text to image {purpose}" if is_bare else purpose, subject, ", ".join(filter(None, clauses[1:]))
     )
+
+
+def family_named(purpose: str) -> Family | None:
+    found = _FAMILY.search(purpose)
+    return family_of_name(found[0], hints=False) if found else None
 
 
 def with_installed_models(workflow: Workflow, install: InstallFacts) -> tuple[Workflow, list[Text]]:

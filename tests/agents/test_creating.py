@@ -15,7 +15,12 @@ from tools.cards import Cards
     ("request_", "purpose", "subject", "details"),
     [
         ("make me a local image-to-video workflow", "local image-to-video workflow", "", ""),
-        ("Create an SDXL workflow of a red fox in snow, 16:9", "SDXL workflow", "a red fox in snow", "16:9"),
+        (
+            "Create an SDXL workflow of a red fox in snow, 16:9",
+            "text to image SDXL workflow",
+            "a red fox in snow",
+            "16:9",
+        ),
         ("build a workflow for upscaling photos", "workflow for upscaling photos", "", ""),
         (
             'make a text-to-video workflow with the prompt "rain, neon"',
@@ -23,7 +28,7 @@ from tools.cards import Cards
             "rain, neon",
             "",
         ),
-        ("make a workflow that generates a video of a cat", "workflow a video of", "a cat", ""),
+        ("make a workflow that generates a video of a cat", "text to video workflow a video of", "a cat", ""),
         ("帮我做一个生成雪山日出的文生图工作流，30步", "帮我做一个文生图工作流", "雪山日出", "30步"),
     ],
 )
@@ -63,3 +68,16 @@ async def test_the_users_workflow_stays_until_they_pick(chat, comfyui, tmp_path,
     [cards] = [part.cards for part in answer.parts if isinstance(part, Cards)]
     await chat.send(orders=cards[0].choices[0].orders)
     assert {"sdxl_base_1.0.safetensors", "a fox"} <= set(texts(current(chat, comfyui)))
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [
+        ("create a flux workflow of a red fox", "text to image"),
+        ("make me an SDXL workflow", "text to image"),
+        ("I want to generate a short video of waves", "text to video"),
+        ("make me an image-to-video workflow of a cat", "image-to-video"),
+    ],
+)
+def test_what_is_not_said_starts_from_a_prompt(words, start):
+    assert read_description(words).purpose.startswith(start)

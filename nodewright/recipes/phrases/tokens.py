@@ -58,6 +58,7 @@ _VARIANT = (
     r"(?:[ _-]?(?:dev|schnell|turbo|klein|krea|kontext|base|large|medium|edit|lightning|fast|full|25\d\d"
     r"|[\d.]+b)(?![a-z]))*"
 )
+FAMILY_NAME = rf"(?:{_FAMILY}){_VARIANT}"
 _SHAPES = {
     "dimensions": r"(\d{2,5}) ?(?:px)? ?(?:[x×*✕]|by|乘以?) ?(\d{2,5})",
     "ratio": rf"({_NUMBER}) ?(?:[:：比]|by(?= ?\d\b| ?1\d\b| nine| sixteen)) ?({_NUMBER})",
@@ -68,7 +69,7 @@ _SHAPES = {
     "node": r"(?:node ?#?|节点 ?#?|#)(\d{1,5}(?::\d+)*)(?![\da-f])|(\d+) ?号节点",
     "sampler_name": _SAMPLER,
     "scheduler_name": r"karras|exponential|sgm[ _]?uniform|ddim[ _]uniform|beta|linear[ _]quadratic|kl[ _]optimal|normal|simple",
-    "family": rf"(?:{_FAMILY}){_VARIANT}",
+    "family": FAMILY_NAME,
 }
 _COST_OF_UNKNOWN = 2
 _OTHER = re.compile(rf"{MARK}|[a-z0-9][a-z0-9_'+]*(?:[.-][a-z0-9_]+)*|[^\W\d_]", re.IGNORECASE)
