@@ -91,7 +91,8 @@ def measure(knowledge: Knowledge, path: Path, *, show_misses: bool) -> None:
     misses = {name: _score(name, search, cases) for name, search in methods.items()}
     unrelated = [(kind, row[1]) for row in rows if row[0] == "none" for kind in ("nodes", "workflows")]
     silent = sum(not knowledge.search(cast(Kind, kind), query) for kind, query in unrelated)
-    print(f"\nunrelated requests that find nothing: {silent} of {len(unrelated)}")
+    if unrelated:
+        print(f"\nunrelated requests that find nothing: {silent} of {len(unrelated)}")
     if sys.platform != "win32":
         import resource
 
