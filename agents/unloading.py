@@ -36,14 +36,9 @@ class _Loaded(NamedTuple):
     body: Mapping[str, Any]
 
 
-async def is_loaded(settings: ModelSettings) -> bool:
-    """False also for a server that is elsewhere, is down, or is neither Ollama nor LM Studio."""
-    return bool(await _loaded(settings))
-
-
 async def unload(settings: ModelSettings) -> list[str]:
     """Unloads the models that these settings name, and no others. Gives their names."""
-    loaded = await _loaded(settings)
+    loaded = await loaded_models(settings)
     for model, owner in loaded:
         try:
             async with _client(owner, _UNLOAD_SECONDS) as client:
@@ -62,7 +57,7 @@ async def unload_offer(bench: Workbench, settings: ModelSettings | None) -> Text
     server = await bench.connection.server() if settings else None
     if settings is None or server is None or not is_loopback(urlsplit(server.url).hostname):
         return None
-    if not (loaded := await _loaded(settings)):
+    if not (loaded := await loaded_models(settings)):
         return None
     with contextlib.suppress(ComfyUIError):
         if any(device.type != "cpu" for device in (await server.system_stats()).devices):
@@ -78,7 +73,7 @@ async def unload_model(bench: Workbench) -> Reply:
     return bench.say(_UNLOADED.format(names=Text.join(names)) if names else _NOT_LOADED)
 
 
-async def _loaded(settings: ModelSettings) -> list[tuple[_Loaded, ModelSettings]]:
+async def loaded_models(settings: ModelSettings) -> list[tuple[_Loaded, ModelSettings]]:
     everyone = [settings, *settings.agents.values(), *filter(None, [settings.vision])]
     found: dict[tuple[str, str], tuple[_Loaded, ModelSettings]] = {}
     for own in {(s.base_url, s.name): s for s in everyone if s.is_local}.values():

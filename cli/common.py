@@ -55,4 +55,5 @@ def say(words: Text | str, *, aside: bool = False) -> None:
 
 
 def report_error(error: NodewrightError, *, about: object = "nodewright") -> None:
-    say(Text.join([str(about), error.text], Text.same(": ")), aside=True)
+    is_named = isinstance(about, Path) and error.text.en.startswith(f"{about.name}:")
+    say(error.text if is_named else Text.join([str(about), error.text], Text.same(": ")), aside=True)

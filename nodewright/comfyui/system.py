@@ -16,7 +16,6 @@ class Device:
     name: str
     type: str
     vram_total: int
-    vram_free: int
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,6 @@ class SystemStats:
     python_version: str
     embedded_python: bool
     ram_total: int
-    ram_free: int
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,11 @@ def read_stats(reply: Any) -> SystemStats:
         version=str(system.get("comfyui_version", "")),
         os=str(system["os"]),
         argv=tuple(map(str, system.get("argv", ()))),
-        devices=tuple(
-            Device(str(d["name"]), str(d["type"]), int(d["vram_total"]), int(d["vram_free"]))
-            for d in reply["devices"]
-        ),
+        devices=tuple(Device(str(d["name"]), str(d["type"]), int(d["vram_total"])) for d in reply["devices"]),
         torch_version=str(system.get("pytorch_version", "")),
         python_version=str(system["python_version"]),
         embedded_python=bool(system.get("embedded_python")),
         ram_total=int(system.get("ram_total", 0)),
-        ram_free=int(system.get("ram_free", 0)),
     )
 
 

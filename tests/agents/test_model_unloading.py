@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from agents.model_settings import model_settings
-from agents.unloading import is_loaded, unload, unload_model, unload_offer
+from agents.unloading import loaded_models, unload, unload_model, unload_offer
 from nodewright.errors import ModelError
 from tools.workbench import Workbench
 
@@ -44,14 +44,14 @@ async def test_lm_studio_unloads_each_instance(model, name, instances):
 
 async def test_what_counts_as_loaded(model, monkeypatch):
     settings = model_settings()
-    assert not await is_loaded(settings)
+    assert not await loaded_models(settings)
     ollama(model, vram=0)
-    assert not await is_loaded(settings)
+    assert not await loaded_models(settings)
     ollama(model)
-    assert await is_loaded(settings)
-    assert await is_loaded(replace(settings, name="absent", agents={"Lab": settings}))
+    assert await loaded_models(settings)
+    assert await loaded_models(replace(settings, name="absent", agents={"Lab": settings}))
     monkeypatch.setattr("agents.model_settings.is_loopback", lambda host: False)
-    assert not await is_loaded(settings)
+    assert not await loaded_models(settings)
 
 
 async def test_a_failure_to_unload_is_told(model):
