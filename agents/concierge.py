@@ -1,6 +1,6 @@
 from agents.base import Specialist
 from agents.intents import Understanding, understand, with_guesses
-from agents.intents.questions import is_asking_why
+from agents.intents.questions import complaint_in
 from agents.turn import Handoff
 from nodewright.text import Text
 from tools.advising import advice_for, advise
@@ -73,15 +73,13 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
             if not turn.is_open or handoff:
                 return handoff
         turn.is_open = False
-        understood = await with_guesses(understood, turn.request, self.bench)
-        if (
-            not understood.orders
-            and is_asking_why(turn.request)
-            and await advice_for(self.bench, turn.request)
-        ):
+        complaint = None if understood.orders else complaint_in(turn.request)
+        if complaint and await advice_for(self.bench, complaint):
             understood = Understanding(
-                [advise.order(question=turn.request), *([REPAIR] if is_new_workflow else [])]
+                [advise.order(question=complaint), *([REPAIR] if is_new_workflow else [])]
             )
+        else:
+            understood = await with_guesses(understood, turn.request, self.bench)
         self._plan(understood, is_new_workflow=is_new_workflow)
         return None
 

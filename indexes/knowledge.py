@@ -126,7 +126,15 @@ class Knowledge:
         if not request.words or not allowed.any():
             return []
         similarities = self._similarities(kind, request, corpus, allowed) if vectors else {}
-        return corpus.search(request, allowed, similarities, installed_first=installed_first)[: max(limit, 0)]
+        hits = corpus.search(request, allowed, similarities, installed_first=installed_first)
+        if kind == "packs" and installed is None:
+            # Asked for by a node's name, the pack that has it comes first.
+            exact = [
+                Hit.of(pack, _MATCHES_NODE.format(name=query), 1.0)
+                for pack in self._exact().packs_naming(query)
+            ]
+            hits = [*exact, *(hit for hit in hits if all(hit.id != other.id for other in exact))]
+        return hits[: max(limit, 0)]
 
     def best_known(
         self,

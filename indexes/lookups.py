@@ -17,6 +17,8 @@ from nodewright.graph.files import base_name
 from nodewright.install_facts import Download, InstallFacts
 
 MAX_NAME_LENGTH = 200
+# Below so many stars, a pack with a familiar node is likely a copy.
+_WELL_KNOWN = 50
 
 T = TypeVar("T")
 
@@ -33,6 +35,19 @@ class Lookups:
             return ()
         by_pattern = (pack for pattern, pack in self._patterns if pattern.search(node_type[:MAX_NAME_LENGTH]))
         return [pack for pack in self._packs if node_type in pack.nodes] or list(by_pattern)
+
+    def packs_naming(self, words: str) -> Sequence[Record]:
+        """The best-known pack with a node of this name, which may end in the pack's own: "Seed (rgthree)".
+
+        Words in lower case are a purpose, even where some pack has a node called so."""
+        name = words.strip()
+        if not re.search(r".[A-Z_]", name) or name in self._core:
+            return ()
+        having = (pack for pack in self._packs if any(n.partition(" (")[0] == name for n in pack.nodes))
+        known = [
+            pack for pack in [*self.packs_for(name), *having] if pack.installed or pack.stars >= _WELL_KNOWN
+        ]
+        return sorted(known, key=lambda pack: -pack.stars)[:1]
 
     def download_for(self, file_name: str) -> Download | None:
         name = base_name(file_name.strip()).lower()

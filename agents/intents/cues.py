@@ -76,7 +76,7 @@ starts_afresh = _cue(
 )
 wants_a_result = _cue(
     r"\b(?:generate|make|create|draw|paint|animate|turn|upscale|restore|remove)\b.*\b(?:images?|pictures?|photos?|videos?"
-    r"|clips?|songs?|music|portraits?|backgrounds?|3d)\b|(?:生成|做|画|变成|放大|修复).*(?:图|照片|视频|音乐|歌)"
+    r"|clips?|songs?|music|portraits?|backgrounds?|3d)\b|(?:生成|做|画|变成|放大|修复)(?!的).*(?:图|照片|视频|音乐|歌)"
 )
 tries_several = _cue(
     r"\beach (?:sampler|scheduler)|"

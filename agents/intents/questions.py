@@ -96,6 +96,12 @@ _COMPLAINT = re.compile(
     r"^why\b(?!.*\b(?:should|would|use|need)\b)|为什么|为啥|怎么(?:回事|办|是|全|都|变|不|没|这么)",
     re.IGNORECASE,
 )
+_BAD_RESULT = re.compile(
+    r"\b(?:comes? out|came out|coming out|turns? out|is|are|get(?:ting)?)\b (?:\w+ ){0,2}"
+    r"(?:black|blank|gr[ae]y|blurry|noise|noisy|washed out|burnt|fried|oversaturated|deformed)\b"
+    r"|[全纯]黑|黑图|黑屏|发灰|[很太全]糊|全是噪点|过曝",
+    re.IGNORECASE,
+)
 
 
 async def read_question(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
@@ -137,8 +143,11 @@ def _loras_in_use(bench: Workbench) -> list[str]:
     return sorted({lora.name for each in passes for lora in each.loras})
 
 
-def is_asking_why(words: str) -> bool:
-    return bool(_COMPLAINT.search(words.strip()))
+def complaint_in(words: str) -> str | None:
+    """What to look up, where they ask why or only say what is wrong with the result."""
+    if symptom := _BAD_RESULT.search(words):
+        return words if words.isascii() else symptom[0]
+    return words if _COMPLAINT.search(words.strip()) else None
 
 
 async def _source(sentence: str, bench: Workbench) -> Order | None:

@@ -35,6 +35,8 @@ _VISION_WIDTHS = (
     (r"sigc?lip\w*", 1152),
     (r"vi ?t l|clip vision l", 1024),
 )
+# Stability's own SD3 files; those that include the text encoders say so in their names.
+_WITHOUT_TEXT_ENCODERS = r"^sd3( 5)? (medium|large( turbo)?)$"
 # The SDXL IPAdapter with no suffix reads ViT-bigG; every other official one reads ViT-H.
 _IPADAPTER_WIDTHS = ((r"vi ?t g|^ip adapter sdxl$", 1664), (r"vi ?t h|^ip adapter (?!faceid).*sd15", 1280))
 
@@ -97,6 +99,8 @@ def _from_name(file: ModelFile) -> Identity:
         found = replace(found, vision_width=next((w for p, w in _VISION_WIDTHS if says(name, p)), None))
     elif family := family_of_name(name, hints=ROLE_BY_FOLDER.get(file.folder) == "model"):
         found = replace(found, family=family, variants=variants_of_name(name, family))
+    if file.folder == "checkpoints" and says(name, _WITHOUT_TEXT_ENCODERS):
+        found = replace(found, has_clip=False)
     if file.folder == "ipadapter":
         found = replace(found, vision_width=next((w for p, w in _IPADAPTER_WIDTHS if says(name, p)), None))
     return replace(found, basis="name") if found.is_known else found

@@ -39,6 +39,8 @@ _SPECIAL = (
     r"\w*inpaint\w*|edit|kontext|fill|canny|depth|layered|control|refiner|unclip|cosxl|vace|fun|flf2v|s2v|animate|"
     r"scail|ati|move|dancer|bernini|humo|forcing|kv|e1|low( noise)?|krea"
 )
+#: These trade quality for speed, which nobody asked for.
+_DISTILLED = r"turbo|lightning|schnell|dmd2|hyper|lcm"
 _OFFICIAL = "sd xl base 1 0 v1 5 pruned emaonly flux1 dev fp8 fp16 scaled large turbo full"
 #: Families whose graph is more than loaders, prompts and a KSampler.
 _BUILT_OTHERWISE = (
@@ -145,7 +147,9 @@ def _of_family(draft: Draft, family: Family, rest: str, models: list[_Model]) ->
     plain = [name for name in names if not says(name, _SPECIAL)]
     ranked = most_like(_OFFICIAL, plain or (names if rest else []))
     found = [model for name in ranked for model in models if model.name == name]
-    return sorted(found, key=lambda model: not _is_complete(draft, family, model))
+    return sorted(
+        found, key=lambda m: (not _is_complete(draft, family, m), not rest and says(m.name, _DISTILLED))
+    )
 
 
 def _is_interchangeable(draft: Draft, model: _Model) -> bool:

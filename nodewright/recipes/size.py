@@ -12,8 +12,7 @@ from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.roles import sockets_of
-from nodewright.recipes.stages import along
-from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed
+from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial
 from nodewright.text import Text
 
 _ROUNDED = Text(
@@ -28,6 +27,13 @@ _BAD_SIZE = Text(
     "Give a size such as 1024×768, or a shape such as 16:9.",
     "请给出 1024×768 这样的尺寸，或 16:9 这样的比例。",
 )
+_FAR_TOO_LARGE = Text(
+    "That is far larger than {family} was trained for, so expect doubled subjects or a lack of memory. "
+    "A hires fix or an upscale gets there safely.",
+    "这远大于 {family} 的训练尺寸，可能出现重复的主体或显存不足。用高清修复或放大更稳妥。",
+)
+#: Times the family's usual area.
+_TOO_LARGE = 4
 _USUAL_SIZE = (1024, 1024)
 _SHAPES = {"square": 1.0, "portrait": 2 / 3, "landscape": 3 / 2}
 
@@ -62,6 +68,8 @@ class SetSize(Step):
         width, height = (on_grid(side, grid) for side in wanted)
         if self.width not in (None, width) or self.height not in (None, height):
             draft.notes.append(_ROUNDED.format(grid=grid, width=width, height=height))
+        if family and family.size and width * height > _TOO_LARGE * math.prod(family.size):
+            draft.notes.append(_FAR_TOO_LARGE.format(family=family.name))
         # One primitive may feed both sides, which must then part.
         is_shared = width != height and draft.holder(widths[0]) == draft.holder(heights[0])
         for socket in widths:
@@ -111,16 +119,7 @@ class SetSize(Step):
 
 
 def _sides(draft: Draft, name: str) -> list[Socket]:
-    return list(dict.fromkeys(_dial(draft, socket, name) or socket for socket in sockets_of(draft, name)))
-
-
-def _dial(draft: Draft, socket: Socket, title: str) -> Socket | None:
-    """For a value that is calculated: the primitive with such a title that it is calculated from."""
-    source = draft.graph.source(draft.graph.nodes[socket.node], socket.input)
-    if source is None or draft.value(socket) is not None:
-        return None
-    dials = (n for n in along(draft.flows, source) if n.type in ("PrimitiveInt", "PrimitiveFloat"))
-    return next((Socket(n.id, "value") for n in dials if re.search(title, n.title or "", re.I)), None)
+    return list(dict.fromkeys(dial(draft, socket, name) or socket for socket in sockets_of(draft, name)))
 
 
 def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
@@ -166,7 +165,7 @@ class SetLength(Step):
                 draft
             )
             return
-        duration = _dial(draft, sockets[0], "duration|seconds")
+        duration = dial(draft, sockets[0], "duration|seconds")
         if duration and (self.unit == "seconds" or self.how == "times"):
             SetSetting("value", self.value, self.how, node=duration.node).write(draft)
             return
@@ -180,7 +179,7 @@ class SetLength(Step):
         native = draft.family.frames if draft.family else None
         amount = self.value
         if self.unit == "seconds" and self.how != "times":
-            rates = (draft.value(socket) for socket in sockets_of(draft, "fps"))
+            rates = (draft.value(dial(draft, s, "fps|frame ?rate") or s) for s in sockets_of(draft, "fps"))
             fps = next(filter(is_number, rates), native and native.fps)
             if not fps:
                 raise RecipeError(COMPUTED.format(name="fps"))

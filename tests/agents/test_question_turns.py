@@ -167,3 +167,8 @@ async def test_this_node_is_the_one_last_spoken_of_or_else_asked_for(chat):
     assert "Which node" in (await chat.send("what comes after this node?", text_to_image())).plain()
     await chat.send("explain VAEDecode")
     assert "after VAE Decode" in (await chat.send("what comes after this node?")).plain()
+
+
+@pytest.mark.parametrize("words", ["my images come out all black", "生成的图是全黑的"])
+async def test_a_bad_result_that_is_only_described_gets_advice(chat, words):
+    assert "--fp32-vae" in (await chat.send(words)).plain()

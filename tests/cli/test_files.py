@@ -130,3 +130,12 @@ def test_the_catalog_command_keeps_facts_only(files, capsys, tmp_path):
     (tmp_path / "catalog.json").write_text(json.dumps(info), encoding="utf-8")
     assert run(capsys, "catalog", "core.json.gz")[0] == 0
     assert nodewright.Catalog.load("core.json.gz").object_info == nodewright.Catalog.bundled().object_info
+
+
+def test_fix_tells_the_warnings_that_remain(files, tmp_path, capsys):
+    (tmp_path / "odd.json").write_text(
+        json.dumps(text_to_image(decode={"samples": ["4", 0]})), encoding="utf-8"
+    )
+    assert main(["fix", "odd.json", "--out-dir", "out", "--catalog", "catalog.json", "--json"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert (record["ok"], [problem["code"] for problem in record["problems"]]) == (True, ["unused-sampler"])

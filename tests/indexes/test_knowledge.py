@@ -164,3 +164,8 @@ def test_opening_imports_nothing_heavy():
         "sys.exit(any(name in sys.modules for name in ('numpy', 'chromadb', 'llama_index', 'httpx')))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_pack_is_found_by_the_name_of_its_node(knowledge):
+    [hit] = knowledge.search("packs", "QuuxMixer", limit=1)
+    assert (hit.id, hit.stars, "QuuxMixer" in hit.reason.en) == ("Faces-Big", 900, True)

@@ -69,7 +69,7 @@ def manager_lists():
             ]
         },
         "extension-node-map.json": {
-            "https://example.com/a/Faces-Big": [["Swapper", "ImageBlur"], {}],
+            "https://example.com/a/Faces-Big": [["Swapper", "ImageBlur", "QuuxMixer"], {}],
             "https://example.com/b/Faces-Small": [["Swapper"], {}],
         },
         "github-stats.json": {"https://example.com/a/Faces-Big": {"stars": 900}},

@@ -29,7 +29,8 @@ _ZH_WORDS = r"[^,，;；。把将\n]{1,100}?"
 _CUE = r"(?:also|just|now|should|must|needs?|to|instead|is empty|it)"
 _SAYING = r"(?:say|read|have|include|contain|mention|add|use|needs|fill it with)"
 _ZH_CUE = r"(?:全部|整个|都|直接|就|再|也|重写|一下|[里中]面?|[前后]面|末尾|最后|[，, ])"
-_PICTURE = r"(?:an? )?(?:picture|image|photo|video|clip|painting|portrait|drawing|illustration)"
+# A kind of picture belongs in the prompt, where the bare word does not.
+_PICTURE_OF = r"(?:(?:an? )?(?:picture|image|photo|video|clip) of |(?=an? (?:painting|portrait|drawing|illustration) of ))"
 
 #: `by_cue` sets or appends, as its words suggest. `subject` counts only if the words describe a scene.
 How = Literal["set", "append", "remove", "replace", "avoid", "style", "overlay", "by_cue", "subject"]
@@ -128,7 +129,7 @@ FRAMES = (
     _Frame(
         "set",
         rf"\b(?:make(?: it| me)?|generate|render|create|want|like|show(?: me)?|give me|(?:change"
-        rf"|switch)(?: it)? to) {_PICTURE} of |\bsubject to ",
+        rf"|switch)(?: it)? to) {_PICTURE_OF}|\bsubject to ",
     ),
     _Frame(
         "set",

@@ -76,7 +76,7 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
             found = pointed_at(asides[-1], clause)
         wishes += found or []
         asides += [] if found else [clause]
-        if found is None or (clause.unknown() >= TOO_MANY_UNKNOWN and found):
+        if found is None or (found and _has_leftovers(clause)):
             unclear.append(clause)
     wishes = with_what_is_aside(wishes, asides)
     unclear = [clause for clause in unclear if clause.all()]
@@ -86,6 +86,12 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     return Reading(
         _in_working_order(wishes), ", ".join(restored(each.words, scene).strip() for each in unclear)
     )
+
+
+def _has_leftovers(clause: Clause) -> bool:
+    """Many unknown words, or a number that no recipe took."""
+    numbers = (token for token in clause.all("number") if token.words[0].isdigit())
+    return clause.unknown() >= TOO_MANY_UNKNOWN or any(numbers)
 
 
 def _in_working_order(wishes: list[Wish]) -> list[Wish]:

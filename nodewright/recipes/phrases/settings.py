@@ -19,6 +19,17 @@ _UNITS = {"wide": "width", "tall": "height", "pictures": "batch", "at_once": "ba
 _AMOUNTS = ("number", "percent", "times")
 _BETWEEN = ("to", "set", "by", "up", "down", "add", "drop", "fixed", "lock", "bit", "for", "strength", "keep")
 _SHAPES = {"portrait": "portrait", "landscape": "landscape", "square": "square", "widescreen": "16:9"}
+_VALUES = (
+    "number",
+    "dimensions",
+    "ratio",
+    "sampler_name",
+    "scheduler_name",
+    "family",
+    "portrait",
+    "landscape",
+    "square",
+)
 _BIT, _USUAL, _LOT = 0.15, 0.25, 0.5
 _SMALLEST_SIDE, _MOST_UNKNOWN = 64, 2
 _COMPARATIVE = re.compile(r"bigger|larger|smaller|longer|shorter|as (?:big|large|long)", re.IGNORECASE)
@@ -67,24 +78,14 @@ def change(clause: Clause, amount: Token | None, *, near: Token | None = None) -
 
 def drop_old_values(clause: Clause) -> None:
     """ "From 20 to 30" and "30 instead of 20" both mean 30."""
-    refused = [t for t in clause.all("not") if (new := clause.beside(t, -1)) and new.kind == "number"]
+    refused = [
+        t for t in clause.all("not") if (new := clause.beside(t, -1, past=NUMBERED)) and new.kind in _VALUES
+    ]
     for token in (*clause.all("from", "instead"), *refused):
         old = clause.beside(token, 1)
-        if old and old.kind in (
-            "number",
-            "dimensions",
-            "ratio",
-            "sampler_name",
-            "scheduler_name",
-            "family",
-            "portrait",
-            "landscape",
-            "square",
-        ):
+        if old and old.kind in _VALUES:
             unit = clause.beside(old, 1)
-            clause.use(
-                token, old, unit if unit and token.kind == "instead" and unit.kind in NUMBERED else None
-            )
+            clause.use(token, old, unit if unit and token.kind != "from" and unit.kind in NUMBERED else None)
     for token in clause.all("number"):
         link = clause.beside(token, 1, past=("set",))
         if (
@@ -100,6 +101,9 @@ def drop_old_values(clause: Clause) -> None:
 def _pairs(clause: Clause) -> list[tuple[str, Token, Token | None]]:
     """Each setting with its number. In "30 steps cfg 5" and "steps 30 cfg 5" alike, what comes first takes first."""
     pairs: list[tuple[str, Token, Token | None]] = []
+    for name in clause.all("duration"):
+        if (unit := clause.beside(name, -1)) and unit.kind in ("seconds", "frames"):  # "8 seconds long"
+            clause.use(name)
     for name in clause.all(*NUMBERED, *_UNITS):
         before, after = (
             clause.beside(name, -1, past=("up", "down", "new")),
@@ -236,7 +240,13 @@ def _size(clause: Clause, sides: dict[str, float]) -> Iterator[Recipe]:
         sides = dict(zip(("width", "height"), given.value, strict=True))
     shapes = clause.all(*_SHAPES)
     is_shape_meant = clause.said("aspect", "size", "ratio", "resolution") or not clause.has("word")
-    ratio, resolution = clause.take("ratio"), clause.take("resolution")
+    # On its own or among adjectives, "8k" is a word of praise for a prompt.
+    is_praise = (
+        re.search(r"(?i)8k", clause.words)
+        and not clause.said("size")
+        and (clause.has("word") or not clause.has("set"))
+    )
+    ratio, resolution = clause.take("ratio"), None if is_praise else clause.take("resolution")
     aspect = (
         "{:g}:{:g}".format(*ratio.value)
         if ratio

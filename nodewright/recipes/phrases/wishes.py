@@ -56,7 +56,11 @@ def read_clause(clause: Clause, *, was_negated: bool = False) -> tuple[list[Wish
     is_about_the_picture = clause.has("word") and all(t.kind in _BARE_NEGATION for t in clause.tokens)
     if (held := read_holding(clause, was_negated=was_negated)) is not None:
         return None if is_about_the_picture and held == [Locking("hold", "")] else held, True
-    if _lists_values(clause) or _names_a_new_node(clause):
+    if (
+        _lists_values(clause)
+        or _names_a_new_node(clause)
+        or re.search(r"(?i)\bsteps? (?:faster|slower|quicker)", clause.words)
+    ):
         return None, False
     found: list[Wish] = [*_about_the_lora(clause)] or [recipe for rule in _RULES for recipe in rule(clause)]
     if found and all(isinstance(wish, _OF_A_NUMBER) for wish in found) and _is_about_something_else(clause):

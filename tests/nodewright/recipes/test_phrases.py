@@ -51,6 +51,10 @@ READINGS = {
     "改成局部重绘，原图a.png，蒙版b.png": [r.Inpaint("a.png", "b.png")],
     "depth controlnet, strenght 0.7": [r.AddControlNet("depth", 0.7)],
     "sd15_ink_style @ 0.8": [r.WeighLora(0.8, "sd15_ink_style")],
+    "8 seconds long at 24 fps": [r.SetSetting("fps", 24), r.SetLength(8, "seconds")],
+    "use 30 steps not 25": [STEPS],
+    "use heun not euler": [r.SetSetting("sampler", "heun")],
+    "make it a portrait of a sailor": [r.EditPrompt("a portrait of a sailor")],
     "don't add a hires fix": [Locking("hold", "")],
 }
 
@@ -77,6 +81,7 @@ def test_a_request_is_read_whole(request_):
             "群里有人说12步更好",
         ),
         *("put FreeU on the model", "加一个 EasyCache 节点来跳过一些采样步骤", "save it as a WebP at 16 fps"),
+        *("make it cinematic, highly detailed, 8k", "make it 2 steps faster"),
         *("cfg 4, 6 and 8", "make me a workflow for upscaling", "fix the hands", "帮我做一个图生图的工作流"),
     ],
 )
@@ -89,6 +94,10 @@ def test_what_is_no_rewrite_is_left_to_others(words):
 )
 def test_what_is_not_understood_is_handed_back(rest):
     assert read_request(f"use 30 steps, {rest}", workflow()) == ([STEPS], rest)
+
+
+def test_a_number_that_no_recipe_took_is_handed_back():
+    assert read_request("4 images at 768", workflow()).unclear == "4 images at 768"
 
 
 def test_no_jumble_of_words_makes_it_fail():

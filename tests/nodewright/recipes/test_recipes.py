@@ -5,7 +5,7 @@ from nodewright.families import family_of_workflow
 from nodewright.graph.edits import AddNode, SetMode
 from nodewright.graph.workflow import Workflow
 from nodewright.recipes.locks import Lock, Locked
-from tests.support.workflows import text_to_image, workflow
+from tests.support.workflows import node, text_to_image, workflow
 
 
 def one(graph, kind):
@@ -261,3 +261,25 @@ def test_a_lock_refuses_what_is_asked_and_bends_what_is_incidental(sd15, cook):
         cook(sd15, r.SetSetting("steps", 30), locks=locks)
     sampler = one(cook(sd15, r.GoFaster(), locks=locks), "KSampler").inputs
     assert (sampler["steps"], sampler["sampler_name"]) == (20, "lcm")
+
+
+def test_a_frame_rate_is_set_at_its_dial():
+    document = text_to_image() | {
+        "8": node("PrimitiveInt", "Frame Rate", value=25),
+        "9": node("ComfyMathExpression", expression="a", **{"values.a": ["8", 0]}),
+        "10": node("CreateVideo", images=["6", 0], fps=["9", 0]),
+        "7": node("SaveVideo", video=["10", 0], filename_prefix="v", format="auto", codec="auto"),
+    }
+    after = r.apply_recipe(r.SetSetting("fps", 30), workflow(document)).workflow.to_api()
+    assert (after["8"]["inputs"]["value"], after["10"]["inputs"]["fps"]) == (30, ["9", 0])
+
+
+def test_a_port_prefers_a_model_that_is_not_distilled():
+    files = ["sd15/dreamy_v1.safetensors", "sd_xl_turbo_1.0_fp16.safetensors", "inkyXL_v2.safetensors"]
+    after = r.apply_recipe(r.UseModel("SDXL"), workflow(checkpoints=files)).workflow
+    assert one(after.graph, "CheckpointLoaderSimple").inputs["ckpt_name"] == files[2]
+
+
+def test_a_size_far_beyond_the_model_is_said_to_be():
+    [note] = r.apply_recipe(r.SetSize(2048, 2048), workflow()).notes
+    assert "far larger than SD1.5" in note.en

@@ -1,5 +1,6 @@
 import pytest
 
+from nodewright.families import identify
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts, ModelFile
 from nodewright.rules.base import Case
@@ -294,3 +295,8 @@ def test_a_sampler_that_lost_a_wire_is_still_what_the_decoder_gets(wire):
     document = checkpoint()
     del document["5"]["inputs"][wire]
     assert warnings(flow(document)) == []
+
+
+@pytest.mark.parametrize(("name", "is_bare"), [("sd3_medium", True), ("sd3_medium_incl_clips", False)])
+def test_stabilitys_own_sd3_files_are_known_to_lack_text_encoders(name, is_bare):
+    assert (identify(ModelFile("checkpoints", file(name))).has_clip is False) == is_bare
