@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
 
 from nodewright.comfyui.connection import Connection
 from nodewright.comfyui.errors import BadAnswer, JobLost, Unreachable
@@ -83,7 +84,9 @@ class Watch:
         if self._recorded:
             self._recorded = self._unbroken = False
             return None
-        if self._unbroken and self.entry:  # No restart, so somebody took it off the queue.
+        # The socket may have closed while the server was being asked.
+        is_unbroken = self._unbroken and (self._socket is None or self._socket.state is State.OPEN)
+        if is_unbroken and self.entry:  # No restart, so somebody took it off the queue.
             return Job(self.job_id, "cancelled", self.entry.prompt, self.entry.workflow)
         raise JobLost(_LOST)
 

@@ -96,12 +96,18 @@ async def test_a_paid_cell_is_not_paid_for_twice_unasked(lab, comfyui, other):
 
 
 async def test_a_cell_that_keeps_bringing_its_server_down_fails_alone(lab, comfyui):
-    comfyui.fail_when = lambda prompt: setattr(comfyui, "hold", prompt["5"]["inputs"]["cfg"] == 2)
+    begun = []
+
+    def hold_the_second(prompt):
+        begun.append(prompt["5"]["inputs"]["cfg"])
+        comfyui.hold = begun[-1] == 2
+
+    comfyui.fail_when = hold_the_second
     await lab.plan(comfyui, {"cfg": [3, 2, 1]})
     running = asyncio.create_task(lab.run(comfyui, patience=60))
     for attempt in (1, 2):
-        await until(lambda attempt=attempt: sent(comfyui).count(2) == attempt and comfyui.hold)
-        await asyncio.sleep(0.2)  # For the news that it has begun.
+        await until(lambda attempt=attempt: begun.count(2) == attempt)
+        await asyncio.sleep(0.5)  # For the news that it has begun.
         await asyncio.to_thread(comfyui.restart)
     assert [cell.status for cell in (await running).cells] == ["done", "failed", "done"]
 
