@@ -52,6 +52,7 @@ _PURPOSE = re.compile(r"\s*(?:for|to|that|which|用于|用来|可以|能)(?![a-z
 _NOT_A_WISH = re.compile(
     r"\b(?:this|that|my|current|it|does|did|happens?|means?|wrong|difference|between|of|in|on|with(?! a)|strength"
     r"|add|remove|delete|swap|replace|change|switch|use|using|bypass)\b|^\s*(?:to|you)\b"
+    r"|^\s*(?:set|lower|raise|turn|put|bump|reduce|increase|drop)\b(?= \S+ $)"
     r"|^\s*(?:port|convert|migrate|translate|move)(?: the)?\s*$"
     r"|这个|这些|此|该|我的|当前|现在的|把|添加|加上|加一?个|换|删|改成|用的|用了",
     re.IGNORECASE,

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nodewright.families.names import words_of
-from nodewright.graph.view import Link, Socket
+from nodewright.families.sizes import on_grid
+from nodewright.families.uses import is_number
+from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
-from nodewright.recipes.stages import Stage
-from nodewright.recipes.values import set_denoise, set_steps
+from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.stages import Stage, enlargers
+from nodewright.recipes.values import changed, set_denoise, set_steps
 from nodewright.text import Text
 
 _NO_UPSCALER = Text(
@@ -27,6 +30,10 @@ _NO_TEXT = Text(
 _LATIN_ONLY = Text(
     "ComfyUI's built-in font may show these letters as boxes. Qwen-Image can draw them from the prompt.",
     "ComfyUI 自带的字体可能把这些字显示成方框。Qwen-Image 可以根据提示词把它们画出来。",
+)
+_TOO_FEW_STEPS = Text(
+    "A second pass runs a part of the steps, and there are too few to share. Ask for 4 steps first.",
+    "第二遍采样只运行一部分步数，而现在的步数太少。请先把步数改为 4。",
 )
 _PRODUCT_WORDS = ("sharp focus", "clean surfaces", "fine material detail")
 _ARTEFACT_WORDS = ("jpeg artifacts", "noise", "dust", "scratches", "blurry")
@@ -48,7 +55,7 @@ class HiresFix(Step):
     def write(self, draft: Draft) -> None:
         for stage in draft.picture_stages():
             last = _last_after(draft, stage)
-            if scalers := _scalers(draft, stage, last):
+            if scalers := enlargers(draft.graph, stage, last):
                 self._adjust(draft, last, scalers[0])
                 continue
             latent = stage.family.latent if stage.family else None
@@ -56,9 +63,13 @@ class HiresFix(Step):
             denoise = (0.5 if by_latent else 0.35) if self.denoise is None else self.denoise
             second_pass(draft, stage, self.scale or 1.5, denoise, by_latent=by_latent, steps=self.steps)
 
-    def _adjust(self, draft: Draft, stage: Stage, scale: Socket) -> None:
-        if self.scale:
-            draft.set(scale, self.scale)
+    def _adjust(self, draft: Draft, stage: Stage, scaler: Node) -> None:
+        if self.scale and "scale_by" in scaler.inputs:
+            draft.set(Socket(scaler.id, "scale_by"), self.scale)
+        elif self.scale:
+            for side in ("width", "height"):
+                base = next(filter(is_number, map(draft.value, sockets_of(draft, side, [draft.first]))), None)
+                draft.set(Socket(scaler.id, side), on_grid(changed(side, base, self.scale, "times"), 8))
         if self.denoise is not None:
             set_denoise(draft, stage, self.denoise)
         if self.steps:
@@ -68,12 +79,6 @@ class HiresFix(Step):
 def _last_after(draft: Draft, stage: Stage) -> Stage:
     later = draft.graph.downstream([stage.sampler.id])
     return [each for each in draft.stages if each.sampler.id in later][-1]
-
-
-def _scalers(draft: Draft, first: Stage, last: Stage) -> list[Socket]:
-    graph = draft.graph
-    between = set(graph.downstream([first.sampler.id])) & set(graph.upstream([last.sampler.id]))
-    return [Socket(node.id, "scale_by") for node in graph if node.id in between and "scale_by" in node.inputs]
 
 
 def second_pass(
@@ -96,6 +101,8 @@ def second_pass(
         for name, given in stage.sampler.inputs.items()
     } | {"latent_image": latent}
     if "sigmas" in inputs:
+        if isinstance(count := stage.value("steps"), int) and round(count * denoise) < 1:
+            raise RecipeError(_TOO_FEW_STEPS)
         kind, sigmas = stage.sampler.type, inputs["sigmas"]
         inputs["sigmas"] = second(draft.add("SplitSigmasDenoise", near, sigmas=sigmas, denoise=denoise))
     else:

@@ -36,6 +36,12 @@ _UNKNOWN_FAMILY = Text(
 _TRIGGERS = Text("The trigger words of {name}: {words}.", "{name} 的触发词：{words}。")
 _SETTINGS = Text("The steps and cfg were set to suit {name}.", "已按 {name} 调整步数和 cfg。")
 _NOISE_HALF = re.compile(r"(?<![a-z])(high|low)(?=[^a-z]|noise)", re.IGNORECASE)
+_PLACES = {
+    0: "first|1st|第[一1]?个?",
+    1: "second|2nd|第[二2]个?",
+    2: "third|3rd|第[三3]个?",
+    -1: "last|最后一?个?",
+}
 _WITH_TEXT_ENCODER = ("sd15", "sd2", "sdxl")
 _MOST_SWITCHES_TRIED = 12
 
@@ -112,6 +118,7 @@ class WeighLora(Step):
         if (
             self.name
             and self.how == "to"
+            and _place(self.name) is None
             and not matching(self.name, (use.file.name for use in _uses(draft)))
         ):
             AddLora(self.name, self.strength).write(draft)
@@ -234,8 +241,14 @@ def _uses(draft: Draft) -> list[FileUse]:
     ]
 
 
+def _place(name: str) -> int | None:
+    return next((place for place, way in _PLACES.items() if re.fullmatch(way, name, re.IGNORECASE)), None)
+
+
 def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
     uses = _uses(draft)
+    if (place := _place(wanted)) is not None and (nth := uses[place:][:1]):
+        return nth
     names = [use.file.name for use in uses]
     found = matching(wanted, names) if wanted else names
     if not found and says(wanted, "speed|lightning|turbo|fast") and draft.stages:

@@ -15,7 +15,7 @@ from nodewright.recipes.choosing import listed
 from nodewright.recipes.controlnet import KINDS, Kind, apply_control, control_file
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.roles import Side, encoder_inputs, sockets_of
-from nodewright.recipes.stages import Stage
+from nodewright.recipes.stages import Stage, retouches
 from nodewright.text import Text
 
 _LEFT_BEHIND = Text(
@@ -49,6 +49,8 @@ def rebuild(draft: Draft, family: Family, variants: Collection[str], loaded: Loa
     for stage in draft.stages:
         if not stage.continues:
             builder.build(stage)
+    for node in filter(retouches, (node for node in draft.running if node.id in draft.flows.samplers)):
+        builder.carry_over(node)
     if family.frames:
         for fps in sockets_of(draft, "fps"):
             draft.suggest(fps, family.frames.fps)
@@ -129,12 +131,21 @@ class _Builder:
             if output != result:
                 draft.divert(output, result)
 
+    def carry_over(self, detailer: Node) -> None:
+        """Its prompts and VAE have moved with the main pass's, so its model must too."""
+        for name, link in (("model", self.loaded.models[0]), ("clip", self.loaded.clip)):
+            if name in detailer.inputs:
+                self.draft.feed(link, Socket(detailer.id, name))
+        if "cfg" in detailer.inputs:
+            self.draft.suggest(Socket(detailer.id, "cfg"), self.settings.cfg)
+
     def _become(self, node: Node, kind: str, values: dict[str, Any]) -> None:
         if node.type != kind:
             self.draft.edits.append(ReplaceNode(node.id, kind, values))
             return
         for name, value in values.items():
-            self.draft.suggest(Socket(node.id, name), value)
+            if not ("seed" in name and isinstance(node.inputs.get(name), Link)):
+                self.draft.suggest(Socket(node.id, name), value)
 
     def _prompt(self, stage: Stage, side: Side) -> Link:
         """A plain encoder is kept, in its place; a family's own kind gives way to a plain one."""

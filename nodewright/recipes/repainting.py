@@ -25,22 +25,30 @@ _BETTER_MODEL = Text(
     "专门的重绘（inpainting）模型比 {name} 衔接得更自然。",
 )
 _NO_SIDE = Text("Say how many pixels to add, and on which sides.", "请说明要向哪几边扩展多少像素。")
+_NO_PLACE = Text(
+    "No node of this workflow takes a picture as {input}.", "这个工作流里没有节点接受 {input} 图片。"
+)
 _USUAL_DENOISE = 0.6
 _MEGAPIXEL = 1024 * 1024
 
 
 @dataclass(frozen=True)
 class ImageToImage(Step):
-    """Start from a picture instead of noise. A low `denoise` stays close to it."""
+    """Start from a picture instead of noise. A low `denoise` stays close to it. `into` picks among the
+    pictures of a workflow that takes several."""
 
     denoise: float | None = None
     picture: str = ""
+    into: Literal["", "end_image", "image2", "image3"] = ""
     recipe: Literal["img2img"] = "img2img"
     title = Text("Image to image", "图生图")
     takes_picture = True
 
     def write(self, draft: Draft) -> None:
         is_video = draft.family is not None and draft.family.media != "image"
+        if self.into or (is_video and not own_picture(draft)):
+            _give_picture(draft, self.picture, self.into or "start_image")
+            return
         if is_video and own_picture(draft) and chosen_file(draft, self.picture):
             _change_picture(draft, self.picture)
             return
@@ -140,6 +148,20 @@ def repainted_file(draft: Draft) -> str | None:
     """The input picture that the sampler starts from."""
     loader = _loader(draft)
     return loader and draft.value(Socket(loader.node, "image"))
+
+
+def _give_picture(draft: Draft, name: str, role: str) -> None:
+    """To the loader behind the input of that name, or to a new one where nothing feeds it."""
+    takers = [node for node in draft.running if role in draft.graph.input_specs(node)]
+    if not takers:
+        raise RecipeError(_NO_PLACE.format(input=role))
+    source = draft.graph.source(takers[0], role)
+    loaders = [node for node in (along(draft.flows, source) if source else ()) if node.type == "LoadImage"]
+    if loaders and (file := chosen_file(draft, name)):
+        draft.set(Socket(loaders[0].id, "image"), file)
+    elif not loaders:
+        image, _ = load_picture(draft, name, takers[0].id, role, may_be_own=False)
+        draft.feed(image, *(Socket(node.id, role) for node in takers))
 
 
 def _change_picture(draft: Draft, name: str) -> None:

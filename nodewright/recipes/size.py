@@ -12,6 +12,7 @@ from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.stages import along, enlargers
 from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial
 from nodewright.text import Text
 
@@ -31,6 +32,10 @@ _FAR_TOO_LARGE = Text(
     "That is far larger than {family} was trained for, so expect doubled subjects or a lack of memory. "
     "A hires fix or an upscale gets there safely.",
     "这远大于 {family} 的训练尺寸，可能出现重复的主体或显存不足。用高清修复或放大更稳妥。",
+)
+_MASKED = Text(
+    "The size is that of the picture and its mask. Crop them first, or ask to extend or upscale the picture.",
+    "尺寸由图片和蒙版决定。请先裁剪它们，或改用扩图、放大。",
 )
 #: Times the family's usual area.
 _TOO_LARGE = 4
@@ -76,6 +81,7 @@ class SetSize(Step):
             draft.set(socket, width)
         for socket in heights:
             draft.edits.append(SetValue(*(socket if is_shared else draft.holder(socket)), height))
+        _keep_the_enlargement(draft, width=width / old[0], height=height / old[1])
         draft.drop_orphans()
 
     def _wanted(self, width: float, height: float) -> tuple[float, float]:
@@ -118,8 +124,29 @@ class SetSize(Step):
         return len(draft.edits) > before
 
 
+def _keep_the_enlargement(draft: Draft, **factors: float) -> None:
+    """A hires pass to a fixed size would stretch the new shape back into the old one."""
+    for node in enlargers(draft.graph, draft.stages[0], draft.stages[-1]) if draft.stages else ():
+        for side, factor in factors.items():
+            socket = Socket(node.id, side)
+            if is_number(now := node.inputs.get(side)) and now:
+                draft.suggest(socket, on_grid(draft.value(socket) * factor, 8))
+
+
+def _canvas(draft: Draft, socket: Socket, side: str) -> Socket | None:
+    """For a size that is measured from a blank picture, as LTX-2's is: that picture's."""
+    source = draft.graph.source(draft.graph.nodes[socket.node], socket.input)
+    blanks = (node for node in (along(draft.flows, source) if source else ()) if node.type == "EmptyImage")
+    return next((Socket(node.id, side) for node in blanks), None)
+
+
 def _sides(draft: Draft, name: str) -> list[Socket]:
-    return list(dict.fromkeys(dial(draft, socket, name) or socket for socket in sockets_of(draft, name)))
+    return list(
+        dict.fromkeys(
+            dial(draft, socket, name) or _canvas(draft, socket, name) or socket
+            for socket in sockets_of(draft, name)
+        )
+    )
 
 
 def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
@@ -127,6 +154,9 @@ def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
     encoders = [node for stage in draft.stages[:1] for node in stage.latents if "pixels" in node.inputs]
     if not encoders:
         raise RecipeError(NO_SETTING.format(name=Text("size", "尺寸")))
+    stage = draft.first
+    if any(isinstance(node.inputs.get("mask"), Link) for node in (*stage.latents, *stage.conditioning)):
+        raise RecipeError(_MASKED)
     pixels = Socket(encoders[0].id, "pixels")
     image = draft.link(pixels)
     if draft.graph.nodes[image.node].type != "ImageScale":

@@ -123,7 +123,19 @@ def main_stages(flows: Flows, install: InstallFacts | None = None) -> list[Stage
     family = family_of_workflow(graph, install)
     related = {family.id, *family.kin} if family else set()
     main = [p for p in running if p.family is None or p.family.id in related] or running
-    return [Stage(flows, pipeline) for pipeline in main]
+    return [Stage(flows, pipeline) for pipeline in [p for p in main if not retouches(p.sampler)] or main]
+
+
+def retouches(sampler: Node) -> bool:
+    """A face detailer or a tiled upscaler, which takes a finished picture and gives one."""
+    return isinstance(sampler.inputs.get("image"), Link) and "latent_image" not in sampler.inputs
+
+
+def enlargers(graph: Graph, first: Stage, last: Stage) -> list[Node]:
+    """The nodes between two passes that scale the picture, by a factor or to a size."""
+    between = set(graph.downstream([first.sampler.id])) & set(graph.upstream([last.sampler.id]))
+    nodes = (node for node in graph if node.id in between and "scale" in node.type.lower())
+    return [node for node in nodes if "scale_by" in node.inputs or "width" in node.inputs]
 
 
 def result_sockets(graph: Graph) -> list[Socket]:

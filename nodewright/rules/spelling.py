@@ -15,6 +15,8 @@ from nodewright.sampler_names import translate_sampler, translate_scheduler
 _NUMBER = re.compile(r"([-+]?[\d.,' _]*\d\.?(?:e[-+]?\d+)?)\s*(%|[a-z]{1,7}|[步帧秒倍张]|像素)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,' _])\d{3})(?:\1\d{3})*")
 _COPY_MARK = re.compile(r"(?:\s*\(\d{1,2}\)|\s+-\s+(?:copy|副本)|\s+copy)+$")
+# A1111 writes a short hash after a model's name.
+_HASH = re.compile(r"\s*\[[0-9a-f]{8,12}\]$")
 _GENERIC = re.compile(
     r"((diffusion_)?pytorch_|adapter_|(high|low)_noise_)?(model|lora(_weights)?|last|checkpoint)([._-]fp\d+)?"
 )
@@ -61,6 +63,8 @@ def same_options(spec: InputSpec, value: Any) -> list[Any]:
         return exact or loose
     sampler = translate_sampler(value) if "sampler" in spec.name else None
     translated = sampler[0] if sampler else translate_scheduler(value) if "scheduler" in spec.name else None
+    if latent := re.fullmatch(r"latent \((.+)\)", words):  # A1111's hires upscalers
+        translated = latent[1]
     return [translated] if translated in options else []
 
 
@@ -76,7 +80,7 @@ def _letters(value: Any) -> str:
 
 def file_stem(path: str) -> str:
     """What stays the same when a model is moved, downloaded twice, or has its extension changed."""
-    name = base_name(_plain(path).strip("\"'"))
+    name = base_name(_HASH.sub("", _plain(path).strip("\"'")))
     while name.endswith(MODEL_EXTENSIONS):
         name = _COPY_MARK.sub("", name.rpartition(".")[0].rstrip())
     return _COPY_MARK.sub("", name)

@@ -101,9 +101,8 @@ def drop_old_values(clause: Clause) -> None:
 def _pairs(clause: Clause) -> list[tuple[str, Token, Token | None]]:
     """Each setting with its number. In "30 steps cfg 5" and "steps 30 cfg 5" alike, what comes first takes first."""
     pairs: list[tuple[str, Token, Token | None]] = []
-    for name in clause.all("duration"):
-        if (unit := clause.beside(name, -1)) and unit.kind in ("seconds", "frames"):  # "8 seconds long"
-            clause.use(name)
+    if clause.has("seconds", "frames") and clause.has("number"):  # "8 seconds long": the unit says it all.
+        clause.take("duration")
     for name in clause.all(*NUMBERED, *_UNITS):
         before, after = (
             clause.beside(name, -1, past=("up", "down", "new")),

@@ -35,6 +35,12 @@ _PARTS: dict[str, _Part] = {
     "text": "text",
     "reference": "reference",
 }
+_PLACES: dict[Literal["", "end_image", "image2", "image3"], str] = {
+    "": r"as the (?:first|start(?:ing)?|opening) frame|首帧|第一帧|起始帧",
+    "end_image": r"as the (?:last|end(?:ing)?|final) (?:frame|image)|尾帧|最后一帧|结束帧",
+    "image2": r"as (?:the second (?:image|picture|input)|image ?2)|[为作]第二张",
+    "image3": r"as (?:the third (?:image|picture|input)|image ?3)|[为作]第三张",
+}
 _USUAL_PADDING, _LEAST_PADDING = 256, 8
 
 
@@ -214,7 +220,13 @@ def _image_to_image(clause: Clause) -> Iterator[Recipe]:
     is_input = is_input or (
         clause.has("picture_file") and clause.has("set", "replace", "add") and not clause.has("word")
     )
-    if clause.has("img2img") or is_input or (has_picture and clause.has("start_from", "repaint")):
+    into = next(
+        (role for role, way in _PLACES.items() if has_picture and re.search(way, clause.words, re.I)), None
+    )
+    if into is not None:
+        yield ImageToImage(picture=clause.picture(), into=into)
+        clause.use(*clause.tokens)
+    elif clause.has("img2img") or is_input or (has_picture and clause.has("start_from", "repaint")):
         yield ImageToImage(_denoise(clause), clause.picture())
         clause.take("img2img", "start_from", "repaint", "port", "text", "word")
 

@@ -4,8 +4,9 @@ from nodewright.graph.catalog import Catalog
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import Download, InstallFacts
 from nodewright.rules.engine import find_errors, find_problems, repair
+from nodewright.rules.spelling import same_files, same_options
 from tests.support.editor_files import text_to_image_with_subgraph
-from tests.support.workflows import node, text_to_image, workflow
+from tests.support.workflows import catalog, node, text_to_image, workflow
 
 
 def repaired(document, install=None, **files):
@@ -186,3 +187,11 @@ def test_values_that_slid_are_moved_back(saved):
 
 def test_one_wrong_value_is_not_taken_for_a_shift():
     assert only_error(text_to_image(sampler={"scheduler": "nonsense"})).code == "unknown-option"
+
+
+def test_a1111s_hashes_and_upscaler_names_are_respelled():
+    assert same_files("sd15/dreamy_v1.safetensors [31e35c80fc]", ["dreamy_v1.safetensors"]) == [
+        "dreamy_v1.safetensors"
+    ]
+    method = catalog()["LatentUpscaleBy"].inputs["upscale_method"]
+    assert same_options(method, "Latent (nearest-exact)") == ["nearest-exact"]
