@@ -93,6 +93,9 @@ _MISSING = re.compile(
     r"|哪里?.*缺[少失]的",
     re.IGNORECASE,
 )
+_SOURCE_OF = re.compile(
+    r"(?i)where (?:can|do) i (?:download|get) (?:the )?(.+)|(.+?) ?[在去]?哪里?(?:可以|能)?下载"
+)
 _PACK = r"(?:(?:custom )?node pack|pack(?:age)?|custom nodes?|plug-?in|extension|repo\w*)"
 _PACK_OF = [
     re.compile(pattern, re.IGNORECASE)
@@ -111,7 +114,13 @@ _PACK_OF = [
 def missing_thing(sentence: str) -> Order | None:
     if (file := _FILE.search(sentence)) and _WHERE.search(sentence):
         return search.order(kind="models", query=file[0])
-    return list_missing.order() if _MISSING.search(sentence) else None
+    if _MISSING.search(sentence):
+        return list_missing.order()
+    named = _SOURCE_OF.fullmatch(sentence)
+    is_a_name = named and not re.search(
+        rf"(?i){_KIND}|^(?:an?|it|them|th(?:is|at|e[sm]e?)|more|my)\b", named[1] or named[2]
+    )
+    return search.order(kind="models", query=named[1] or named[2]) if named and is_a_name else None
 
 
 def node_whose_pack_is_wanted(sentence: str) -> str | None:

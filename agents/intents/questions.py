@@ -99,7 +99,7 @@ _COMPLAINT = re.compile(
 _BAD_RESULT = re.compile(
     r"\b(?:comes? out|came out|coming out|turns? out|is|are|get(?:ting)?)\b (?:\w+ ){0,2}"
     r"(?:black|blank|gr[ae]y|blurry|noise|noisy|washed out|burnt|fried|oversaturated|deformed)\b"
-    r"|[全纯]黑|黑图|黑屏|发灰|[很太全]糊|全是噪点|过曝",
+    r"|[全纯]黑|黑图|黑屏|发灰|[很太全]糊|全是噪点|过曝|显存不[够足]|爆显存|太慢|\bout of (?:memory|v?ram)\b|\btoo slow\b",
     re.IGNORECASE,
 )
 

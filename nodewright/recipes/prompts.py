@@ -18,6 +18,11 @@ _NO_NEGATIVE = Text(
 )
 _NOT_THERE = Text('The prompt does not contain "{words}".', "提示词里没有“{words}”。")
 _IGNORED = Text("At cfg 1 the negative prompt has no effect.", "cfg 为 1 时，负面提示词不起作用。")
+_IN_ENGLISH = Text(
+    "{family} understands little but English, so Chinese in a prompt has little effect.",
+    "{family} 基本只懂英文，提示词里的中文作用很小，建议改用英文。",
+)
+_ENGLISH_ONLY = ("sd15", "sd2", "sdxl", "sd3", "flux1")
 _COMMA = r"\s*[,，、]\s*"
 
 
@@ -41,6 +46,7 @@ class EditPrompt(Step):
             raise RecipeError(_NOT_THERE.format(words=self.old or self.text))
         for socket, text in texts.items():
             draft.set(socket, text)
+        note_the_language(draft, self.text)
         if not sockets:
             _add_negative(draft, self.text)
         if self.side == "negative" and self.text and draft.stages and draft.first.value("cfg") == 1:
@@ -63,6 +69,12 @@ class EditPrompt(Step):
                     if whole != prompt
                     else without_words(prompt, re.split(rf"{_COMMA}| and |和", self.text))
                 )
+
+
+def note_the_language(draft: Draft, words: str) -> None:
+    family = draft.family
+    if family and family.id in _ENGLISH_ONLY and re.search("[\u4e00-\u9fff]", words):
+        draft.notes.append(_IN_ENGLISH.format(family=family.name))
 
 
 def _phrase(words: str) -> re.Pattern[str]:

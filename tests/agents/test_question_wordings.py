@@ -8,6 +8,7 @@ from tests.support.workflows import catalog, text_to_image
 from tools.workbench import Workbench
 
 SEARCHES = {
+    "where can I download 4x-UltraSharp?": ("models", "4x-UltraSharp"),
     "recommend a LoRA for watercolor": ("loras", "watercolor"),
     "Can you suggest some good anime LoRAs?": ("loras", "anime"),
     "is there a pixel art lora?": ("loras", "pixel art"),

@@ -44,6 +44,24 @@ VERBS = (
     "keep",
     "not",
 )
+_EVERYDAY = (
+    *(
+        "word",
+        "filler",
+        "colour",
+        "for",
+        "to",
+        "from",
+        "by",
+        "top",
+        "bottom",
+        "left",
+        "right",
+        "number",
+        "set",
+    ),
+    *("picture", "video", "character", "touch", "earlier", "keep", "add", "remove", "replace", "text"),
+)
 _FIRST_MARK = 0xE000
 
 
@@ -57,6 +75,8 @@ class Scene:
     loras: Sequence[str] = ()
     models: Sequence[str] = ()
     has_controlnet: bool = False
+    #: Whether its prompt is an instruction about a picture.
+    edits_picture: bool = False
     #: The node types of the catalog, in lower case.
     node_types: frozenset[str] = frozenset()
     marked: list[Marked] = field(default_factory=list)
@@ -160,6 +180,13 @@ class Clause:
     def unknown(self) -> float:
         """How many of its words no rule has read. Two Chinese characters count as one."""
         return sum(1 if token.words.isascii() else 0.5 for token in self.all("word"))
+
+    def describes_a_picture(self) -> bool:
+        """Whether it has no word that means something to ComfyUI."""
+        return all(
+            token.kind in _EVERYDAY and token.words.lower() not in self.scene.node_types
+            for token in self.tokens
+        )
 
     def first(self) -> str:
         """The kind of the token that it opens with."""

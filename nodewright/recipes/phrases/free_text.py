@@ -27,26 +27,13 @@ _FILE = re.compile(
 _STEM = re.compile(r"[A-Za-z0-9]+(?:[_.-][A-Za-z0-9]+)+")
 _LORA_TAG = re.compile(r"<lora:([^:>]+)(?::(-?[\d.]+))?>")
 
+# "Change the prompt to something darker" describes a prompt, and is none.
+_ABOUT_THE_WORDS = re.compile(
+    r"(?i)(?:something|anything|whatever|be (?:more|less)|(?:the |its )?(?:default|original|previous)\b(?: one| prompt)?$"
+    r"|(?:english|chinese)$).*|[英中日]文的?|英语|默认[的值]?|原来的|更.{1,4}|.{1,4}一[点些]的?"
+)
 _ADDING = re.compile(
     r"(?i)\b(?:also|too|add|ap+end|prepend|include|contain|mention|needs|end|front)\b|[加添补]|末尾|[前后]面"
-)
-_OF_A_SCENE = (
-    *(
-        "word",
-        "filler",
-        "colour",
-        "for",
-        "to",
-        "from",
-        "by",
-        "top",
-        "bottom",
-        "left",
-        "right",
-        "number",
-        "set",
-    ),
-    *("picture", "video", "character", "touch", "earlier", "keep"),
 )
 _LOOK_AHEAD, _FEWEST_SCENE_WORDS = 160, 3
 _OWN_WORDS = re.compile(
@@ -102,7 +89,11 @@ def mark_prompts(request: str, scene: Scene, is_request: Callable[[str], bool]) 
         if text is None:
             end = _end_of_text(request, end, is_request, is_short=how in ("style", "replace"))
             text = request[found.end() : end]
-        recipe = _recipe(how, found, _plain(text, scene), scene)
+        recipe = (
+            None
+            if _ABOUT_THE_WORDS.fullmatch(text.strip())
+            else _recipe(how, found, _plain(text, scene), scene)
+        )
         passage = request[found.start() : end]
         done += request[: found.start()] + (marked(recipe, passage) if recipe else passage)
         request = request[end:]
@@ -147,7 +138,7 @@ def _is_a_format(frame: str, text: str) -> bool:
 def _describes_a_scene(text: str, scene: Scene) -> bool:
     """After "I want a", a scene is mostly words that mean nothing to ComfyUI."""
     clause = Clause(BREAK.split(text)[0], scene)
-    is_technical = any(token.kind not in _OF_A_SCENE for token in clause.tokens)
+    is_technical = not clause.describes_a_picture()
     is_vague = re.search(
         r"(?i)\b(?:\w+er|way|hand|answer|opinion|list|tips?|idea|explanation)\b", " ".join(text.split()[:2])
     )
@@ -169,6 +160,8 @@ def _recipe(how: How, found: re.Match[str], text: str, scene: Scene) -> Recipe |
         text, is_added = re.sub(r"(?i)^(?:also )?add ", "", text), _ADDING.search(f"{found[0]} {text[:4]}")
         how = "append" if is_added else "set"
     old, side = _plain(found.groupdict().get("old") or "", scene), _side(found)
+    if how == "remove" and not mentions(scene.prompt + scene.negative, text):
+        text = re.sub(r"(?i)^(?:the|an?) ", "", text)
     if how == "replace" and not mentions(scene.prompt + scene.negative, old):
         old, text = (re.sub(r"(?i)^(?:the|an?) ", "", each) for each in (old, text))
     is_first = how == "append" and re.search(r"prepend|the (?:start|beginning|front) of|前面|开头", found[0])

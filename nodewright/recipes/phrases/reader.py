@@ -31,6 +31,12 @@ from nodewright.recipes.phrases.wishes import (
 )
 from nodewright.recipes.roles import prompt_sockets
 
+_EDIT_VERB = re.compile(
+    r"(?i)(?:(?:change|replace|remove|erase|turn|make|give) (?:the|her|his|their|him|them)|add an?) \w|把.+[换改变]成|去掉"
+)
+_OF_THE_GRAPH = re.compile(
+    r"(?i)\b(?:error|problem|warning|issue|link|wire|connection|changes|note)s?\b|错误|问题|警告|连线"
+)
 _MOST_CLAUSES = 60
 
 
@@ -49,11 +55,17 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     words = mark_prompts(words, scene, lambda clause: is_request(clause, scene))
     if len(BREAK.findall(words)) > _MOST_CLAUSES:
         return None
+    pieces = pieces_of(narrowed(words), scene)
+    if (reading := _read_pieces(pieces, scene)) is None and _is_an_edit_instruction(request, pieces, scene):
+        return Reading([EditPrompt(request.strip())], "")
+    return reading
+
+
+def _read_pieces(pieces: list[Piece], scene: Scene) -> Reading | None:
     wishes: list[Wish] = []
     unclear: list[Clause] = []
     asides: list[Clause] = []
     is_asking = is_negated = is_elsewhere = False
-    pieces = pieces_of(narrowed(words), scene)
     for piece in (piece for piece in pieces if piece.clause.has("keep")):
         note_what_is_kept(piece.clause)
     for piece in pieces:
@@ -85,6 +97,19 @@ def read_request(request: str, workflow: Workflow | None = None) -> Reading | No
     wishes = [replace(w, keep=scene.keep) if isinstance(w, Restyle) and scene.keep else w for w in wishes]
     return Reading(
         _in_working_order(wishes), ", ".join(restored(each.words, scene).strip() for each in unclear)
+    )
+
+
+def _is_an_edit_instruction(request: str, pieces: list[Piece], scene: Scene) -> bool:
+    """An edit model takes "change her hair to blonde" as it stands."""
+    is_plain = all(
+        p.clause.describes_a_picture() and not (p.is_asked or moods.is_remark(p.words)) for p in pieces
+    )
+    return (
+        scene.edits_picture
+        and is_plain
+        and not _OF_THE_GRAPH.search(request)
+        and _EDIT_VERB.match(request.strip()) is not None
     )
 
 
@@ -133,6 +158,7 @@ def _scene(workflow: Workflow | None) -> Scene:
     return Scene(
         *(positive, negative, frozenset(names - {"value", "type"}), draft.files("loras"), models),
         has_controlnet=any("controlnet" in node.type.lower() for node in draft.running),
+        edits_picture=bool(draft.stages) and draft.first.edits_picture,
         node_types=frozenset(name.lower() for name in workflow.catalog),
     )
 

@@ -27,6 +27,11 @@ from nodewright.recipes.prompts import mentions
 
 _RULES = (*BEFORE_FILES, read_chain, read_lora, *AFTER_FILES, read_model, read_settings)
 _BARE_NEGATION = (*GLUE, "not", "keep", "up", "down", "add", "word")
+_QUALIFIED = re.compile(
+    r"(?i)\bsteps? (?:faster|slower|quicker)|(?:half|%|third|part) of the steps|\bupscale (?:only|just) the"
+    r"|\bin the middle|\b(?:prompt|negative) (?:a bit |much )?(?:shorter|longer)"
+)
+_REMOVAL = re.compile(r"(?i)(?:remove|delete|get rid of) (?:the |an? )?(.+)|(?:去掉|删掉)(.+)")
 _SWAP = re.compile(
     r"(?i)(?:(?:replace|change|swap|turn|make) (?:the )?(.+?) (?:with|to|for|into) (?:an? )?"
     r"|[把将](.+?)(?:替?换|改|变)[成为])(.+)"
@@ -56,11 +61,7 @@ def read_clause(clause: Clause, *, was_negated: bool = False) -> tuple[list[Wish
     is_about_the_picture = clause.has("word") and all(t.kind in _BARE_NEGATION for t in clause.tokens)
     if (held := read_holding(clause, was_negated=was_negated)) is not None:
         return None if is_about_the_picture and held == [Locking("hold", "")] else held, True
-    if (
-        _lists_values(clause)
-        or _names_a_new_node(clause)
-        or re.search(r"(?i)\bsteps? (?:faster|slower|quicker)", clause.words)
-    ):
+    if _lists_values(clause) or _names_a_new_node(clause) or _is_beyond_the_recipes(clause):
         return None, False
     found: list[Wish] = [*_about_the_lora(clause)] or [recipe for rule in _RULES for recipe in rule(clause)]
     if found and all(isinstance(wish, _OF_A_NUMBER) for wish in found) and _is_about_something_else(clause):
@@ -96,6 +97,12 @@ def pointed_at(remark: Clause, pointer: Clause) -> list[Wish] | None:
         remark.use(*remark.tokens)
         pointer.use(*pointer.tokens)
     return found or None
+
+
+def _is_beyond_the_recipes(clause: Clause) -> bool:
+    """Without its qualifier it would be another request, so none of it is done."""
+    is_padding = clause.has("outpaint", "extend") and not clause.has("video", "seconds", "frames", "duration")
+    return _QUALIFIED.search(clause.words) is not None or (is_padding and clause.has("ratio", "percent"))
 
 
 def _names_a_new_node(clause: Clause) -> bool:
@@ -168,6 +175,12 @@ def _by_the_prompt(clause: Clause) -> Iterator[Wish]:
         style := _RESTYLED.match(words)
     ):
         yield Restyle(style[1])
+    elif (
+        (gone := _REMOVAL.fullmatch(words))
+        and not scene.edits_picture
+        and mentions(scene.prompt, old := gone[1] or gone[2])
+    ):
+        yield EditPrompt(old, how="remove")
     elif wanted := _INSTEAD.match(words):
         yield EditPrompt(wanted[1])
     elif clause.has("restyle") or (clause.has("style") and clause.has("set") and not clause.has("word")):

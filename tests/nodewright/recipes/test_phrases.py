@@ -55,6 +55,7 @@ READINGS = {
     "use 30 steps not 25": [STEPS],
     "use heun not euler": [r.SetSetting("sampler", "heun")],
     "make it a portrait of a sailor": [r.EditPrompt("a portrait of a sailor")],
+    "remove the lighthouse": [r.EditPrompt("lighthouse", how="remove")],
     "don't add a hires fix": [Locking("hold", "")],
 }
 
@@ -82,6 +83,13 @@ def test_a_request_is_read_whole(request_):
         ),
         *("put FreeU on the model", "加一个 EasyCache 节点来跳过一些采样步骤", "save it as a WebP at 16 fps"),
         *("make it cinematic, highly detailed, 8k", "make it 2 steps faster"),
+        *(
+            "change the prompt to something darker",
+            "提示词改成英文",
+            "make the prompt shorter",
+            "outpaint to 16:9",
+        ),
+        *("add a canny controlnet for the first half of the steps", "upscale only the face"),
         *("cfg 4, 6 and 8", "make me a workflow for upscaling", "fix the hands", "帮我做一个图生图的工作流"),
     ],
 )

@@ -99,3 +99,20 @@ def test_a_port_keeps_a_seed_node_and_takes_the_detailer_along():
     after = asked("port it to SDXL", document)
     assert (after["5"]["seed"], after["8"]["model"]) == (["9", 0], after["5"]["model"])
     assert after[after["8"]["model"][0]]["ckpt_name"] == "sdxl_base_1.0.safetensors"
+
+
+def test_an_edit_model_takes_an_instruction_as_its_prompt():
+    document = text_to_image(sampler={"positive": ["8", 0]}) | {
+        "8": node("ReferenceLatent", conditioning=["2", 0], latent=["4", 0])
+    }
+    assert asked("change her hair to blonde", document)["2"]["text"] == "change her hair to blonde"
+    assert read_request("change her hair to blonde", workflow()) is None
+    assert [read_request(words, workflow(document)) for words in ("add a FreeU", "remove the errors")] == [
+        None,
+        None,
+    ]
+
+
+def test_chinese_for_a_model_that_reads_english_is_noted():
+    [note] = r.apply_recipe(r.EditPrompt("一只猫"), workflow()).notes
+    assert "English" in note.en
