@@ -4,6 +4,7 @@ from llama_index.core.base.llms.types import ChatMessage
 
 from agents.turn import Turn
 from nodewright.secrets import redact
+from tools.outline import sectioned
 
 HOUSE_RULES = """\
 You are part of Nodewright, a ComfyUI copilot for artists. Act at once with your tools: never ask for \
@@ -32,7 +33,7 @@ def opening(turn: Turn, role: str, task: str, facts: str) -> list[ChatMessage]:
         "The user's request": turn.request[:_REQUEST_LENGTH] or "Repair this workflow.",
     }
     rules = HOUSE_RULES.format(language=language_name(turn))
-    body = "\n\n".join(f"{title}:\n{content}" for title, content in sections.items() if content)
+    body = sectioned(sections)
     return [
         ChatMessage(role="system", content=f"{rules}\n\n{role}"),
         ChatMessage(role="user", content=redact(body)),

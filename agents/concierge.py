@@ -2,7 +2,6 @@ from agents.base import Specialist
 from agents.intents import Understanding, understand, with_guesses
 from agents.intents.questions import complaint_in
 from agents.turn import Handoff
-from nodewright.text import Text
 from tools.advising import advice_for, advise
 from tools.checking import describe_workflow
 from tools.continuing import attach_continuation, continue_after
@@ -14,10 +13,7 @@ from tools.opening import open_file, open_workflow, use_as_input
 from tools.recalling import use_workflow
 from tools.repairing import REPAIR, forget_substitutions
 from tools.searching import search, search_status
-from tools.suggesting import offer_help
-
-_NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
-_QUOTED_LENGTH = 120
+from tools.suggesting import not_understood, offer_help
 
 
 class Concierge(Specialist):
@@ -88,7 +84,7 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
         if not orders and is_new_workflow and self.bench.is_as_opened:
             orders = [REPAIR]
         if understood.unclear:
-            self.bench.say(_NOT_UNDERSTOOD.format(words=understood.unclear[:_QUOTED_LENGTH]))
+            self.bench.say(not_understood(understood.unclear))
             orders = orders or [offer_help.order()]
         self.turn.agenda.extend(orders)
 

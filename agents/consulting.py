@@ -14,11 +14,11 @@ from agents.model_reply import ModelCall, ModelReply
 from agents.toolbox import HANDOFF, handoff_schema, plain_schema, tool_schema
 from agents.turn import Handoff, Turn
 from nodewright.errors import ModelError
-from nodewright.secrets import HIDDEN
 from nodewright.text import Text
 from tools.base import Choice, Order, Tool
 from tools.events import ModelSaid, ModelText
 from tools.opening import open_workflow
+from tools.outline import MASKS
 
 if TYPE_CHECKING:
     from agents.base import Outcome
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 _CALLS_PER_REPLY = 8
 _LONGEST_REASON = 300
 _LOOP_LENGTH, _LOOP_COUNT = 40, 3
-_PLACEHOLDERS = (HIDDEN, "(secret)")
 
 _SAID_NOTHING = Text("The language model gave an empty answer.", "语言模型没有给出任何回答。")
 _REPEATING = Text("The language model kept repeating itself.", "语言模型一直在重复同样的内容。")
@@ -152,7 +151,7 @@ class Consultation:
             raise _Unsound("arguments", f"The arguments of {tool.name} are wrong: {faults(error)}") from error
         # A call is the same whatever reason is given for it.
         signature = tool.name + json.dumps({**checked, "why": None}, sort_keys=True)
-        if not tool.read_only and any(placeholder in signature for placeholder in _PLACEHOLDERS):
+        if not tool.read_only and any(placeholder in signature for placeholder in MASKS):
             raise _Unsound(
                 "hidden", "Not run: that would overwrite a value that is hidden from you. Leave it."
             )

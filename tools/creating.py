@@ -27,8 +27,9 @@ from tools.base import Choice, Reply, tool
 from tools.cards import Badge, Card, Row
 from tools.checking import check_workflow
 from tools.opening import loaders_for, open_file
-from tools.recalling import OFFERED, Recalled, offer_workflows, recall, workflow_card
+from tools.recalling import KEPT, OFFERED, RUNS_HERE, USE, Recalled, offer_workflows, recall, workflow_card
 from tools.sourcing import lacking_files, show
+from tools.suggesting import not_understood
 from tools.workbench import Workbench
 
 _CONSIDERED = 8
@@ -41,13 +42,9 @@ _OFFER = Text(
     "第一个是按你的描述组合的，其余是现成的工作流。",
 )
 _CURRENT = Text("I made it the current workflow.", "已把它设为当前工作流。")
-_KEPT = Text("Yours stays as it is until you pick one.", "在你选择之前，当前工作流保持不变。")
 _BASIS, _PLAIN = Text("Built on", "基于"), Text("A plain text-to-image workflow", "基础文生图工作流")
 _MODELS, _PROMPT, _INPUT = Text("Uses", "使用"), Text("Prompt", "提示词"), Text("Input", "输入")
 _DONE, _LEFT_OUT = Text("Added", "已加入"), Text("Left out", "未采用")
-_NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
-_USE = Text("Use this workflow", "使用这个工作流")
-_CAN_RUN = Text("Can run here", "本机可运行")
 
 
 @dataclass
@@ -85,7 +82,7 @@ async def create_workflow(bench: Workbench, description: str, prompt: str = "") 
         # Its card says all that a report would.
         bench.wants_report = False
     words = Text.join(
-        filter(None, [_OFFER, _CURRENT if is_first else _KEPT, catalog_caveat(bench.catalog)]), SPACE
+        filter(None, [_OFFER, _CURRENT if is_first else KEPT, catalog_caveat(bench.catalog)]), SPACE
     )
     return show(bench, words, [card, *map(workflow_card, recalled[:OFFERED])])
 
@@ -107,7 +104,7 @@ def _compose(
         if not isinstance(wish, Locking):
             composed.apply(wish, Row(_DONE, wish.title))
     if unclear := reading.unclear if reading else wanted.details:
-        composed.rows.append(Row(_LEFT_OUT, _NOT_UNDERSTOOD.format(words=unclear[:120])))
+        composed.rows.append(Row(_LEFT_OUT, not_understood(unclear)))
     return composed
 
 
@@ -146,9 +143,9 @@ def _card(bench: Workbench, composed: _Composition, *, is_current: bool) -> Card
         tried = Recalled(composed.basis.hit, workflow, errors, lacking_files(workflow.graph, errors, install))
         card = workflow_card(tried, is_current=is_current)
     else:
-        card = Card(_TITLE, badges=[] if errors else [Badge(_CAN_RUN, "good")], rows=[Row(_BASIS, _PLAIN)])
+        card = Card(_TITLE, badges=[] if errors else [Badge(RUNS_HERE, "good")], rows=[Row(_BASIS, _PLAIN)])
     if not (is_current and card.choices):
         stored = bench.chat.save_file(_NAME, dump(workflow.document))
         orders = () if is_current else (open_file.order(file=stored.id, as_workflow=True),)
-        card = replace(card, choices=[Choice(_USE, (*orders, check_workflow.order()))])
+        card = replace(card, choices=[Choice(USE, (*orders, check_workflow.order()))])
     return replace(card, title=_TITLE, name="", summary=None, rows=[*composed.rows, *card.rows[1:]])

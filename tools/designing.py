@@ -15,7 +15,7 @@ from nodewright.rules.spelling import similar
 from nodewright.text import SPACE, Text
 from tools.base import Reply, tool
 from tools.drafts import Written, judge
-from tools.outline import node_line, outline
+from tools.outline import node_line, outline, sectioned
 from tools.workbench import Workbench
 
 # In characters. With the instructions and the edits' schema they come to under 6,000 tokens.
@@ -49,7 +49,7 @@ def _gather(knowledge: Knowledge, graph: Graph, wish: str, nodes: Sequence[str])
         "Know-how": _within(_KNOW_HOW, (f"- {note.summary.en[: _KNOW_HOW // 2]}" for note in notes)),
         "How another workflow wires these": _within(_EXAMPLE, _example(knowledge, graph, wish, types)),
     }
-    return "\n\n".join(f"{title}:\n{content}" for title, content in sections.items() if content)
+    return sectioned(sections)
 
 
 def _relevant_types(knowledge: Knowledge, catalog: Catalog, wish: str, nodes: Sequence[str]) -> Iterator[str]:

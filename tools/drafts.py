@@ -14,9 +14,9 @@ from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.recipes.locks import Lock, guard
 from nodewright.rules.engine import automatic_fix, find_problems, new_errors
-from nodewright.secrets import HIDDEN
 from nodewright.text import Text
 from tools.editing import value_edit
+from tools.outline import MASKS
 
 Value = bool | int | float | str
 
@@ -103,7 +103,7 @@ def judge(written: Written, before: Workflow, install: InstallFacts, locks: Sequ
 
 def typed_edits(written: Written, graph: Graph) -> list[Edit]:
     """Nodes are made first and dropped last, so that the model may write its edits in any order."""
-    if any(mask in repr(written) for mask in (HIDDEN, "(secret)")):
+    if any(mask in repr(written) for mask in MASKS):
         raise EditError(_MASKED)
     types = {node.id: node.type for node in graph} | {
         _name(e): e.type for e in written if isinstance(e, Add | Replace)

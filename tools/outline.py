@@ -1,19 +1,22 @@
 """A workflow in few words, for a model: the part that matters first, and no secrets."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.base import Problem
-from nodewright.secrets import is_secret, redact
+from nodewright.secrets import HIDDEN, is_secret, redact
 from tools.ledger import Ledger
 
 # In characters; about a third as many tokens.
 OUTLINE_BUDGET = 5000
 _VALUE_LENGTH, _LONG_VALUE_LENGTH = 100, 2000
 _OPTIONS_SHOWN, _PROBLEMS_SHOWN = 12, 8
+_SECRET = "(secret)"
+#: What a model sees in place of a secret, and so must not write back.
+MASKS = (HIDDEN, _SECRET)
 
 
 def outline(graph: Graph, focus: Iterable[str] = (), *, budget: int = OUTLINE_BUDGET) -> str:
@@ -28,6 +31,11 @@ def outline(graph: Graph, focus: Iterable[str] = (), *, budget: int = OUTLINE_BU
     left_out = len(graph.nodes) - len(lines)
     rest = [f"... and {left_out} more nodes"] if left_out else []
     return "\n".join([*(lines[node_id] for node_id in graph.order if node_id in lines), *rest])
+
+
+def sectioned(sections: Mapping[str, str]) -> str:
+    """Each under its title. The empty ones are left out."""
+    return "\n\n".join(f"{title}:\n{content}" for title, content in sections.items() if content)
 
 
 def _by_relevance(graph: Graph, focus: list[str]) -> list[str]:
@@ -94,7 +102,7 @@ def problem_lines(problems: Sequence[Problem], ledger: Ledger) -> str:
 def _value(name: str, value: Any, length: int = _VALUE_LENGTH) -> str:
     if isinstance(value, Link):
         return f"<#{value.node} out {value.slot}>"
-    return '"(secret)"' if is_secret(name, value) else _quoted(value, length)
+    return f'"{_SECRET}"' if is_secret(name, value) else _quoted(value, length)
 
 
 def _quoted(value: Any, length: int = _VALUE_LENGTH) -> str:

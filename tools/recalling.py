@@ -35,9 +35,9 @@ _BEST = Text("These workflows fit best.", "这些工作流最合适。")
 _MADE_CURRENT = Text(
     'I made the first, "{title}", the current workflow.', "已把第一个“{title}”设为当前工作流。"
 )
-_KEPT = Text("Yours stays as it is until you pick one.", "在你选择之前，当前工作流保持不变。")
+KEPT = Text("Yours stays as it is until you pick one.", "在你选择之前，当前工作流保持不变。")
 _OPENED = Text('"{title}" is now the current workflow.', "已把“{title}”设为当前工作流。")
-_RUNS = Text("Can run here", "本机可运行")
+RUNS_HERE = Text("Can run here", "本机可运行")
 _CANNOT_RUN = Text("Cannot run here yet", "本机暂时无法运行")
 _UNCHECKED = Text("Not checked", "未检查")
 _CURRENT = Text("Current", "当前")
@@ -46,7 +46,7 @@ _YOU_GIVE = Text("You provide", "需要你提供")
 _A_FILE = Text("A file of your own for {nodes}", "{nodes} 要加载的文件")
 _MISSING = Text("Missing or wrong ({count})", "缺少或有误（{count}）")
 _NODE, _PROBLEM = Text("Node", "节点"), Text("Problem", "问题")
-_USE, _SHOW = Text("Use this workflow", "使用这个工作流"), Text("Show it", "查看")
+USE, _SHOW = Text("Use this workflow", "使用这个工作流"), Text("Show it", "查看")
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ async def offer_workflows(bench: Workbench, words: str) -> Reply:
         await _make_current(bench, found[0].hit.id)
         # Its card says all that a report would.
         bench.wants_report = False
-    outcome = _MADE_CURRENT.format(title=found[0].hit.title) if is_first else _KEPT
+    outcome = _MADE_CURRENT.format(title=found[0].hit.title) if is_first else KEPT
     cards = [workflow_card(each, is_current=is_first and each is found[0]) for each in found]
     return show(bench, Text.join(filter(None, [_BEST, outcome, catalog_caveat(bench.catalog)]), SPACE), cards)
 
@@ -123,7 +123,7 @@ def workflow_card(recalled: Recalled, *, is_current: bool = False) -> Card:
     section = Section(
         _MISSING.format(count=len(missing)), missing[:_MOST_ROWS], len(missing) > _MOST_UNFOLDED
     )
-    choices = [Choice(_USE, (use_workflow.order(name=hit.id, title=list(hit.title)),))]
+    choices = [Choice(USE, (use_workflow.order(name=hit.id, title=list(hit.title)),))]
     if is_current:
         choices = [Choice(_SHOW, (check_workflow.order(),)), *([] if recalled.errors else [RUN_IT])]
     badges = [*([Badge(_CURRENT, "good")] if is_current else []), *_badges(recalled)]
@@ -134,7 +134,7 @@ def _badges(recalled: Recalled) -> Iterator[Badge]:
     if not recalled.workflow.catalog.knows_install:
         yield Badge(_UNCHECKED)
     else:
-        yield Badge(_CANNOT_RUN, "warn") if recalled.obstacles else Badge(_RUNS, "good")
+        yield Badge(_CANNOT_RUN, "warn") if recalled.obstacles else Badge(RUNS_HERE, "good")
     if recalled.hit.paid:
         yield Badge(PAID, "warn")
     if recalled.hit.size:

@@ -44,13 +44,17 @@ async def problems_of(bench: Workbench, area: Area) -> list[Problem]:
 
 async def _repair(bench: Workbench, area: Area) -> Reply:
     ledger = bench.ledger
+
+    def is_locked(problem: Problem) -> bool:
+        return bool(problem.fixes) and not bench.permits(problem.fixes[0].edits)
+
     for problem in await problems_of(bench, area):
         ledger.note_visit(problem)
-        if not all(bench.permits(fix.edits) for fix in problem.fixes[:1]):
+        if is_locked(problem):
             bench.say(_LOCKED.format(fix=problem.fixes[0].summary))
 
     def is_mine(problem: Problem) -> bool:
-        return ledger.owner(problem) == area and all(bench.permits(fix.edits) for fix in problem.fixes[:1])
+        return ledger.owner(problem) == area and not is_locked(problem)
 
     result = await asyncio.to_thread(repair, bench.workflow, await bench.install(), only=is_mine)
     done = [fix.summary for _, fix in result.applied]

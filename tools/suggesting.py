@@ -34,6 +34,12 @@ _BRING_ONE = Text(
     "粘贴工作流，或附上工作流文件、ComfyUI 生成的图片，我来帮你修复。也可以直接粘贴报错信息，或让我推荐工作流、节点和模型。",
 )
 _WITH_THIS_ONE = Text("This is what I can do with {name}:", "对于 {name}，我可以：")
+_NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
+_QUOTED_LENGTH = 120
+
+
+def not_understood(words: str) -> Text:
+    return _NOT_UNDERSTOOD.format(words=words[:_QUOTED_LENGTH])
 
 
 @tool("Offer help", "提供帮助")

@@ -100,7 +100,7 @@ async def _report(part: Report, audience: Audience) -> cl.Message:
 
 
 def _changes(part: Report, audience: Audience) -> str:
-    language = audience.language
+    language, listed = audience.language, part.rows
     rows = [
         [
             f"{c.title} #{c.node}" + (f" · {c.input}" if c.input else ""),
@@ -108,10 +108,10 @@ def _changes(part: Report, audience: Audience) -> str:
             c.after.to(language),
             why.to(language),
         ]
-        for c, why in part.rows[:_MOST_ROWS]
+        for c, why in listed[:_MOST_ROWS]
     ]
     return (
-        table([cell.to(language) for cell in _HEAD], rows) + _more(len(part.rows) - _MOST_ROWS, audience)
+        table([cell.to(language) for cell in _HEAD], rows) + _more(len(listed) - _MOST_ROWS, audience)
         if rows
         else ""
     )

@@ -49,10 +49,11 @@ class Session:
     async def on_message(self, message: cl.Message) -> None:
         attached = [element for element in message.elements if element.path]
         files = [(e.name, await asyncio.to_thread(Path(str(e.path)).read_bytes)) for e in attached]
-        is_first = not await asyncio.to_thread(self.chat.messages, 1)
+        is_wordless = bool(attached) and not message.content
+        is_unlisted = is_wordless and not await asyncio.to_thread(self.chat.messages, 1)
         async with recording(self.chat, message):
             await self._turn(message.content, files=files)
-        if is_first and not message.content and attached:
+        if is_unlisted:
             # The page lists a new chat on its first words, and a file alone has none.
             await cl.context.emitter.init_thread(attached[0].name)
 

@@ -3,6 +3,7 @@
 A guess may be wrong, so none leads to a rewrite: each only shows something, or does what Undo or Stop takes back.
 """
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -119,7 +120,7 @@ async def _sweep(words: str, bench: Workbench) -> Sequence[Order]:
         return []
     if cues.is_asked(words) and not re.search(r"(?i)\b(?:try|run|test|show)\b|[试跑]", words):
         return []
-    axes = loose_axes(words, bench.workflow.graph)
+    axes = await asyncio.to_thread(loose_axes, words, bench.workflow.graph)
     return [
         run_sweep.order(axes=[axis.model_dump(exclude_defaults=True) for axis in axes])
         if axes

@@ -99,13 +99,17 @@ def numeral(word: str) -> int:
 def read_axes(words: str, graph: Graph, *, is_explicit: bool) -> list[Vary] | None:
     """None unless every word is understood, and more than one result is asked for. After a word such as
     "compare" (`is_explicit`), a name alone asks for several."""
+    return _read_axes(words, graph, _names(graph), is_explicit=is_explicit)
+
+
+def _read_axes(words: str, graph: Graph, names: re.Pattern[str], *, is_explicit: bool) -> list[Vary] | None:
     quoted: list[str] = []
 
     def hold(found: re.Match[str]) -> str:
         quoted.append(next(text for text in found.groups() if text is not None))
         return f",{_HELD}{len(quoted) - 1}{_HELD},"
 
-    names, mentions = _names(graph), list[_Mention]()
+    mentions = list[_Mention]()
     pieces = _CROSSING.split(_RANGE.sub(_as_range, _QUOTED.sub(hold, words)))
     for joint, phrase in zip(["", *pieces[1::2]], pieces[::2], strict=True):
         if found := _mentions(phrase, names):
@@ -140,7 +144,7 @@ def loose_axes(words: str, graph: Graph) -> list[Vary] | None:
     stretches = sorted((words[a:b].strip(" ,，") for a, b in combinations(ends, 2)), key=len, reverse=True)
     names = _names(graph)
     for stretch in filter(names.search, stretches):
-        if axes := read_axes(stretch, graph, is_explicit=False):
+        if axes := _read_axes(stretch, graph, names, is_explicit=False):
             # A number that is left over belongs to an axis that was not understood.
             return None if re.search(r"\d", words.replace(stretch, "")) else axes
     return None

@@ -40,8 +40,8 @@ def read_error_report(message: str) -> Sequence[Order]:
 
 async def read_trouble(words: str, bench: Workbench) -> tuple[Sequence[Order], str] | None:
     words = words.replace("’", "'")
-    rest, is_hands_off = _HANDS_OFF.subn("", words)
-    is_hands_off += bool(_ONLY_ASKING.search(words))
+    rest = _HANDS_OFF.sub("", words)
+    is_hands_off = rest != words or _ONLY_ASKING.search(words)
     if not (is_hands_off or _TROUBLE.search(words)):
         return None
     unclear = words if _MORE_THAN_A_COMPLAINT.search(rest) else ""

@@ -11,7 +11,7 @@ from nodewright.graph.view import Control, Link, Node, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import ModelFile
 from nodewright.recipes.base import RecipeError, Supplies
-from nodewright.recipes.stages import Stage, main_stages, result_sockets
+from nodewright.recipes.stages import Stage, along, main_stages, result_sockets
 from nodewright.text import Text
 
 _NO_SAMPLER = Text("This workflow has no sampler to build on.", "这个工作流里没有可供使用的采样器。")
@@ -96,6 +96,11 @@ class Draft:
 
     def vae(self, stage: Stage) -> Link:
         return stage.vae or self.link(None, "VAE")
+
+    def behind(self, socket: Socket) -> list[Node]:
+        """All that feeds an input, nearest first."""
+        source = self.graph.source(self.graph.nodes[socket.node], socket.input)
+        return along(self.flows, source) if source else []
 
     def holder(self, socket: Socket) -> Socket:
         """Where a value is kept, behind primitives and switches."""

@@ -6,13 +6,12 @@ from typing import Any, Literal
 
 from nodewright.families.names import words_of
 from nodewright.families.sizes import on_grid
-from nodewright.families.uses import is_number
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
-from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.roles import number_of
 from nodewright.recipes.stages import Stage, enlargers
 from nodewright.recipes.values import changed, set_denoise, set_steps
 from nodewright.text import Text
@@ -68,7 +67,7 @@ class HiresFix(Step):
             draft.set(Socket(scaler.id, "scale_by"), self.scale)
         elif self.scale:
             for side in ("width", "height"):
-                base = next(filter(is_number, map(draft.value, sockets_of(draft, side, [draft.first]))), None)
+                base = number_of(draft, side, draft.first)
                 draft.set(Socket(scaler.id, side), on_grid(changed(side, base, self.scale, "times"), 8))
         if self.denoise is not None:
             set_denoise(draft, stage, self.denoise)

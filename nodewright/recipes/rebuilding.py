@@ -8,13 +8,12 @@ from nodewright.families import Family
 from nodewright.families.names import says
 from nodewright.families.sizes import on_frame_grid, on_grid
 from nodewright.families.table import Settings
-from nodewright.families.uses import is_number
 from nodewright.graph.edits import ReplaceNode
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.choosing import listed
 from nodewright.recipes.controlnet import KINDS, Kind, apply_control, control_file
 from nodewright.recipes.draft import Draft, second
-from nodewright.recipes.roles import Side, encoder_inputs, sockets_of
+from nodewright.recipes.roles import Side, encoder_inputs, number_of, sockets_of
 from nodewright.recipes.stages import Stage, retouches
 from nodewright.text import Text
 
@@ -201,9 +200,7 @@ class _Builder:
         draft, family = self.draft, self.family
 
         def now(role: str, otherwise: float) -> float:
-            return float(
-                next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), 0) or otherwise
-            )
+            return float(number_of(draft, role, stage) or otherwise)
 
         native = family.size or (1024, 1024)
         width, height = now("width", native[0]), now("height", native[1])

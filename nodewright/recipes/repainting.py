@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodewright.families.names import says
-from nodewright.families.uses import is_number
 from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.controlnet import conditioning_pair
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.pictures import chosen_file, input_file, load_picture, own_picture
-from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.roles import number_of
 from nodewright.recipes.stages import Stage, along
 from nodewright.recipes.values import set_denoise
 from nodewright.text import Text
@@ -155,8 +154,7 @@ def _give_picture(draft: Draft, name: str, role: str) -> None:
     takers = [node for node in draft.running if role in draft.graph.input_specs(node)]
     if not takers:
         raise RecipeError(_NO_PLACE.format(input=role))
-    source = draft.graph.source(takers[0], role)
-    loaders = [node for node in (along(draft.flows, source) if source else ()) if node.type == "LoadImage"]
+    loaders = [node for node in draft.behind(Socket(takers[0].id, role)) if node.type == "LoadImage"]
     if loaders and (file := chosen_file(draft, name)):
         draft.set(Socket(loaders[0].id, "image"), file)
     elif not loaders:
@@ -169,13 +167,9 @@ def _change_picture(draft: Draft, name: str) -> None:
         draft.set(Socket(loader.node, "image"), file)
 
 
-def _setting(draft: Draft, stage: Stage, role: str) -> float | None:
-    return next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), None)
-
-
 def _fitted(draft: Draft, stage: Stage, image: Link) -> Link:
     """A photo is many times larger than a model can draw, so it is scaled to the area that was set."""
-    width, height = (_setting(draft, stage, side) for side in ("width", "height"))
+    width, height = (number_of(draft, side, stage) for side in ("width", "height"))
     area = max(round(width * height / _MEGAPIXEL, 2), 0.01) if width and height else 1.0
     return draft.add(
         "ImageScaleToTotalPixels", stage.sampler.id, image=image, upscale_method="lanczos", megapixels=area
@@ -183,7 +177,7 @@ def _fitted(draft: Draft, stage: Stage, image: Link) -> Link:
 
 
 def _start_from(draft: Draft, stage: Stage, latent: Link) -> None:
-    if (batch := _setting(draft, stage, "batch") or 1) > 1:
+    if (batch := number_of(draft, "batch", stage) or 1) > 1:
         latent = draft.add("RepeatLatentBatch", stage.sampler.id, samples=latent, amount=batch)
     draft.feed(latent, Socket(stage.sampler.id, "latent_image"))
 

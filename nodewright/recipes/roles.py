@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from nodewright.families.uses import is_number
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.stages import Stage, along, feeders
@@ -40,6 +41,11 @@ def sockets_of(draft: Draft, role: str, stages: Iterable[Stage] | None = None) -
     if role in ("prompt", "negative"):
         return prompt_sockets(draft, "positive" if role == "prompt" else "negative")
     return _playing(draft, role, chosen) or _playing(draft, _STAND_INS.get(role, role), chosen)
+
+
+def number_of(draft: Draft, role: str, stage: Stage) -> float | None:
+    """The first number that plays a role in one pass."""
+    return next(filter(is_number, map(draft.value, sockets_of(draft, role, [stage]))), None)
 
 
 def _playing(draft: Draft, role: str, stages: list[Stage]) -> list[Socket]:

@@ -12,8 +12,8 @@ from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.roles import sockets_of
-from nodewright.recipes.stages import along, enlargers
-from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial
+from nodewright.recipes.stages import enlargers
+from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial, frame_rates
 from nodewright.text import Text
 
 _ROUNDED = Text(
@@ -135,9 +135,7 @@ def _keep_the_enlargement(draft: Draft, **factors: float) -> None:
 
 def _canvas(draft: Draft, socket: Socket, side: str) -> Socket | None:
     """For a size that is measured from a blank picture, as LTX-2's is: that picture's."""
-    source = draft.graph.source(draft.graph.nodes[socket.node], socket.input)
-    blanks = (node for node in (along(draft.flows, source) if source else ()) if node.type == "EmptyImage")
-    return next((Socket(node.id, side) for node in blanks), None)
+    return next((Socket(node.id, side) for node in draft.behind(socket) if node.type == "EmptyImage"), None)
 
 
 def _sides(draft: Draft, name: str) -> list[Socket]:
@@ -209,7 +207,7 @@ class SetLength(Step):
         native = draft.family.frames if draft.family else None
         amount = self.value
         if self.unit == "seconds" and self.how != "times":
-            rates = (draft.value(dial(draft, s, "fps|frame ?rate") or s) for s in sockets_of(draft, "fps"))
+            rates = map(draft.value, frame_rates(draft))
             fps = next(filter(is_number, rates), native and native.fps)
             if not fps:
                 raise RecipeError(COMPUTED.format(name="fps"))

@@ -13,7 +13,7 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, nodes_called
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.roles import sockets_of
-from nodewright.recipes.stages import Stage, along
+from nodewright.recipes.stages import Stage
 from nodewright.rules.spelling import read_number, same_options
 from nodewright.sampler_names import translate_sampler, translate_scheduler
 from nodewright.text import Text
@@ -78,11 +78,7 @@ class SetSetting(Step):
         return chosen
 
     def _sockets(self, draft: Draft, stages: list[Stage]) -> list[Socket]:
-        sockets = sockets_of(draft, self.name, stages)
-        if self.name == "fps":
-            sockets = list(
-                dict.fromkeys(dial(draft, socket, "fps|frame ?rate") or socket for socket in sockets)
-            )
+        sockets = frame_rates(draft, stages) if self.name == "fps" else sockets_of(draft, self.name, stages)
         if not self.node:
             return sockets
         nodes = [node for node in nodes_called(draft.graph, self.node) if node.id in draft.graph.nodes]
@@ -187,11 +183,15 @@ class SetSeed(Step):
 
 def dial(draft: Draft, socket: Socket, title: str) -> Socket | None:
     """For a value that is calculated: the primitive with such a title that it is calculated from."""
-    source = draft.graph.source(draft.graph.nodes[socket.node], socket.input)
-    if source is None or draft.value(socket) is not None:
+    if draft.value(socket) is not None:
         return None
-    dials = (n for n in along(draft.flows, source) if n.type in ("PrimitiveInt", "PrimitiveFloat"))
+    dials = (n for n in draft.behind(socket) if n.type in ("PrimitiveInt", "PrimitiveFloat"))
     return next((Socket(n.id, "value") for n in dials if re.search(title, n.title or "", re.I)), None)
+
+
+def frame_rates(draft: Draft, stages: list[Stage] | None = None) -> list[Socket]:
+    sockets = sockets_of(draft, "fps", stages)
+    return list(dict.fromkeys(dial(draft, socket, "fps|frame ?rate") or socket for socket in sockets))
 
 
 def _lacks_guidance(draft: Draft, sockets: list[Socket]) -> bool:

@@ -7,7 +7,7 @@ from llama_index.core.utils import get_tokenizer
 from agents.context_budget import REQUEST_HEADING, estimate_tokens, fit, request_tokens
 from nodewright.errors import ModelError
 from tests.support.workflows import text_to_image, workflow
-from tools.outline import outline
+from tools.outline import MASKS, outline
 
 REQUEST = f"{REQUEST_HEADING}\nPaint it red.\n\n<data>{'Really red. ' * 40}</data>"
 FACTS = "".join(f"#{n} KSampler: seed={n}, text=一只猫\n" for n in range(100)) + "The problem."
@@ -80,3 +80,10 @@ def test_with_no_heading_the_last_paragraph_is_the_request():
 def test_a_request_that_cannot_fit_is_not_cut():
     with pytest.raises(ModelError, match="context_tokens"):
         fit(exchange(0), 100, size)
+
+
+def test_an_outline_shows_a_secret_as_a_mask_that_may_not_be_written_back():
+    shown = outline(workflow(text_to_image(sampler={"password": "correct horse battery"})).graph)
+    assert 'password="(secret)"' in shown
+    assert "horse" not in shown
+    assert "(secret)" in MASKS

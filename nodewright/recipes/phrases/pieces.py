@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from nodewright.recipes.phrases import moods
 from nodewright.recipes.phrases.clause import Clause, Scene
@@ -43,11 +43,14 @@ GLUE = ("filler", "to", "by", "for", "set", "from", "picture", "up", "resize", "
 
 @dataclass
 class Piece:
-    words: str
     #: Whether its sentence ends in a question mark.
     is_asked: bool
     opens_sentence: bool
-    clause: Clause = field(repr=False)
+    clause: Clause
+
+    @property
+    def words(self) -> str:
+        return self.clause.words
 
 
 def narrowed(words: str) -> str:
@@ -65,10 +68,9 @@ def pieces_of(words: str, scene: Scene) -> list[Piece]:
         for part in map(moods.without_reason, filter(str.strip, BREAK.split(sentence))):
             clause = Clause(part, scene)
             if pieces and _belong_together(pieces[-1].clause, clause):
-                pieces[-1].words += f" and {part}"
-                pieces[-1].clause = Clause(pieces[-1].words, scene)
+                pieces[-1].clause = Clause(f"{pieces[-1].words} and {part}", scene)
             else:
-                pieces.append(Piece(part, is_asked, is_first, clause))
+                pieces.append(Piece(is_asked, is_first, clause))
             is_first = False
     return pieces
 

@@ -102,14 +102,13 @@ def _read_pieces(pieces: list[Piece], scene: Scene) -> Reading | None:
 
 def _is_an_edit_instruction(request: str, pieces: list[Piece], scene: Scene) -> bool:
     """An edit model takes "change her hair to blonde" as it stands."""
-    is_plain = all(
-        p.clause.describes_a_picture() and not (p.is_asked or moods.is_remark(p.words)) for p in pieces
-    )
     return (
         scene.edits_picture
-        and is_plain
         and not _OF_THE_GRAPH.search(request)
         and _EDIT_VERB.match(request.strip()) is not None
+        and all(
+            p.clause.describes_a_picture() and not (p.is_asked or moods.is_remark(p.words)) for p in pieces
+        )
     )
 
 

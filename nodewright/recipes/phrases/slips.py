@@ -7,14 +7,10 @@ from nodewright.recipes.phrases.tokens import Token
 
 # Short words have many real neighbours ("seen", "stops"), so they count only beside a number.
 _SHORT = ("steps", "seed", "cfg", "batch", "width", "height", "frames", "lora")
-_LONG = {
-    **{
-        word: word
-        for word in ("strength", "scheduler", "denoise", "controlnet", "upscale", "negative", "prompt")
-    },
-    **{word: word for word in ("sampler", "portrait", "landscape", "guidance", "inpaint", "outpaint")},
-    "resolution": "size",
-}
+_LONG = (
+    *("strength", "scheduler", "denoise", "controlnet", "upscale", "negative", "prompt"),
+    *("sampler", "portrait", "landscape", "guidance", "inpaint", "outpaint", "resolution"),
+)
 _REAL_WORDS = (
     "simpler",
     "sample",
@@ -43,7 +39,7 @@ def respelled(tokens: Sequence[Token]) -> list[Token]:
 
 def _meant(word: str, *, is_counted: bool) -> str | None:
     if close := get_close_matches(word, _LONG, 1, _LIKENESS_LONG):
-        return _LONG[close[0]]
+        return "size" if close[0] == "resolution" else close[0]
     alike = [name for name in _SHORT if is_counted and name[0] == word[0] and abs(len(name) - len(word)) <= 1]
     shuffled = (name for name in alike if sorted(name) == sorted(word))
     return next(shuffled, None) or next(iter(get_close_matches(word, alike, 1, _LIKENESS_SHORT)), None)
