@@ -11,10 +11,10 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from nodewright.families import family_of_workflow, pipelines
-from nodewright.families.flow import Flows
 from nodewright.graph.view import Link, Node
 from nodewright.graph.workflow import Workflow
+from nodewright.semantics import family_of_workflow, pipelines
+from nodewright.semantics.flow import Flows
 
 _FEW_STEPS = 10
 

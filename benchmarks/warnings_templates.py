@@ -15,8 +15,7 @@ from unittest.mock import patch
 
 from ingest.templates import official_templates, read_json
 from nodewright.errors import NodewrightError
-from nodewright.families import Family, Pipeline, identifying, pipelines
-from nodewright.families.flow import Flows
+from nodewright.families import Family, identifying
 from nodewright.families.uses import FileUse
 from nodewright.graph.api_format import Document
 from nodewright.graph.catalog import Catalog
@@ -25,6 +24,8 @@ from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Case, Problem
 from nodewright.rules.checks import all_rules
 from nodewright.rules.engine import new_errors
+from nodewright.semantics import Pipeline, pipelines
+from nodewright.semantics.flow import Flows
 
 SEED = 3
 CODES = {

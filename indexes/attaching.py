@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from indexes.continuations import Candidate, Continuations, Step
 from ingest.node_graph import Seen, Wiring
-from nodewright.families import Family, family_of_name, family_of_workflow
+from nodewright.families import Family, family_of_name
 from nodewright.families.names import speed_lora_settings
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.files import folder_of, lists_files
 from nodewright.graph.specs import ANY, InputSpec, types_overlap
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.spelling import same_files
+from nodewright.semantics import family_of_workflow
 
 MOST_NEW_NODES = 12
 SECOND_PASS_DENOISE = 0.5

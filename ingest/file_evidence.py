@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ingest.templates import official_templates
-from nodewright.families.flow import Flows
 from nodewright.families.identifying import TEMPLATE_FILES
 from nodewright.families.identity import ROLE_BY_FOLDER
 from nodewright.families.names import family_of_name
-from nodewright.families.pipeline import Pipeline, pipelines
 from nodewright.families.uses import FileUse
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.view import Graph
 from nodewright.graph.workflow import Workflow
+from nodewright.semantics.flow import Flows
+from nodewright.semantics.pipeline import Pipeline, pipelines
 
 # Names that many different files go by.
 _GENERIC_NAMES = ("model.", "diffusion_pytorch_model.", "pytorch_model.", "pytorch_lora_weights.")

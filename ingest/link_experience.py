@@ -14,7 +14,6 @@ import numpy as np
 from ingest import link_faults
 from ingest.composed_workflows import compose
 from ingest.templates import official_templates
-from nodewright.families import family_of_workflow
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.loops import loops
 from nodewright.graph.view import Graph, Link, Socket
@@ -26,6 +25,7 @@ from nodewright.rules.linking.experience import Counts, Experience
 from nodewright.rules.linking.opening import Opening
 from nodewright.rules.linking.ranking import Option, options
 from nodewright.rules.sockets import all_breaks
+from nodewright.semantics import family_of_workflow
 
 #: How many of each fault go into a template, at most. The mix sets how bold the ranking is.
 FAULTS = {

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from ingest.notes import built_in_notes
 from ingest.records import Record
-from nodewright.families import Family, Pipeline, family_of_name
+from nodewright.families import Family, family_of_name
 from nodewright.families.names import variants_of_name
 from nodewright.families.table import Settings
 from nodewright.families.uses import is_number
 from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Graph
 from nodewright.install_facts import InstallFacts
+from nodewright.semantics import Pipeline
 from nodewright.text import Text
 from tools.base import Reply, tool
 from tools.cards import Card, Cards

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nodewright.errors import EditError
-from nodewright.families import family_of_workflow
 from nodewright.graph.edits import SetValue
 from nodewright.graph.workflow import Workflow
 from nodewright.reading import dump
@@ -21,6 +20,7 @@ from nodewright.recipes.creating import (
 from nodewright.recipes.phrases import Locking, read_request
 from nodewright.rules.engine import find_errors
 from nodewright.rules.wording import catalog_caveat
+from nodewright.semantics import family_of_workflow
 from nodewright.text import SPACE, Text
 from tools.attachments import attached, upload
 from tools.base import Choice, Reply, tool

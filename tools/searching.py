@@ -5,10 +5,11 @@ from typing import Literal
 
 from indexes.hits import Hit
 from indexes.knowledge import Knowledge
-from nodewright.families import Family, family_of_name, family_of_workflow
+from nodewright.families import Family, family_of_name
 from nodewright.graph.files import base_name, is_model_name
 from nodewright.recipes.loras import AddLora
 from nodewright.rules.wording import catalog_caveat
+from nodewright.semantics import family_of_workflow
 from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, tool
 from tools.events import NEWLINE

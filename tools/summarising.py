@@ -9,10 +9,10 @@ from ingest.cleaning import plain
 from ingest.node_graph import is_plumbing
 from ingest.purposes import Purposes
 from ingest.records import Record
-from nodewright.families import Pipeline, family_of_workflow, pipelines
 from nodewright.graph.view import Graph, Node
 from nodewright.install_facts import InstallFacts
 from nodewright.secrets import redact
+from nodewright.semantics import Pipeline, family_of_workflow, pipelines
 from nodewright.text import SPACE, Text
 from tools.cards import PAID, Badge, Card, Row, Section
 from tools.workbench import Workbench

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from agents.intents.asking_for import missing_thing, node_whose_pack_is_wanted, wish
 from agents.intents.trouble import read_trouble
-from nodewright.families import pipelines
+from nodewright.semantics import pipelines
 from tools.advising import advice_for, advise, asks_how, is_setting
 from tools.base import Order
 from tools.continuing import continue_after

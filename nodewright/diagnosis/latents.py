@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from nodewright.diagnosis.scene import Scene, problems
-from nodewright.families.flow import VaeUse
-from nodewright.families.grid import grid_findings
 from nodewright.families.parts import LATENT_SPACES
-from nodewright.families.remedies import for_task
-from nodewright.families.sizes import size_of
 from nodewright.families.table import FAMILIES
-from nodewright.families.unsampled import empty_decode
-from nodewright.families.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.view import Node
 from nodewright.rules.base import Finding, Fix, Problem
+from nodewright.rules.models.grid import grid_findings
+from nodewright.rules.models.remedies import for_task
+from nodewright.rules.models.sizes import size_of
+from nodewright.rules.models.unsampled import empty_decode
+from nodewright.rules.models.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
+from nodewright.semantics.flow import VaeUse
 from nodewright.text import SPACE, Text
 
 _RGB_AND_RGBA = {3, 4}

@@ -4,13 +4,13 @@ from functools import partial
 
 from nodewright.diagnosis.scene import Scene, problems
 from nodewright.diagnosis.widths import read_clash
-from nodewright.families.bad_files import DAMAGE, damaged, files_for_loader, misplaced
-from nodewright.families.flow import Load
 from nodewright.families.identity import Damage, Identity
-from nodewright.families.part_fixes import missing_part
-from nodewright.families.remedies import image_encoders, rewire, switch_off_controlnet
 from nodewright.graph.view import Socket
 from nodewright.rules.base import Finding, Fix, Problem
+from nodewright.rules.models.bad_files import DAMAGE, damaged, files_for_loader, misplaced
+from nodewright.rules.models.part_fixes import missing_part
+from nodewright.rules.models.remedies import image_encoders, rewire, switch_off_controlnet
+from nodewright.semantics.flow import Load
 from nodewright.text import SPACE, Text
 
 _DAMAGE_SIGNS: tuple[tuple[str, Damage], ...] = (

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from nodewright.diagnosis.scene import Scene, problems, quote
-from nodewright.families.accelerators import accelerators, switch_off
-from nodewright.families.bad_files import fp8_findings
-from nodewright.families.remedies import MOST_CANDIDATES, bypass, smaller_copies
-from nodewright.families.sizes import size_of, smaller
 from nodewright.families.uses import FileUse
 from nodewright.graph.edits import ReplaceNode
 from nodewright.graph.view import Link, Node
 from nodewright.rules.base import Finding, Fix, Problem
+from nodewright.rules.models.accelerators import accelerators, switch_off
+from nodewright.rules.models.bad_files import fp8_findings
+from nodewright.rules.models.remedies import MOST_CANDIDATES, bypass, smaller_copies
+from nodewright.rules.models.sizes import size_of, smaller
 from nodewright.text import Text
 
 _NO_RAM = (

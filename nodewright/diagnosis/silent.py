@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from nodewright.diagnosis.scene import case_of, problems, quote
-from nodewright.families.accelerators import accelerators, switch_off
-from nodewright.families.adapters import lora_fixes, lora_mismatch
-from nodewright.families.overflow import overflow_risks
-from nodewright.families.pipeline import running_pipelines
-from nodewright.families.remedies import once
-from nodewright.families.unsampled import empty_decode
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
+from nodewright.rules.analyses import running_pipelines
 from nodewright.rules.base import Case, Finding, Problem
+from nodewright.rules.models.accelerators import accelerators, switch_off
+from nodewright.rules.models.adapters import lora_fixes, lora_mismatch
+from nodewright.rules.models.overflow import overflow_risks
+from nodewright.rules.models.remedies import once
+from nodewright.rules.models.unsampled import empty_decode
 from nodewright.text import SPACE, Text
 
 #: Sound LoRAs often have a few keys that ComfyUI skips; one of another family has hundreds.

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from nodewright.errors import InputError
-from nodewright.families.pipeline import case_flows, running_pipelines
-from nodewright.families.sizes import COMMON_FRAME_STEP, FRAME_INPUTS, amount
 from nodewright.families.uses import is_number
 from nodewright.graph.api_format import Document
 from nodewright.graph.view import Link, Node
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
+from nodewright.rules.analyses import case_flows, running_pipelines
 from nodewright.rules.base import Case
+from nodewright.rules.models.sizes import COMMON_FRAME_STEP, FRAME_INPUTS, amount
 from nodewright.secrets import is_secret
 from nodewright.text import Text
 

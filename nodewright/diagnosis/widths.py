@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from nodewright.diagnosis.latents import wrong_input_latent
 from nodewright.diagnosis.scene import Scene, problems
-from nodewright.families.adapters import controlnet_fixes, controlnet_mismatch
-from nodewright.families.encoder_fixes import encoder_fixes, fault_of, needed_encoders
-from nodewright.families.flow import Load
-from nodewright.families.pipeline import Pipeline
 from nodewright.families.table import FAMILIES, Family
 from nodewright.rules.base import Finding, Problem
+from nodewright.rules.models.adapters import controlnet_fixes, controlnet_mismatch
+from nodewright.rules.models.encoder_fixes import encoder_fixes, fault_of, needed_encoders
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import SPACE, Text
 
 # The families that have a layer of this shape, (C, D), for their text. D is 0 for a normalising layer.

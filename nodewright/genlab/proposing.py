@@ -7,12 +7,12 @@ from random import Random
 from pydantic import BaseModel, ConfigDict, Field
 
 from nodewright.errors import InputError
-from nodewright.families import pipelines
 from nodewright.families.table import Settings
 from nodewright.genlab.plan import MOST_CELLS, NO_LORA, Axis, Place, Plan, Target, Value, held_value
 from nodewright.genlab.targets import find_targets, kind_of, spec_of
 from nodewright.genlab.values import in_range
 from nodewright.graph.view import Graph
+from nodewright.semantics import pipelines
 
 _USUAL_COUNT, _SEED_COUNT, _MOST_LISTED = 3, 4, 6
 _LARGEST = 1e30

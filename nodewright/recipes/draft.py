@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from nodewright.families import Family, Identity, identify
-from nodewright.families.flow import Flows
 from nodewright.graph.edits import AddNode, Connect, Edit, RemoveNode, SetValue
 from nodewright.graph.specs import passed_input
 from nodewright.graph.view import Control, Link, Node, Socket
@@ -12,6 +11,7 @@ from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import ModelFile
 from nodewright.recipes.base import RecipeError, Supplies
 from nodewright.recipes.stages import Stage, along, main_stages, result_sockets
+from nodewright.semantics.flow import Flows
 from nodewright.text import Text
 
 _NO_SAMPLER = Text("This workflow has no sampler to build on.", "这个工作流里没有可供使用的采样器。")

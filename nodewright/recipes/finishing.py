@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nodewright.families.names import words_of
-from nodewright.families.sizes import on_grid
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching
@@ -14,6 +13,7 @@ from nodewright.recipes.prompts import suggest_words
 from nodewright.recipes.roles import number_of
 from nodewright.recipes.stages import Stage, enlargers
 from nodewright.recipes.values import changed, set_denoise, set_steps
+from nodewright.rules.models.sizes import on_grid
 from nodewright.text import Text
 
 _NO_UPSCALER = Text(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from nodewright.errors import EditError
-from nodewright.families.flow import Flows
 from nodewright.graph.view import Graph, Link, Socket
+from nodewright.semantics.flow import Flows
 from nodewright.text import Text
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from nodewright.families.adapters import lora_mismatch
 from nodewright.families.names import says, speed_lora_settings
 from nodewright.families.uses import FileUse
 from nodewright.graph.edits import Edit, SetMode, SetValue
@@ -17,6 +16,7 @@ from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
 from nodewright.recipes.stages import Stage
 from nodewright.recipes.values import How, changed, use_settings
+from nodewright.rules.models.adapters import lora_mismatch
 from nodewright.text import SPACE, Text
 
 _NOT_INSTALLED = Text(

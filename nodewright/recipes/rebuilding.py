@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from nodewright.families import Family
 from nodewright.families.names import says
-from nodewright.families.sizes import on_frame_grid, on_grid
 from nodewright.families.table import Settings
 from nodewright.graph.edits import ReplaceNode
 from nodewright.graph.view import Link, Node, Socket
@@ -15,6 +14,7 @@ from nodewright.recipes.controlnet import KINDS, Kind, apply_control, control_fi
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.roles import Side, encoder_inputs, number_of, sockets_of
 from nodewright.recipes.stages import Stage, retouches
+from nodewright.rules.models.sizes import on_frame_grid, on_grid
 from nodewright.text import Text
 
 _LEFT_BEHIND = Text(

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from nodewright.families.sizes import on_frame_grid, on_grid
 from nodewright.families.uses import is_number
 from nodewright.graph.edits import SetValue
 from nodewright.graph.view import Link, Socket
@@ -14,6 +13,7 @@ from nodewright.recipes.draft import Draft
 from nodewright.recipes.roles import sockets_of
 from nodewright.recipes.stages import enlargers
 from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial, frame_rates
+from nodewright.rules.models.sizes import on_frame_grid, on_grid
 from nodewright.text import Text
 
 _ROUNDED = Text(

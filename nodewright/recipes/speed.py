@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from nodewright.families.remedies import same_model
 from nodewright.families.uses import FileUse
 from nodewright.graph.edits import ReplaceNode
 from nodewright.graph.view import Socket
@@ -13,6 +12,7 @@ from nodewright.recipes.draft import Draft
 from nodewright.recipes.loras import load_lora, made_for, speed_loras, switch_on
 from nodewright.recipes.roles import sockets_of
 from nodewright.recipes.values import set_steps, use_settings
+from nodewright.rules.models.remedies import same_model
 from nodewright.text import Text
 
 _ALREADY_FAST = Text(

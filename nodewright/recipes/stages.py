@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from nodewright.families import Family, Pipeline, family_of_workflow, pipelines
-from nodewright.families.flow import Flows
+from nodewright.families import Family
 from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.install_facts import InstallFacts
+from nodewright.semantics import Pipeline, family_of_workflow, pipelines
+from nodewright.semantics.flow import Flows
 
 _SAMPLER_PARTS = ("GUIDER", "SIGMAS", "SAMPLER", "NOISE")
 _POSITIVE_INPUTS = ("positive", "conditioning", "cond1")

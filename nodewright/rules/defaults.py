@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from nodewright.families.pipeline import running_pipelines
 from nodewright.graph.edits import SetValue
 from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Node
+from nodewright.rules.analyses import running_pipelines
 from nodewright.rules.base import Case, Fix, Safety
 from nodewright.rules.values import in_range, shown
 from nodewright.text import Text

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.adapters import lora_fixes, lora_mismatch
-from nodewright.families.pipeline import running_pipelines
-from nodewright.families.remedies import once
+from nodewright.rules.analyses import running_pipelines
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.adapters import lora_fixes, lora_mismatch
+from nodewright.rules.models.remedies import once
 
 
 @rule("foreign-lora", severity="warning", area="parameter")

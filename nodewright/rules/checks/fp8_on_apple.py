@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from nodewright.families.bad_files import fp8_findings
 from nodewright.families.identity import ROLE_BY_FOLDER
-from nodewright.families.pipeline import running_files
+from nodewright.rules.analyses import running_files
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.bad_files import fp8_findings
 
 
 @rule("fp8-on-apple", severity="warning", area="parameter")

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from nodewright.families.flow import Load
-from nodewright.families.part_fixes import missing_part
-from nodewright.families.pipeline import running_files, running_ids
-from nodewright.families.remedies import own_output
+from nodewright.rules.analyses import running_files, running_ids
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.part_fixes import missing_part
+from nodewright.rules.models.remedies import own_output
+from nodewright.semantics.flow import Load
 
 
 @rule("incomplete-checkpoint", severity="warning", area="structure")

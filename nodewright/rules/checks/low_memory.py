@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.pipeline import case_flows, running_files, running_pipelines
-from nodewright.families.remedies import once, smaller_copies
-from nodewright.families.sizes import size_of, smaller, working_bytes
+from nodewright.rules.analyses import case_flows, running_files, running_pipelines
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.remedies import once, smaller_copies
+from nodewright.rules.models.sizes import size_of, smaller, working_bytes
 from nodewright.text import Text
 
 GIGABYTE = 1024**3

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.accelerators import accelerators, switch_off
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.accelerators import accelerators, switch_off
 from nodewright.text import Text
 
 _NEEDS = Text(

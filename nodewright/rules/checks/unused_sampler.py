@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.pipeline import running_ids
-from nodewright.families.unsampled import MOST_OFFERED, empty_decode, idle_pipelines
 from nodewright.graph.edits import Connect
 from nodewright.graph.view import Link
+from nodewright.rules.analyses import running_ids
 from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.models.unsampled import MOST_OFFERED, empty_decode, idle_pipelines
 from nodewright.text import Text
 
 _PASSED_BY = Text(

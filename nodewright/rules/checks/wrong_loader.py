@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from nodewright.families.bad_files import misplaced
-from nodewright.families.pipeline import running_files
+from nodewright.rules.analyses import running_files
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.bad_files import misplaced
 
 
 @rule("wrong-loader", severity="warning", area="parameter")

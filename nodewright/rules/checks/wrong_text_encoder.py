@@ -1,13 +1,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from nodewright.families.encoder_fixes import encoder_fixes, fault_of, needed_encoders, right_type
-from nodewright.families.flow import Load
-from nodewright.families.pipeline import Pipeline, running_pipelines
-from nodewright.families.remedies import once
 from nodewright.families.table import EncoderSet
 from nodewright.families.uses import FileUse
+from nodewright.rules.analyses import running_pipelines
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.encoder_fixes import encoder_fixes, fault_of, needed_encoders, right_type
+from nodewright.rules.models.remedies import once
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 _FILES = Text(

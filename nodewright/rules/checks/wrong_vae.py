@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.flow import Load
 from nodewright.families.parts import LATENT_SPACES
-from nodewright.families.pipeline import Pipeline, running_ids, running_pipelines
-from nodewright.families.remedies import once
-from nodewright.families.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
+from nodewright.rules.analyses import running_ids, running_pipelines
 from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.models.remedies import once
+from nodewright.rules.models.vae_fixes import needed_vae, sockets_of, spaces_of, vae_fixes
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 _WRONG = Text(

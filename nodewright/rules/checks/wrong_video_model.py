@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.pipeline import running_pipelines
-from nodewright.families.remedies import for_task, once
 from nodewright.graph.view import Link, Node
+from nodewright.rules.analyses import running_pipelines
 from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.models.remedies import for_task, once
 from nodewright.text import Text
 
 _IMAGE_TO_VIDEO = (

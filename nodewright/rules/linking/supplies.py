@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
-from nodewright.families import Family, family_of_workflow
+from nodewright.families import Family
 from nodewright.families.parts import TEXT_ENCODERS
-from nodewright.families.pipeline import all_pipelines
-from nodewright.families.remedies import installed
 from nodewright.families.table import EncoderSet
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.view import Link, Socket
+from nodewright.rules.analyses import all_pipelines
 from nodewright.rules.base import Case, Fix
+from nodewright.rules.models.remedies import installed
+from nodewright.semantics import family_of_workflow
 from nodewright.text import Text
 
 _VAE = Text("Add a VAE loader with {files}{why}", "添加 VAE 加载器，加载 {files}{why}")

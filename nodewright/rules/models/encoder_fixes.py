@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
-from nodewright.families.flow import Load
 from nodewright.families.parts import TEXT_ENCODERS
-from nodewright.families.pipeline import Pipeline, all_pipelines, case_flows
-from nodewright.families.remedies import MOST_CANDIDATES, installed, own_output, rewire, set_value
 from nodewright.families.table import FAMILIES, EncoderSet, Family
 from nodewright.graph.edits import AddNode, Connect, Edit, ReplaceNode, SetValue
 from nodewright.graph.view import Link, Socket
+from nodewright.rules.analyses import all_pipelines, case_flows
 from nodewright.rules.base import Case, Fix
+from nodewright.rules.models.remedies import MOST_CANDIDATES, installed, own_output, rewire, set_value
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 Fault = Literal["files", "type"]

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from nodewright.families.accelerators import accelerators, switch_off
-from nodewright.families.flow import Load
 from nodewright.families.names import says
-from nodewright.families.pipeline import Pipeline, case_flows, running_pipelines
-from nodewright.families.remedies import installed, once
-from nodewright.families.vae_fixes import sockets_of, vae_file_fixes
+from nodewright.rules.analyses import case_flows, running_pipelines
 from nodewright.rules.base import Case, Finding, Fix
+from nodewright.rules.models.accelerators import accelerators, switch_off
+from nodewright.rules.models.remedies import installed, once
+from nodewright.rules.models.vae_fixes import sockets_of, vae_file_fixes
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 _HALF_SAFE = r"fp16 ?fix\w*|fix ?fp16|fixed"

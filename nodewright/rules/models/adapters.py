@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from nodewright.families.pipeline import Pipeline
-from nodewright.families.remedies import same_purpose, switch_off_controlnet, switch_off_lora
 from nodewright.families.table import Family
 from nodewright.families.uses import FileUse
 from nodewright.rules.base import Case, Fix
+from nodewright.rules.models.remedies import same_purpose, switch_off_controlnet, switch_off_lora
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 _LORA = Text(

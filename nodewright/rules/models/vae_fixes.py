@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from nodewright.families.flow import Load
 from nodewright.families.parts import LATENT_SPACES
-from nodewright.families.pipeline import Pipeline, all_pipelines, case_flows
-from nodewright.families.remedies import (
+from nodewright.families.table import Family
+from nodewright.graph.edits import AddNode, Edit
+from nodewright.graph.view import Link, Socket
+from nodewright.rules.analyses import all_pipelines, case_flows
+from nodewright.rules.base import Case, Fix
+from nodewright.rules.models.remedies import (
     MOST_CANDIDATES,
     installed,
     offered_by,
@@ -13,10 +16,8 @@ from nodewright.families.remedies import (
     rewire,
     substitution,
 )
-from nodewright.families.table import Family
-from nodewright.graph.edits import AddNode, Edit
-from nodewright.graph.view import Link, Socket
-from nodewright.rules.base import Case, Fix
+from nodewright.semantics.flow import Load
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 _OWN = Text("Use the VAE inside {file}", "使用 {file} 自带的 VAE")

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nodewright.families.encoder_fixes import fault_of, loader_fixes, needed_encoders
-from nodewright.families.flow import Load
-from nodewright.families.pipeline import case_flows
-from nodewright.families.remedies import MOST_CANDIDATES, installed, rewire, swaps
 from nodewright.families.table import Family
-from nodewright.families.vae_fixes import needed_vae, vae_fixes
 from nodewright.graph.edits import AddNode
 from nodewright.graph.view import Link
+from nodewright.rules.analyses import case_flows
 from nodewright.rules.base import Case, Finding, Fix
+from nodewright.rules.models.encoder_fixes import fault_of, loader_fixes, needed_encoders
+from nodewright.rules.models.remedies import MOST_CANDIDATES, installed, rewire, swaps
+from nodewright.rules.models.vae_fixes import needed_vae, vae_fixes
+from nodewright.semantics.flow import Load
 from nodewright.text import SPACE, Text
 
 _LACKS = {

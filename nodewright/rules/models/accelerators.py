@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodewright.families.remedies import bypass, set_value
 from nodewright.graph.edits import Disconnect
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.rules.base import Case, Fix
+from nodewright.rules.models.remedies import bypass, set_value
 from nodewright.text import Text
 
 _SETTINGS = ("sage_attention", "attention_mode", "attention_override")

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodewright.families.flow import Flows
 from nodewright.families.table import Family
 from nodewright.families.uses import is_number
 from nodewright.graph.edits import SetValue
 from nodewright.graph.view import Node, Socket
 from nodewright.rules.base import Fix
+from nodewright.semantics.flow import Flows
 from nodewright.text import Text
 
 FRAME_INPUTS = ("length", "num_frames", "video_frames")

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from nodewright.families.flow import Flows, Load, VaeUse
 from nodewright.families.identity import ROLE_BY_FOLDER
 from nodewright.families.names import speed_lora_settings
 from nodewright.families.table import FAMILIES, Family, Settings
 from nodewright.families.uses import FileUse
 from nodewright.graph.view import Graph, Node
 from nodewright.install_facts import InstallFacts
-from nodewright.rules.base import Case
+from nodewright.semantics.flow import Flows, Load, VaeUse
 
 #: Below this, a speed LoRA is a flavour and the model still takes its ordinary settings.
 FULL_STRENGTH = 0.8
@@ -84,13 +83,13 @@ class Pipeline:
 
 def pipelines(graph: Graph, install: InstallFacts | None = None) -> list[Pipeline]:
     """One for each sampler, earlier passes first."""
-    return _pipelines(Flows(graph, install))
+    return pipelines_of(Flows(graph, install))
 
 
 def family_of_workflow(graph: Graph, install: InstallFacts | None = None) -> Family | None:
     """The family that most samplers use. A video model outweighs the one that makes its first frame."""
     flows = Flows(graph, install)
-    every = _pipelines(flows)
+    every = pipelines_of(flows)
     running = [pipeline for pipeline in every if pipeline.sampler.id in graph.needed] or every
     families = [pipeline.family for pipeline in running if pipeline.family]
     if not running:  # Wrapper packs have samplers of their own kind.
@@ -103,7 +102,7 @@ def family_of_workflow(graph: Graph, install: InstallFacts | None = None) -> Fam
     return max(counts, key=lambda f: (f.id not in helpers, f.media != "image", counts[f]), default=None)
 
 
-def _pipelines(flows: Flows) -> list[Pipeline]:
+def pipelines_of(flows: Flows) -> list[Pipeline]:
     graph = flows.graph
     decoders = _decoders(flows)
     found = []
@@ -136,30 +135,3 @@ def _decoders(flows: Flows) -> dict[str, list[VaeUse]]:
                 if flow.kind == "LATENT" and "audio" not in name and len(flow.makers) == 1:
                     found.setdefault(flow.makers[0], []).extend(flows.vae_uses(node, inputs))
     return found
-
-
-# Analyses for `Case.derive`, which the rules share.
-
-
-def case_flows(case: Case) -> Flows:
-    return Flows(case.graph, case.install)
-
-
-def all_pipelines(case: Case) -> list[Pipeline]:
-    return _pipelines(case.derive(case_flows))
-
-
-def running_ids(case: Case) -> frozenset[str]:
-    return frozenset(node.id for node in case.nodes)
-
-
-def running_pipelines(case: Case) -> list[Pipeline]:
-    running = case.derive(running_ids)
-    return [pipeline for pipeline in case.derive(all_pipelines) if pipeline.sampler.id in running]
-
-
-def running_files(case: Case) -> list[FileUse]:
-    running = case.derive(running_ids)
-    return [
-        use for node_id, uses in case.derive(case_flows).files.items() if node_id in running for use in uses
-    ]

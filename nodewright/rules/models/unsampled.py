@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from nodewright.families.pipeline import Pipeline, all_pipelines, case_flows
 from nodewright.graph.edits import Connect
 from nodewright.graph.view import Link, Node
+from nodewright.rules.analyses import all_pipelines, case_flows
 from nodewright.rules.base import Case, Finding, Fix
+from nodewright.semantics.pipeline import Pipeline
 from nodewright.text import Text
 
 MOST_OFFERED = 3

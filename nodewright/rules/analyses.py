@@ -1,0 +1,30 @@
+"""Analyses for `Case.derive`, which the rules share."""
+
+from nodewright.families.uses import FileUse
+from nodewright.rules.base import Case
+from nodewright.semantics.flow import Flows
+from nodewright.semantics.pipeline import Pipeline, pipelines_of
+
+
+def case_flows(case: Case) -> Flows:
+    return Flows(case.graph, case.install)
+
+
+def all_pipelines(case: Case) -> list[Pipeline]:
+    return pipelines_of(case.derive(case_flows))
+
+
+def running_ids(case: Case) -> frozenset[str]:
+    return frozenset(node.id for node in case.nodes)
+
+
+def running_pipelines(case: Case) -> list[Pipeline]:
+    running = case.derive(running_ids)
+    return [pipeline for pipeline in case.derive(all_pipelines) if pipeline.sampler.id in running]
+
+
+def running_files(case: Case) -> list[FileUse]:
+    running = case.derive(running_ids)
+    return [
+        use for node_id, uses in case.derive(case_flows).files.items() if node_id in running for use in uses
+    ]
