@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from nodewright.graph.catalog import NodeSpec
+
 
 class ModelFile(NamedTuple):
     """A file as a loader lists it: ComfyUI's folder name, and the path below that folder."""
@@ -45,3 +47,6 @@ class InstallFacts:
     packs: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: Where a model can be had, by its lower-case file name.
     downloads: Mapping[str, Download] = field(default_factory=dict)
+    #: The Comfy Registry's word on node types that are not installed, as of the version that saved the node.
+    #: Its lists of files and of other options are those of the Registry's machine, not the user's.
+    schemas: Mapping[str, NodeSpec] = field(default_factory=dict)
