@@ -1,0 +1,1 @@
+"""Derives `nodewright/packs/signatures/PACK.toml` from a pack's git history and from /object_info replies."""

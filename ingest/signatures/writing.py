@@ -1,0 +1,81 @@
+"""Writes a pack's signatures as TOML, in tables that can each be parsed alone."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ingest.signatures.forms import Input, Period
+
+_HEADER = "# Written by `python -m ingest.signatures`. Do not edit.\n"
+# A list that is longer than this when written gets a table, which all its users share.
+_LONGEST_INLINE = 80
+
+
+def as_toml(
+    classes: Mapping[str, Sequence[Period]],
+    renamed: Mapping[str, str],
+    history: Mapping[str, Mapping[str, Any]],
+) -> str:
+    lists: dict[str, Any] = {}
+    tables = [
+        _table("signatures", name, _class(classes[name], lists) | {"renamed_to": renamed.get(name)})
+        for name in sorted(classes)
+    ]
+    tables += [_table("lists", key, {"options": options}) for key, options in sorted(lists.items())]
+    tables += [_table("history", key, rows) for key, rows in history.items() if rows]
+    return "\n".join([_HEADER, *tables, "# End\n"])
+
+
+def _class(periods: Sequence[Period], lists: dict[str, Any]) -> dict[str, Any]:
+    """Inputs and outputs are written once, and each form lists their numbers."""
+    inputs: list[Any] = []
+    outputs: list[Any] = []
+    forms = [
+        {
+            "inputs": [_number(_input(one, lists), inputs) for one in period.form.inputs],
+            "outputs": [_number([*dict.fromkeys(output)], outputs) for output in period.form.outputs],
+            "days": period.days or None,
+            "is_output": period.form.is_output or None,
+            "is_current": period.is_current or None,
+        }
+        for period in periods
+    ]
+    return {"inputs": inputs, "outputs": outputs, "forms": forms}
+
+
+def _input(one: Input, lists: dict[str, Any]) -> list[Any]:
+    config = dict(one.config)
+    if len(written := _value(config.get("options", []))) > _LONGEST_INLINE:
+        key = hashlib.sha256(written.encode()).hexdigest()[:8]
+        lists[key], config["options"] = config["options"], key
+    return [one.name, one.type, config] if config else [one.name, one.type]
+
+
+def _number(item: Any, pool: list[Any]) -> int:
+    if item not in pool:
+        pool.append(item)
+    return pool.index(item)
+
+
+def _table(section: str, name: str, rows: Mapping[str, Any]) -> str:
+    lines = [f"[{section}.{_value(name)}]"]
+    for key, value in rows.items():
+        if key in ("inputs", "forms") and len(value) > 1:
+            lines += [f"{key}=[", *(f"{_value(item)}," for item in value), "]"]
+        elif value is not None:
+            lines.append(f"{_key(key)}={_value(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_key(k)}={_value(v)}" for k, v in value.items() if v is not None) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(_value, value)) + "]"
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
