@@ -13,6 +13,7 @@ from tools.ledger import MAX_ROUNDS
 from tools.outline import outline, problem_lines
 from tools.repairing import repair_workflow
 from tools.running import run_workflow, trial_run
+from tools.swapping import swap_missing_nodes
 
 _SPECIALISTS = {"link": "Link", "parameter": "Parameter", "structure": "Bugfix"}
 _KINDS = {
@@ -34,7 +35,7 @@ wants a result. Call trial_run to look for a crash that the checks cannot see. I
 wrong, change nothing and explain. For a change that is no repair, hand off to \
 Concierge. When the request is met, or only the user can go further, answer."""
     colleagues = ("Link", "Parameter", "Bugfix", "Concierge")
-    offered = (check_workflow, repair_workflow, run_workflow, trial_run, inspect_node)
+    offered = (check_workflow, repair_workflow, run_workflow, trial_run, inspect_node, swap_missing_nodes)
     reserved = (diagnose_error, write_forum_report, unload_model)
 
     async def work(self) -> Handoff | None:

@@ -11,6 +11,7 @@ from tools.opening import open_workflow
 from tools.repairing import REPAIR, forget_substitutions
 from tools.running import run_workflow, trial_run
 from tools.suggesting import offer_help
+from tools.swapping import swap_missing_nodes
 
 _POLITE = re.compile(
     r"^(?:(?:please|pls|plz|kindly|just|now|ok(?:ay)?|go ahead|(?:can|could|would|will) you|help me|i (?:want|need|would like)"
@@ -31,6 +32,20 @@ _LACKING = (
 )
 _ZH_THINGS = r"(?:(?:模型|(?:自定义)?节点包?|插件|依赖项?|文件|东西|内容|lora)[和与及、]?)+"
 _ZH_LACKING = rf"(?:所有|全部)?{_ZH_IT}(?:缺少|缺失|缺|所需|需要)的?(?:{_ZH_THINGS})?"
+_PACK_NODES = (
+    r"(?:(?:all|any) )?(?:of )?(?:the |its |these |those |my )?(?:(?:(?:missing|unknown|red|uninstalled|custom|pack) )+"
+    r"(?:nodes?|node packs?)|nodes (?:that |which )?(?:are missing|i (?:don't|do not) have|i'm missing))"
+)
+_OWN_NODES = (
+    r"(?:the )?(?:(?:ones|nodes|those|what) (?:that |which )?i (?:already |do )?have(?: installed)?|(?:core|built[ -]?in"
+    r"|native|stock|standard|installed|existing|available|equivalent|my own)(?: comfyui)? (?:ones|nodes|equivalents)"
+    r"|equivalents|alternatives)"
+)
+_ZH_PACK_NODES = (
+    r"(?:所有|全部|这些)?(?:(?:缺少|缺失|缺|没有|没装|未安装|没安装|报红|红色|自定义|第三方|插件)的?)+节点"
+)
+_ZH_OWN_NODES = r"我?(?:本地|本机)?(?:已经?有|现有|有|已经?安装|装了|自带|内置|核心|原生|官方)的?(?:节点)?"
+_ZH_SWAP = r"(?:替换|替代|代替|换)"
 
 _COMMANDS: dict[str, tuple[Order, ...]] = {
     r"|hi|hello|hey|thanks?(?: you)?|你好|您好|谢谢你?": (),
@@ -76,6 +91,14 @@ _COMMANDS: dict[str, tuple[Order, ...]] = {
     ),
     r"(?:write|make|give me) a (?:forum|bug) (?:report|post)|(?:生成|写)一?[份个]?(?:求助|论坛|错误)(?:报告|帖子?)": (
         write_forum_report.order(),
+    ),
+    rf"(?:replace|swap(?: out)?|substitute|convert) {_PACK_NODES}(?: in{_IT})?(?: (?:with|for|by|to) {_OWN_NODES})?"
+    rf"|use (?:only )?{_OWN_NODES}(?: only| instead| (?:instead of|in place of|for) {_PACK_NODES})"
+    rf"|(?:make{_IT} )?use only {_OWN_NODES}|make{_IT} (?:work|run) without (?:{_PACK_NODES}|installing anything)"
+    rf"|[把将]?{_ZH_PACK_NODES}都?(?:{_ZH_SWAP}[成为]{_ZH_OWN_NODES}|(?:用{_ZH_OWN_NODES})?{_ZH_SWAP}掉?)"
+    rf"|(?:使?用{_ZH_OWN_NODES}来?)?{_ZH_SWAP}掉?{_ZH_PACK_NODES}|只用{_ZH_OWN_NODES}": (
+        swap_missing_nodes.order(),
+        REPAIR,
     ),
     # These only show the list. No sentence installs anything.
     rf"(?:install|download|get|fetch|list|show(?: me)?|find) {_LACKING}(?: (?:for|in|from){_IT})?"

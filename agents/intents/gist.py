@@ -42,7 +42,7 @@ async def _only_a_check(words: str, bench: Workbench) -> Sequence[Order]:
 
 async def _missing(words: str, bench: Workbench) -> Sequence[Order]:
     is_about_parts = re.search(cues.PARTS, words, re.IGNORECASE) and not re.search(
-        r"(?i)\.\w{3,11}\b|\bfix|\brepair|修", words
+        r"(?i)\.\w{3,11}\b|\b(?:fix|repair|replace|swap|substitute|convert|use)|[修换替]", words
     )
     return (
         [list_missing.order()]

@@ -1,0 +1,59 @@
+"""Swaps a workflow's missing nodes one after another, each on the workflow that the last one left."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from nodewright.errors import EditError
+from nodewright.graph.view import Graph, Node
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.readiness.changes import Changes
+from nodewright.rules.base import Case
+from nodewright.rules.swaps import Swap, swaps_for
+
+#: Of a node's swaps, those that may be taken, best first.
+Chooser = Callable[[Node, Sequence[Swap]], Sequence[Swap]]
+
+
+class Swapped(NamedTuple):
+    changes: Changes
+    #: By node id: the swaps that it had at its last turn, and the one that was taken.
+    offered: Mapping[str, Sequence[Swap]]
+    taken: Mapping[str, Swap]
+
+    @property
+    def left(self) -> list[Node]:
+        return missing_nodes(self.changes.workflow.graph)
+
+
+def missing_nodes(graph: Graph) -> list[Node]:
+    nodes = (graph.nodes[node_id] for node_id in graph.order)
+    return [node for node in nodes if node.type not in graph.catalog]
+
+
+def with_the_same_models(node: Node, swaps: Sequence[Swap]) -> list[Swap]:
+    return [swap for swap in swaps if not swap.substitution]
+
+
+def swap_nodes(workflow: Workflow, install: InstallFacts, choose: Chooser = with_the_same_models) -> Swapped:
+    """A swap may take other missing nodes with it, or open a way for one, so it goes round until none is made."""
+    changes, case = Changes(workflow), Case(workflow.graph, install)
+    offered: dict[str, list[Swap]] = {}
+    taken: dict[str, Swap] = {}
+    count = -1
+    while count < len(taken):
+        count = len(taken)
+        for node_id in [node.id for node in missing_nodes(case.graph) if node.id not in taken]:
+            node = case.graph.nodes.get(node_id)
+            if node is None or node.type in case.catalog:
+                continue
+            offered[node_id] = swaps_for(case, node)
+            for swap in choose(node, tuple(offered[node_id])):
+                try:
+                    changes = changes.then(swap.edits, swap.summary)
+                except EditError:
+                    offered[node_id].remove(swap)
+                else:
+                    taken[node_id], case = swap, Case(changes.workflow.graph, install)
+                    break
+    return Swapped(changes, offered, taken)
