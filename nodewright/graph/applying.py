@@ -18,7 +18,7 @@ from nodewright.graph.edits import (
     SetValue,
 )
 from nodewright.graph.packs import INPUT_COUNT, POWER_LORA, is_lora_row, is_next_lora_row, numbered
-from nodewright.graph.specs import ANY, InputSpec, NodeSpec, branch_of, types_overlap
+from nodewright.graph.specs import ANY, InputSpec, NodeSpec, inner_inputs, types_overlap
 from nodewright.graph.view import Control, Link, Mode, Node, Socket
 from nodewright.text import Text
 
@@ -135,7 +135,16 @@ class _Applier:
             )
         if spec and spec.branches:
             values = self.switch_branch(node, edit)
+        self.add_row(node, spec)
         self.writer.set_values(node.id, values, {edit.input: edit.control} if edit.control else {})
+
+    def add_row(self, node: Node, spec: InputSpec | None) -> None:
+        """An input of a row that a dynamic group does not have yet brings that row, with its defaults."""
+        if not (spec and spec.row_of) or spec.name in self.catalog[node.type].inputs_for(node.inputs):
+            return
+        values = _with_defaults(self.catalog[node.type], {**node.inputs, spec.name: spec.default})
+        new = {n: v for n, v in values.items() if n.startswith(f"{spec.row_of}.") and n not in node.inputs}
+        self.writer.set_values(node.id, new, {})
 
     def switch_branch(self, node: Node, edit: SetValue) -> dict[str, Any]:
         """A dynamic combo's option brings its own inputs, and takes the old option's away."""
@@ -158,6 +167,7 @@ class _Applier:
         if not types_overlap(given, wanted):
             facts = {"slot": edit.slot, "source": edit.source, "input": edit.input}
             raise EditError(_MISMATCH.format(given=given, wanted=wanted, **facts))
+        self.add_row(node, spec)
         self.writer.connect(Socket(node.id, edit.input), Link(source.id, edit.slot), together)
         count, (_, number) = node.inputs.get(INPUT_COUNT), numbered(edit.input) or ("", 0)
         if isinstance(count, int) and count < number:
@@ -232,9 +242,11 @@ def _with_defaults(spec: NodeSpec, given: Mapping[str, Any]) -> dict[str, Any]:
     pending = list(spec.inputs.values())[::-1]
     while pending:
         widget = pending.pop()
-        if widget.is_widget:
+        if widget.is_widget or (
+            widget.may_be_widget and (widget.name in given or "default" in widget.config)
+        ):
             values[widget.name] = given.get(widget.name, widget.default)
-            pending.extend(reversed(branch_of(widget, values[widget.name])))
+        pending.extend(reversed(inner_inputs(widget, given if widget.row else values)))
     return values
 
 
@@ -247,7 +259,7 @@ def _all_checked(spec: NodeSpec, given: Mapping[str, Any], values: Mapping[str, 
 
 def _checked(spec: InputSpec, value: Any) -> Any:
     """The value, if it is of the input's kind. Whether it is in range or installed is for the rules."""
-    if not spec.is_widget:
+    if not (spec.is_widget or spec.may_be_widget):
         raise EditError(_NEEDS_LINK.format(input=spec.name, kind=spec.type))
     is_number = type(value) is int or (type(value) is float and math.isfinite(value))
     fits = {

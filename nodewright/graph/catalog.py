@@ -71,17 +71,23 @@ class Catalog(Mapping[str, NodeSpec]):
         """The installed files by ComfyUI's folder name (`checkpoints`, `loras`, `input`, ...)."""
         found: dict[str, dict[str, None]] = {}
         for node in self.values():
-            for spec in node.inputs.values():
+            for spec in (each for listed in node.inputs.values() for each in (listed, *listed.row)):
                 if spec.options and (folder := folder_of(node.name, spec)):
                     names = (name for name in spec.options if isinstance(name, str) and "." in name)
                     found.setdefault(folder, {}).update(dict.fromkeys(names))
         return {folder: tuple(names) for folder, names in found.items()}
 
+    @cached_property
+    def _output_types(self) -> frozenset[str]:
+        outputs = (entry.get("output") for entry in self.object_info.values())
+        kinds = (kind for listed in outputs if isinstance(listed, list) for kind in listed)
+        return frozenset(part for kind in kinds if isinstance(kind, str) for part in kind.split(","))
+
     def __getitem__(self, name: str) -> NodeSpec:
         if name not in self._specs:
             entry = self.object_info[name]
             try:
-                self._specs[name] = parse_node(name, entry)
+                self._specs[name] = parse_node(name, entry, self._output_types)
             except (AttributeError, LookupError, TypeError, ValueError) as error:
                 raise InputError(_BAD_ENTRY.format(name=name)) from error
         return self._specs[name]

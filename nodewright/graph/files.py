@@ -65,7 +65,8 @@ def folder_of(node_type: str, spec: InputSpec) -> str | None:
         not spec.options or spec.name == "model_name" or any(map(is_model_name, spec.options))
     ):
         return _FOLDER_BY_NODE[node_type]
-    return _FOLDER_BY_INPUT.get(spec.name.rstrip("0123456789_"))
+    name = spec.name.rpartition(".")[2] if spec.row_of else spec.name
+    return _FOLDER_BY_INPUT.get(name.rstrip("0123456789_"))
 
 
 def lists_files(node_type: str, spec: InputSpec) -> bool:

@@ -1,6 +1,6 @@
 """What a kind of node takes and gives, parsed from its entry in ComfyUI's /object_info."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,8 @@ ANY = "*"
 COMBO = "COMBO"
 _DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
 _AUTOGROW = "COMFY_AUTOGROW_V3"
+_DYNAMIC_GROUP = "COMFY_DYNAMICGROUP_V3"
+_MOST_ROWS = 100
 _MATCH_TYPE = "COMFY_MATCHTYPE_V3"
 
 # The types that the editor shows as a widget, each with the value it has when no default is given.
@@ -31,7 +33,20 @@ _BLANK_WIDGETS: dict[str, Any] = {
     "BOUNDING_BOXES": [],
     "CURVE": {"points": [[0, 0], [1, 1]], "interpolation": "monotone_cubic"},
     "RANGE": {"min": 0, "max": 1},
+    "CHART": {},
+    "GALLERIA": [],
+    "COMPOSITOR": {},
+    "VIDEO_EDIT": {},
+    "VIDEO_CONCAT": {"order": []},
+    "LIGHT_INFO_PREVIEW": [],
+    "COMFY_BRANCH_SELECTOR": "",
     COMBO: None,
+}
+# Widgets that only show something: nothing is saved or sent for them, and they have no socket.
+_DISPLAYS = ("RESOLUTION_PREVIEW", "AUDIO_UI")
+_BLANK_VIDEO_EDITS = {
+    "trim": {"start_time": 0, "duration": 0},
+    "crop": {"x": 0, "y": 0, "width": 0, "height": 0},
 }
 _UPLOAD_FLAGS = ("image_upload", "video_upload", "audio_upload", "file_upload", "animated_image_upload")
 
@@ -69,6 +84,13 @@ class InputSpec:
     group: str | None = None
     #: Options declared the old way, which ComfyUI compares whole with those of a linked output.
     plain_list: bool = False
+    #: A dynamic group's fields. Each of its rows has them, as `loras.0.strength`; the group itself takes nothing.
+    row: tuple["InputSpec", ...] = ()
+    #: The dynamic group in one of whose rows this one is.
+    row_of: str | None = None
+    most_rows: int = 0
+    #: Whether some node of the catalog has an output of this type.
+    has_source: bool = True
 
     @property
     def widget_type(self) -> str:
@@ -78,8 +100,25 @@ class InputSpec:
 
     @property
     def is_widget(self) -> bool:
-        socket_only = self.config.get("forceInput") or (self.config.get("defaultInput") and not self.required)
-        return self.widget_type in _BLANK_WIDGETS and not socket_only and self.group is None
+        return self.widget_type in _BLANK_WIDGETS and not self._is_socket_only
+
+    @property
+    def _is_socket_only(self) -> bool:
+        forced = self.config.get("forceInput") or (self.config.get("defaultInput") and not self.required)
+        return bool(forced) or self.group is not None
+
+    @property
+    def is_unknown_kind(self) -> bool:
+        """A socket to us, which a pack or a later editor could show as a widget."""
+        return not (self.widget_type in _BLANK_WIDGETS or self._is_socket_only or self.row or self.match)
+
+    @property
+    def may_be_widget(self) -> bool:
+        """Of an unknown kind, and declared more like a widget than like a socket."""
+        if self.has_source and not (self.row_of or self.config.get("socketless")):
+            return False
+        looks_so = self.required or self.row_of or "default" in self.config or self.config.get("socketless")
+        return bool(looks_so) and self.is_unknown_kind
 
     @property
     def is_upload(self) -> bool:
@@ -99,6 +138,13 @@ class InputSpec:
         """The value in a node that has just been added."""
         if self.config.get("default") is not None:
             return self.config["default"]
+        if self.row:
+            return row_count(self, ())
+        if self.widget_type == "VIDEO_EDIT":
+            features = self.config.get("features")
+            return {
+                k: v for k, v in _BLANK_VIDEO_EDITS.items() if not isinstance(features, list) or k in features
+            }
         return self.options[0] if self.options else _BLANK_WIDGETS.get(self.widget_type)
 
     @property
@@ -130,21 +176,28 @@ class NodeSpec:
     is_output: bool
     costs_money: bool
     is_dynamic: bool
+    #: The names that it gives to the values of a file that has no named copy, if it has reordered its widgets.
+    earlier_order: tuple[str, ...] = ()
 
     @property
     def is_core(self) -> bool:
         return not self.module.startswith("custom_nodes")
 
     def inputs_for(self, values: Mapping[str, Any]) -> Mapping[str, InputSpec]:
-        """Its inputs, with those that the chosen options of its dynamic combos reveal."""
+        """Its inputs, with those that the chosen options of its dynamic combos reveal, and its groups' rows."""
         if not self.is_dynamic:
             return self.inputs
         return {spec.name: spec for spec in _revealed(tuple(self.inputs.values()), values)}
 
     def unlisted_input(self, name: str, values: Mapping[str, Any]) -> InputSpec | None:
-        """An input that a pack's browser code adds: a further numbered socket, or a video format's setting."""
+        """An input that the browser adds: a further numbered socket or row, or a video format's setting."""
         if kind := grown_socket_type(self.name, {n: spec.type for n, spec in self.inputs.items()}, name):
             return InputSpec(name, kind, False, {"forceInput": True})
+        if (next_row := self.inputs_for({**values, name: None}).get(name)) and next_row.row_of:
+            rows = {spec.name.rpartition(".")[0] for spec in self.inputs_for(values).values() if spec.row_of}
+            number = sum(row.startswith(f"{next_row.row_of}.") for row in rows)
+            is_next = name.startswith(f"{next_row.row_of}.{number}.") and number < next_row.most_rows
+            return next_row if is_next else None
         formats = self.inputs["format"].config.get("formats", {}) if "format" in self.inputs else {}
         for setting, *declared in formats.get(str(values.get("format")), ()):
             if setting == name:
@@ -153,22 +206,62 @@ class NodeSpec:
 
 
 def branch_of(spec: InputSpec, value: Any) -> tuple[InputSpec, ...]:
+    """The inputs that a dynamic combo's option reveals, or those of a dynamic group with this many rows."""
+    if spec.row:
+        count = max(min(value, _MOST_ROWS) if type(value) is int else 0, row_count(spec, ()))
+        return tuple(
+            replace(
+                each,
+                name=f"{spec.name}.{index}.{each.name}",
+                row_of=spec.name,
+                most_rows=int(min(spec.maximum or 20, _MOST_ROWS)),
+            )
+            for index in range(count)
+            for each in spec.row
+        )
     return spec.branches.get(value, ()) if isinstance(value, str) else ()
+
+
+def row_count(group: InputSpec, names: Iterable[str]) -> int:
+    """How many rows a dynamic group needs to hold the inputs of these names."""
+    fields, prefix = {each.name for each in group.row}, f"{group.name}."
+    parts = (name.removeprefix(prefix).partition(".") for name in names if name.startswith(prefix))
+    used = (
+        int(index) + 1 for index, _, rest in parts if index.isdecimal() and len(index) < 4 and rest in fields
+    )
+    return min(max([int(min(group.minimum or 0, _MOST_ROWS)), 0, *used]), _MOST_ROWS)
+
+
+def inner_inputs(spec: InputSpec, values: Mapping[str, Any]) -> tuple[InputSpec, ...]:
+    return branch_of(spec, row_count(spec, values) if spec.row else values.get(spec.name))
 
 
 def _revealed(specs: tuple[InputSpec, ...], values: Mapping[str, Any]) -> Iterator[InputSpec]:
     for spec in specs:
-        yield spec
-        yield from _revealed(branch_of(spec, values.get(spec.name)), values)
+        if not spec.row:
+            yield spec
+        yield from _revealed(inner_inputs(spec, values), values)
 
 
-def parse_node(name: str, entry: Mapping[str, Any]) -> NodeSpec:
+def _with_sources(spec: InputSpec, output_types: Container[str]) -> InputSpec:
+    if spec.branches:
+        branches = {key: tuple(_with_sources(s, output_types) for s in b) for key, b in spec.branches.items()}
+        return replace(spec, branches=branches)
+    if not spec.is_unknown_kind or spec.type == ANY or any(t in output_types for t in spec.type.split(",")):
+        return spec
+    return replace(spec, has_source=False)
+
+
+def parse_node(name: str, entry: Mapping[str, Any], output_types: Container[str] | None = None) -> NodeSpec:
+    """`output_types` are those of the whole catalog, which tell sockets from unknown kinds of widget."""
     inputs = [
         replace(spec, config={**spec.config, **more})
         if (more := INPUT_SETTINGS.get((name, spec.name)))
         else spec
         for spec in _parse_inputs(entry.get("input") or {}, order=entry.get("input_order") or {})
     ]
+    if output_types is not None:
+        inputs = [_with_sources(spec, output_types) for spec in inputs]
     return NodeSpec(
         name=name,
         display_name=str(entry.get("display_name") or name),
@@ -178,7 +271,8 @@ def parse_node(name: str, entry: Mapping[str, Any]) -> NodeSpec:
         outputs=tuple(_parse_outputs(entry)),
         is_output=bool(entry.get("output_node")),
         costs_money=bool(entry.get("api_node")),
-        is_dynamic=any(spec.branches for spec in inputs),
+        is_dynamic=any(spec.branches or spec.row for spec in inputs),
+        earlier_order=tuple(map(str, entry.get("fallbackWidgetsValuesNames") or ())),
     )
 
 
@@ -217,7 +311,10 @@ def _parse_input(name: str, declared: Any, *, required: bool) -> Iterator[InputS
         yield InputSpec(name, COMBO, required, config, tuple(branches), branches)
     elif kind == _AUTOGROW:
         yield from _parse_growing(name, config.get("template") or {})
-    else:
+    elif kind == _DYNAMIC_GROUP:
+        if row := tuple(_parse_inputs(config.get("template") or {}, order={})):
+            yield InputSpec(name, kind, False, config, row=row)
+    elif kind not in _DISPLAYS:
         type_name, match = _socket_type(kind, config)
         yield InputSpec(name, type_name, required, config, match=match)
 

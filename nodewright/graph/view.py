@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 
 Mode = Literal["active", "mute", "bypass"]
 Control = Literal["fixed", "increment", "decrement", "randomize", "increment-wrap"]
+CONTROLS = get_args(Control)
 
 
 class Link(NamedTuple):
@@ -55,6 +56,11 @@ class Node:
     saved_inputs: Mapping[str, str] = field(default_factory=dict)
     saved_outputs: tuple[str, ...] = ()
     mode: Mode = "active"
+    #: The widget values by name, where the file has them so; it may hold names that the node no longer has.
+    saved_named: Mapping[str, Any] | None = None
+    saved_output_names: tuple[str, ...] = ()
+    #: Where each wire comes from, by the name that its input was saved under, even if the editor would drop it.
+    saved_links: Mapping[str, Link] = field(default_factory=dict)
 
     @property
     def scope(self) -> str:

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from nodewright.graph.editor.named import named_copy
 from nodewright.graph.editor.virtual import SETTERS
 
 Raw = dict[str, Any]
@@ -208,7 +209,10 @@ def input_slot(node: Raw, name: str) -> Raw | None:
 
 
 def first_value(node: Raw) -> Any:
-    values = node.get("widgets_values")
+    """What a primitive holds, or the name of a Set or Get node."""
+    named, values = named_copy(node) or {}, node.get("widgets_values")
+    if name := next((name for name in ("value", "Constant") if name in named), None):
+        return named[name]
     return values[0] if isinstance(values, list) and values else None
 
 

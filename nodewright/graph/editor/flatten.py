@@ -15,6 +15,7 @@ from nodewright.graph.editor.canvas import (
     type_name,
 )
 from nodewright.graph.editor.loading import as_loaded
+from nodewright.graph.editor.named import named_copy
 from nodewright.graph.editor.promotion import Held, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.tracing import OPEN, Outcome, Tracer
@@ -46,6 +47,7 @@ def flatten(document: Raw, catalog: Catalog) -> Graph:
 def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
     raw, child = scope.canvas.nodes[node_id], scope.child(node_id)
     saved, title = raw.get("widgets_values"), raw.get("title") or (child and child.canvas.raw.get("name"))
+    fed = {port.name: tracer.feed(port) for port in tracer.fed_ports(scope, node_id)}
     node = Node(
         id=scope.prefix + node_id,
         type=str(raw.get("type") or ""),
@@ -57,6 +59,9 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
         saved_inputs=slot_types(raw.get("inputs") or []),
         saved_outputs=tuple(map(type_name, raw.get("outputs") or ())),
         mode=_MODES.get(raw.get("mode"), "active"),
+        saved_named=saved if isinstance(saved, dict) else named_copy(raw),
+        saved_output_names=tuple(str(slot.get("name") or "") for slot in raw.get("outputs") or ()),
+        saved_links={name: outcome for name, outcome in fed.items() if isinstance(outcome, Link)},
     )
     proxies = tracer.promotions.proxies(scope)
     spec = spec_of(raw, tracer.catalog)
@@ -68,9 +73,9 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
             node.controls[name] = widget.control
         if proxies and (held := proxies.get((node_id, name))):
             _feed(node, name, held._replace(control=widget.control))
-    for port in tracer.fed_ports(scope, node_id):
-        if port.name in widgets or not (spec and _was_a_widget(raw, spec, node, port.name)):
-            _feed(node, port.name, tracer.feed(port))
+    for name, outcome in fed.items():
+        if name in widgets or not (spec and _was_a_widget(raw, spec, node, name)):
+            _feed(node, name, outcome)
     return node
 
 

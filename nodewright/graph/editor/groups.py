@@ -15,7 +15,9 @@ from nodewright.graph.editor.canvas import (
     list_at,
     type_name,
 )
+from nodewright.graph.editor.named import NAMED
 from nodewright.graph.editor.new_nodes import empty_subgraph, ensure_input, extend_edge
+from nodewright.graph.editor.primitives import write_primitive
 from nodewright.graph.editor.promotion import host_values, spec_of
 from nodewright.graph.editor.sharing import derived_id, mark_as_ours
 from nodewright.graph.editor.virtual import PRIMITIVE
@@ -54,6 +56,7 @@ class GroupUpgrade:
             definition = _Builder(host, group, catalog).build()
             self._upgraded.append((host, copy.copy(host), copy.deepcopy(definition)))
             host.update(type=definition["id"], widgets_values=[])
+            host.pop(NAMED, None)
             list_at(document.setdefault("definitions", {}), "subgraphs").append(definition)
 
     def undo_where_unchanged(self) -> None:
@@ -62,7 +65,7 @@ class GroupUpgrade:
             if definition in subgraphs and host["type"] == definition["id"] and not host["widgets_values"]:
                 subgraphs.remove(definition)
                 del host["widgets_values"]
-                host.update({key: before[key] for key in ("type", "widgets_values") if key in before})
+                host.update({key: before[key] for key in ("type", "widgets_values", NAMED) if key in before})
         if self._upgraded and not self._had_definitions and not self._document["definitions"]["subgraphs"]:
             del self._document["definitions"]
 
@@ -149,7 +152,7 @@ class _Builder:
             control = as_control(values[-1]) if member.spec.has_control and values else None
             del values[len(values) - _extras(member.spec, values, has_control=control is not None) :]
             if node["type"] == PRIMITIVE:
-                node["widgets_values"] = [value, control or "fixed"]
+                write_primitive(node, value, control or "fixed")
             elif member.spec.name in read_widgets(node, spec := spec_of(node, self.catalog)):
                 write_widget(node, spec, member.spec.name, value)
                 write_control(node, spec, member.spec.name, control or "fixed")

@@ -5,9 +5,11 @@ from itertools import count
 from typing import Any, Literal
 
 from nodewright.graph.editor.canvas import INPUT_EDGE, OUTPUT_EDGE, Canvas, Raw, input_slot, list_at
+from nodewright.graph.editor.named import NAMED
 from nodewright.graph.editor.own_widgets import own_saved_values, write_lora_row
+from nodewright.graph.editor.positions import saved_values
 from nodewright.graph.editor.sharing import derived_id
-from nodewright.graph.editor.widgets import saved_values
+from nodewright.graph.editor.widgets import named_values, restored_widgets
 from nodewright.graph.packs import POWER_LORA, is_lora_row
 from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 
@@ -18,8 +20,12 @@ _WIDTH, _TEXT_WIDTH, _SLOT_HEIGHT, _WIDGET_HEIGHT, _TEXT_HEIGHT, _PICTURE_HEIGHT
 def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], title: str | None = None) -> Raw:
     node: Raw = {"id": node_id, "type": spec.name, "pos": [0, 0], "flags": {}, "order": 0, "mode": 0}
     inputs = list(spec.inputs_for(values).values())
+    # An unknown kind of widget is marked as one, or nothing could tell later that it has a value in the list.
+    unknown = [s.name for s in inputs if s.is_unknown_kind and s.name in values]
     node["inputs"] = [
-        _input(s.name, s) for s in inputs if not s.is_widget and (s.group is None or s.required)
+        _input(s.name, s) | ({"widget": {"name": s.name}} if s.name in unknown else {})
+        for s in inputs
+        if not s.is_widget and (s.group is None or s.required)
     ]
     node["outputs"] = [{"name": output.name, "type": output.type, "links": []} for output in spec.outputs]
     node["size"] = _size(node, inputs, shows_picture=spec.is_output or any(s.is_upload for s in inputs))
@@ -30,6 +36,8 @@ def new_node(node_id: int | str, spec: NodeSpec, values: Mapping[str, Any], titl
     for name, row in values.items() if spec.name == POWER_LORA else ():
         if is_lora_row(row):
             write_lora_row(node, name, row)
+    if any(s.may_be_widget for s in inputs):
+        node[NAMED] = named_values(restored_widgets(node, spec))
     return node
 
 

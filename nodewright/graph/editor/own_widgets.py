@@ -5,6 +5,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from nodewright.graph.editor.canvas import Raw, list_at, properties_of
+from nodewright.graph.editor.named import NAMED, named_copy
 from nodewright.graph.packs import POWER_LORA, is_lora_row
 from nodewright.graph.view import Node
 
@@ -88,6 +89,9 @@ def write_lora_row(node: Raw, name: str, row: Raw) -> None:
         saved[:] = [as_sent(node, value) for value in saved]
         node["properties"] = properties_of(node) | {_STRENGTHS: _SEPARATE}
     saved[index : index + (name in rows)] = [row]
+    if (named := named_copy(node)) is not None:
+        others = {key: value for key, value in named.items() if not is_lora_row(value)}
+        node[NAMED] = others | {key: saved[index] for key, index in _power_loras(saved).items()}
 
 
 def values_by_name(node: Raw) -> Raw | None:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.canvas import INPUT_EDGE, Raw, id_text, properties_of
+from nodewright.graph.editor.named import NAMED, mirrored_places, named_copy, set_named
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.widgets import read_widgets
 from nodewright.graph.specs import NodeSpec
@@ -56,12 +57,34 @@ class Promotions:
             }
         return self._proxies[scope]
 
+    def write(self, scope: Scope, index: int, value: Any) -> None:
+        """Set a value that the node of this subgraph keeps, in each of its copies."""
+        host, promoted = scope.host, self.inputs(scope)
+        if proxies := proxy_list(host):
+            names = [
+                name for name, held in promoted.items() if (held.node, held.key) == (scope.host_id, index)
+            ]
+            names = names or [proxies[index][1]]
+        else:
+            names = [list(promoted)[index]]
+            # The editor may have saved further widgets between ours, such as a dynamic combo's.
+            if promoted.keys() <= (places := mirrored_places(host)).keys():
+                index = places[names[0]]
+            elif named_copy(host) is not None:
+                host["widgets_values"] = [held.value for held in promoted.values()]
+        host["widgets_values"][index] = value
+        set_named(host, dict.fromkeys(names, value))
+        for entry in set_aside(host, names[0]):
+            entry["hostValue"] = value
+
     def _on_host(self, scope: Scope, index: int, name: str, inner: Held) -> Held:
         values = host_values(scope.host)
         if proxy_list(scope.host):
             proxies = self.proxies(scope)
             held = proxies.get(("-1", name)) or proxies.get((inner.node, str(inner.key)))
             return held._replace(control=inner.control) if held else inner
+        if (named := named_copy(scope.host)) is not None and scope.parent:
+            return Held(named.get(name, inner.value), scope.parent, scope.host_id, index, inner.control)
         if index < len(values) and scope.parent:
             value = next((entry["hostValue"] for entry in set_aside(scope.host, name)), values[index])
             return Held(value, scope.parent, scope.host_id, index, inner.control)
@@ -93,6 +116,24 @@ class Promotions:
         return Held(None, scope, node_id, name) if marked and node.get("type") not in self._catalog else None
 
 
+def carry_over(scope: Scope, old: dict[str, Held], catalog: Catalog) -> None:
+    """Make a subgraph node's values follow, after its widgets may have come or gone."""
+    host = scope.host
+    saved = {key: host.pop(key) for key in ("widgets_values", NAMED) if key in host}
+    new = Promotions(catalog).inputs(scope)
+    host.update(saved)
+    if list(new) != list(old):
+        values = {name: old.get(name, held).value for name, held in new.items()}
+        host["widgets_values"] = list(values.values())
+        if (named := named_copy(host)) is not None:
+            host[NAMED] = values | {name: v for name, v in named.items() if name not in {*old, *new}}
+
+
+def keeps_values(host: Raw) -> bool:
+    """Whether a subgraph node has values of its own, saved in today's way."""
+    return bool(host_values(host) or named_copy(host)) and not proxy_list(host)
+
+
 def proxy_list(host: Raw) -> list[list[Any]]:
     listed = properties_of(host).get("proxyWidgets")
     return listed if isinstance(listed, list) else []
@@ -104,6 +145,8 @@ def drop_proxy(host: Raw, node_id: str, name: str) -> None:
     for index in reversed(range(len(entries))):
         if (id_text(entries[index][0]), entries[index][1]) == (node_id, name):
             del entries[index], values[index : index + 1]
+            if all(entry[1] != name for entry in entries):
+                (named_copy(host) or {}).pop(name, None)
 
 
 def set_aside(host: Raw, name: str) -> list[Raw]:

@@ -15,10 +15,10 @@ from nodewright.graph.editor.canvas import (
     slot_types,
     type_name,
 )
+from nodewright.graph.editor.primitives import read_primitive
 from nodewright.graph.editor.promotion import Held, Promotions, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.virtual import BROWSER_ONLY, GETTERS, PASSING, PRIMITIVE
-from nodewright.graph.editor.widgets import as_control
 from nodewright.graph.specs import ANY, passed_input
 from nodewright.graph.view import Gap, Link
 
@@ -134,12 +134,11 @@ class Tracer:
         return Link(scope.prefix + node_id, slot)
 
     def _primitive(self, scope: Scope, node_id: str) -> Outcome:
-        values = scope.canvas.nodes[node_id].get("widgets_values")
-        if not isinstance(values, list) or not values:
+        widget = read_primitive(scope.canvas.nodes[node_id])
+        if widget is None:
             return OPEN
-        control = as_control(values[1]) if len(values) > 1 else None
         proxy = self.promotions.proxies(scope).get((node_id, "value"))
-        return (proxy or Held(values[0], scope, node_id, 0))._replace(control=control)
+        return (proxy or Held(widget.value, scope, node_id, 0))._replace(control=widget.control)
 
     def _around(self, scope: Scope, node_id: str, slot: int, kind: str) -> Port | Outcome:
         inputs = self._sockets(scope, node_id)

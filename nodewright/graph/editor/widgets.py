@@ -1,19 +1,39 @@
-"""A node's `widgets_values`: a bare list, whose meaning comes from the order of the node's inputs."""
+"""Reads a node's widget values as the editor restores them, and writes them to every copy that it keeps."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, get_args
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from nodewright.errors import EditError
 from nodewright.graph.editor.canvas import Raw, list_at
+from nodewright.graph.editor.named import (
+    NAMED,
+    control_name,
+    is_control_name,
+    mirrored_places,
+    named_copy,
+    set_named,
+)
 from nodewright.graph.editor.own_widgets import as_sent, own_layout, values_by_name, write_lora_row
+from nodewright.graph.editor.positions import (
+    Widget,
+    as_control,
+    as_loaded,
+    by_position,
+    is_marked_widget,
+    saved_values,
+    width,
+)
 from nodewright.graph.packs import POWER_LORA
-from nodewright.graph.specs import COMBO, InputSpec, NodeSpec, branch_of
-from nodewright.graph.view import Control
+from nodewright.graph.specs import InputSpec, NodeSpec, branch_of, row_count
+from nodewright.graph.view import CONTROLS, Control
 from nodewright.text import Text
 
-CONTROLS = get_args(Control)
-# The 3D viewer's buttons are saved like values, ahead of the viewer itself.
-_VIEWER_BUTTONS = ["upload3dmodel", "uploadExtraResources", "clear"]
+__all__ = ["as_control", "named_values", "read_widgets", "restored_widgets", "write_control", "write_widget"]
+
+# No more digits than JavaScript's numbers hold exactly.
+_NUMBER = re.compile(r"\s*[+-]?\d{1,15}(\.\d*)?\s*", re.ASCII)
+_BOOLEANS = {"true": True, "false": False}
 
 _NO_WIDGET = Text(
     "The file does not say where {type} keeps a value for {input}. Set it in ComfyUI.",
@@ -21,42 +41,41 @@ _NO_WIDGET = Text(
 )
 
 
-class Widget(NamedTuple):
-    value: Any
-    #: Its index in the saved list, which may be too short to have it, or its key in a saved dictionary.
-    key: int | str
-    spec: InputSpec | None = None
-    control: Control | None = None
-
-
-def as_control(saved: Any) -> Control | None:
-    """The earliest editors saved a "randomize" tick box in its place."""
-    if isinstance(saved, bool):
-        return "randomize" if saved else "fixed"
-    return saved if isinstance(saved, str) and saved in CONTROLS else None  # type: ignore[return-value]
-
-
-def width(spec: InputSpec) -> int:
-    """How many values it saves: its own, then a control's, then a combo control's filter."""
-    return 1 if not spec.has_control else 3 if spec.type == COMBO else 2
-
-
 def read_widgets(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
-    if (named := values_by_name(node)) is not None:
-        return _by_name(named, spec)
-    saved = node.get("widgets_values")
-    values = saved if isinstance(saved, list) else []
+    return {name: widget for name, widget in restored_widgets(node, spec).items() if _is_input(widget)}
+
+
+def _is_input(widget: Widget) -> bool:
+    """A group's count of rows is saved but not sent. So is a pack's caption: of its own kind, optional, empty."""
+    spec = widget.spec
+    if spec and spec.is_unknown_kind and not spec.required and "default" not in spec.config:
+        return widget.value not in ("", None)
+    return not (spec and spec.row)
+
+
+def restored_widgets(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
+    # Packs that save a dictionary, and Power Lora Loader, restore their values themselves, after the editor.
+    if (by_name := values_by_name(node)) is not None:
+        return _from_dictionary(by_name, spec)
+    values, named = _listed(node), named_copy(node, spec)
     if (layout := own_layout(node, values)) is not None:
-        specs = spec.inputs if spec else {}
+        specs, first = spec.inputs if spec else {}, named if named and node["type"] != POWER_LORA else {}
         return {
-            name: Widget(as_sent(node, values[i]), i, specs.get(name))
+            name: Widget(as_sent(node, first.get(name, values[i])), i, specs.get(name))
             for name, i in layout.items()
             if i < len(values)
         }
-    return _by_position(values, spec) if spec else _guessed(node, values)
+    if named is None:
+        return by_position(node, values, spec) if spec else _guessed(node, values)
+    return _from_named(node, named, spec) if spec else _all_named(node, named)
 
 
-def _by_name(saved: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
+def _listed(node: Raw) -> list[Any]:
+    saved = node.get("widgets_values")
+    return saved if isinstance(saved, list) else []
+
+
+def _from_dictionary(saved: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
     specs = {name: s for name, s in spec.inputs_for(saved).items() if s.is_widget} if spec else {}
     declared = {name: Widget(saved.get(name, s.default), name, s) for name, s in specs.items()}
     # Objects are the state of previews; plain values may be read by the node although it does not declare them.
@@ -65,39 +84,41 @@ def _by_name(saved: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
     return declared | {name: widget for name, widget in plain.items() if name not in {*declared, *sockets}}
 
 
-def _by_position(values: list[Any], spec: NodeSpec) -> dict[str, Widget]:
+def _from_named(node: Raw, named: Raw, spec: NodeSpec) -> dict[str, Widget]:
+    """A widget that the named copy lacks has its default, whatever the list holds."""
     widgets: dict[str, Widget] = {}
-    has_dummies = _has_dummies(values, spec)
-    pending, index = list(spec.inputs.values())[::-1], 0
+    pending = list(spec.inputs.values())[::-1]
     while pending:
         entry = pending.pop()
-        if not entry.is_widget:
-            index += width(entry) if has_dummies and entry.config.get("forceInput") else 0
-            continue
-        while entry.type == "LOAD_3D" and index < len(values) and values[index] in _VIEWER_BUTTONS:
-            index += 1
-        value = _as_loaded(values[index], entry) if index < len(values) else entry.default
-        control = as_control(values[index + 1]) if entry.has_control and index + 1 < len(values) else None
-        widgets[entry.name] = Widget(value, index, entry, control)
-        index += width(entry)
-        if entry.branches:
+        if entry.is_widget or entry.row or is_marked_widget(node, entry):
+            value = (
+                as_loaded(_typed(named[entry.name], entry), entry) if entry.name in named else entry.default
+            )
+            widgets[entry.name] = Widget(value, entry.name, entry)
             pending.extend(reversed(branch_of(entry, value)))
+    for name, control in _control_names(named, widgets).items():
+        widgets[name] = widgets[name]._replace(control=as_control(named.get(control)))
     return widgets
 
 
-def _has_dummies(values: list[Any], spec: NodeSpec) -> bool:
-    """Editors before 1.16 saved a value for socket-only inputs too. Only the count gives that away."""
-    forced = [entry for entry in spec.inputs.values() if entry.config.get("forceInput")]
-    return bool(forced) and len(values) == sum(map(width, [*forced, *_widgets_among(spec.inputs.values())]))
+def _control_names(named: Raw, widgets: Mapping[str, Widget]) -> dict[str, str]:
+    controlled = [w.spec for w in widgets.values() if w.spec and w.spec.has_control]
+    return {spec.name: control_name(named, spec, number) for number, spec in enumerate(controlled)}
 
 
-def _as_loaded(value: Any, spec: InputSpec) -> Any:
-    # Impact Pack's "Select to add ..." lists act as buttons, and always send their caption.
-    if spec.options and (value is None or spec.name.startswith("Select to add ")):
-        return spec.options[0]
-    if spec.name == "sampler_name" and isinstance(value, str):
-        return value.removeprefix("sample_")
+def _typed(value: Any, spec: InputSpec) -> Any:
+    """The editor that reads names also turns "20" and "false" into what the widget holds."""
+    if isinstance(value, str) and spec.widget_type in ("INT", "FLOAT") and _NUMBER.fullmatch(value):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    if isinstance(value, str) and spec.widget_type == "BOOLEAN":
+        return _BOOLEANS.get(value.strip().lower(), value)
     return value
+
+
+def _all_named(node: Raw, named: Raw) -> dict[str, Widget]:
+    """For a node that is not installed."""
+    places = {name: i for i, name in enumerate(named)} if len(named) == len(_listed(node)) else {}
+    return {n: Widget(value, places.get(n, n)) for n, value in named.items() if not is_control_name(n)}
 
 
 def _guessed(node: Raw, values: list[Any]) -> dict[str, Widget]:
@@ -113,48 +134,100 @@ def _guessed(node: Raw, values: list[Any]) -> dict[str, Widget]:
     return {name: Widget(values[index], index) for name, index in zip(names, own, strict=True)}
 
 
-def _widgets_among(specs: Iterable[InputSpec]) -> Iterator[InputSpec]:
-    return (spec for spec in specs if spec.is_widget)
-
-
-def saved_values(specs: Iterable[InputSpec], values: Mapping[str, Any]) -> list[Any]:
-    """The list that the editor would save for these inputs."""
-    saved: list[Any] = []
-    for spec in _widgets_among(specs):
-        value = values.get(spec.name, spec.default)
-        saved += _VIEWER_BUTTONS if spec.type == "LOAD_3D" and "model_file" in values else []
-        saved += [value, "fixed", ""][: width(spec)]
-        saved += saved_values(branch_of(spec, value), values)
-    return saved
-
-
 def write_widget(node: Raw, spec: NodeSpec | None, name: str, value: Any) -> None:
-    if (named := values_by_name(node)) is not None:
-        node["widgets_values"] = named | {name: value}
-        return
-    if node.get("type") == POWER_LORA:
+    if (by_name := values_by_name(node)) is not None:
+        node["widgets_values"] = by_name | {name: value}
+        set_named(node, {name: value})
+    elif node.get("type") == POWER_LORA:
         write_lora_row(node, name, value)
-        return
-    widgets = read_widgets(node, spec)
-    saved = _completed(node, widgets)
-    if name not in widgets:
+    else:
+        widgets = restored_widgets(node, spec)
+        for group in (w.spec for w in widgets.values() if w.spec and w.spec.row):
+            if (count := row_count(group, [*widgets, name])) > row_count(group, widgets):
+                _write_listed(node, spec, group.name, count)
+        _write_listed(node, spec, name, value)
+
+
+def _write_listed(node: Raw, spec: NodeSpec | None, name: str, value: Any) -> None:
+    widgets = _placed(node, spec)
+    widget = widgets.get(name)
+    if widget is None or not isinstance(widget.key, int):
         raise EditError(_NO_WIDGET.format(type=node.get("type"), input=name))
-    widget, index = widgets[name], int(widgets[name].key)
-    if widget.spec and widget.spec.branches and value != widget.value:
-        revealed = {n: w for n, w in widgets.items() if n.startswith(f"{name}.")}
-        start = index + width(widget.spec)
-        end = start + sum(width(w.spec) for w in revealed.values() if w.spec)
-        saved[start:end] = saved_values(
-            branch_of(widget.spec, value), {n: w.value for n, w in revealed.items()}
+    saved = _completed(node, widgets)
+    if spec and widget.spec and (widget.spec.branches or widget.spec.row) and value != widget.value:
+        _switch(node, spec, widgets, widget.spec, value)
+    saved[widget.key] = value
+    set_named(node, {name: value})
+
+
+def _switch(node: Raw, spec: NodeSpec, widgets: Mapping[str, Widget], switch: InputSpec, value: Any) -> None:
+    """Put the widgets of a dynamic combo's new option, or a group's rows, in place of those that it had."""
+    old = {name: w for name, w in widgets.items() if name.startswith(f"{switch.name}.")}
+    start = int(widgets[switch.name].key or 0) + width(switch)
+    end = start + sum(width(w.spec) for w in old.values() if w.spec)
+    saved = node["widgets_values"]
+    saved[start:end] = _list_of(branch_of(switch, value), old)
+    saved[start - width(switch)] = value
+    if (named := named_copy(node)) is not None:
+        # Controls are numbered through the whole node, so all of them are named anew.
+        outside = {name: w for name, w in widgets.items() if name not in old}
+        inside = by_position(
+            node, _list_of(spec.inputs.values(), {**widgets, switch.name: Widget(value, 0)}), spec
         )
-    saved[index] = value
+        gone = {*old, *_control_names(named, widgets).values()}
+        fresh = named_values({n: w for n, w in inside.items() if n in named or n not in outside})
+        node[NAMED] = fresh | {n: v for n, v in named.items() if n not in gone and n not in fresh}
+
+
+def named_values(widgets: Mapping[str, Widget]) -> Raw:
+    """The named copy that the editor would save for these widgets."""
+    named, controls = {}, _control_names({}, widgets)
+    for name, widget in widgets.items():
+        named[name] = widget.value
+        if name in controls:
+            named[controls[name]] = widget.control or "fixed"
+    return named
+
+
+def _list_of(specs: Iterable[InputSpec], widgets: Mapping[str, Widget]) -> list[Any]:
+    values = {name: widget.value for name, widget in widgets.items()}
+    return saved_values(specs, values, {name: widget.control for name, widget in widgets.items()})
 
 
 def write_control(node: Raw, spec: NodeSpec | None, name: str, control: Control) -> None:
-    widgets = read_widgets(node, spec)
+    widgets = _placed(node, spec)
     widget = widgets.get(name)
     if widget and widget.spec and widget.spec.has_control and isinstance(widget.key, int):
         _completed(node, widgets)[widget.key + 1] = control
+        set_named(node, {_control_names(named_copy(node) or {}, widgets)[name]: control})
+
+
+def _placed(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
+    """The widgets with their places in the list, which is first brought into line with the named copy."""
+    widgets, named = restored_widgets(node, spec), named_copy(node, spec)
+    if named is None or isinstance(node.get("widgets_values"), dict) or own_layout(node, _listed(node)):
+        return widgets
+    node[NAMED] = named
+    if spec is None:
+        if len(named) != len(_listed(node)):
+            node["widgets_values"] = list(named.values())
+        return restored_widgets(node, spec)
+    # A pack's browser code may put widgets of its own between the declared ones.
+    places = mirrored_places(node)
+    if not spec.is_core and [name for name in places if name in widgets] == list(widgets):
+        return {name: widget._replace(key=places[name]) for name, widget in widgets.items()}
+    listed = by_position(node, _listed(node), spec)
+    if _contents(listed) != _contents(widgets):
+        end = max(
+            (w.key + width(w.spec) for w in listed.values() if w.spec and isinstance(w.key, int)), default=0
+        )
+        list_at(node, "widgets_values")[:end] = _list_of(spec.inputs.values(), widgets)
+        listed = by_position(node, _listed(node), spec)
+    return listed
+
+
+def _contents(widgets: Mapping[str, Widget]) -> list[tuple[str, Any, Control | None]]:
+    return [(name, widget.value, widget.control) for name, widget in widgets.items()]
 
 
 def _completed(node: Raw, widgets: Mapping[str, Widget]) -> list[Any]:

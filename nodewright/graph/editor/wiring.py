@@ -11,7 +11,7 @@ from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_E
 from nodewright.graph.editor.flatten import loose_outputs
 from nodewright.graph.editor.loading import counter
 from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, extend_edge
-from nodewright.graph.editor.promotion import Promotions, drop_proxy, host_values, proxy_list, spec_of
+from nodewright.graph.editor.promotion import Promotions, carry_over, drop_proxy, keeps_values, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private
 from nodewright.graph.editor.tracing import Port, Tracer
@@ -44,7 +44,7 @@ class Wiring:
         """A subgraph node's values go by position, so they must follow when its widgets come and go."""
         make_private(scope)
         hosted = (each for each in scope.lineage() if each not in self._in_change)
-        valued = [each for each in hosted if host_values(each.host) and not proxy_list(each.host)]
+        valued = [each for each in hosted if keeps_values(each.host)]
         self._in_change.update(valued)
         before = [Promotions(self._catalog).inputs(each) for each in valued]
         if scope.canvas not in self.touched:
@@ -52,12 +52,7 @@ class Wiring:
         yield scope.canvas
         self._in_change.difference_update(valued)
         for each, old in zip(valued, before, strict=True):
-            saved, each.host["widgets_values"] = each.host["widgets_values"], []
-            new = Promotions(self._catalog).inputs(each)
-            changed = list(new) != list(old)
-            each.host["widgets_values"] = (
-                [old.get(n, held).value for n, held in new.items()] if changed else saved
-            )
+            carry_over(each, old, self._catalog)
 
     def connect(self, port: Port, link: Link, together: Collection[Socket], *, is_repair: bool) -> None:
         tracer = Tracer(self._catalog)

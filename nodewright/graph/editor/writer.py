@@ -10,16 +10,17 @@ from nodewright.graph.editor.canvas import (
     MUTED,
     Canvas,
     Raw,
+    first_value,
     input_slot,
-    pair,
-    properties_of,
     type_name,
 )
 from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.loading import Loaded, counter
 from nodewright.graph.editor.new_nodes import new_node
 from nodewright.graph.editor.placing import Floor
-from nodewright.graph.editor.promotion import Held, Promotions, set_aside, spec_of
+from nodewright.graph.editor.primitives import write_primitive
+from nodewright.graph.editor.promotion import Held, Promotions, spec_of
+from nodewright.graph.editor.replacing import replace_node
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private, merge_equal_copies
 from nodewright.graph.editor.tracing import Port, Tracer
@@ -30,7 +31,6 @@ from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Control, Gap, Link, Mode, Node, Socket
 
 _MODE_NUMBERS = {"active": 0, "mute": MUTED, "bypass": BYPASSED}
-_KEPT_ON_REPLACING = ("pos", "flags", "order", "mode", "title", "color", "bgcolor")
 
 
 class EditorWriter:
@@ -71,12 +71,10 @@ class EditorWriter:
         holder = held.scope.canvas.nodes[held.node]
         if isinstance(held.key, str):
             write_widget(holder, spec_of(holder, self._catalog), held.key, value)
-            return
-        holder["widgets_values"][held.key] = value
-        if child := held.scope.child(held.node):
-            for name in list(Promotions(self._catalog).inputs(child))[held.key : held.key + 1]:
-                for entry in set_aside(holder, name):
-                    entry["hostValue"] = value
+        elif child := held.scope.child(held.node):
+            Promotions(self._catalog).write(child, held.key, value)
+        else:
+            write_primitive(holder, value)
 
     def _holder(self, port: Port) -> Held:
         """The widget that keeps an input's value. A link from a real node gives way."""
@@ -93,7 +91,7 @@ class EditorWriter:
     def _set_control(self, port: Port, held: Held, control: Control) -> None:
         holder = held.scope.canvas.nodes[held.node]
         if holder.get("type") == PRIMITIVE:
-            holder["widgets_values"][1:2] = [control]
+            write_primitive(holder, first_value(holder), control)
             return
         make_private(port.scope)
         node = port.scope.canvas.nodes[port.node]
@@ -141,20 +139,7 @@ class EditorWriter:
         inputs: Mapping[str, str],
         outputs: Mapping[int, int],
     ) -> None:
-        scope, local_id = self._top.require(node_id)
-        # One change from start to end: wires that are cut and drawn again must keep their promoted values.
-        with self._wiring.changing(scope) as canvas:
-            node = canvas.nodes[local_id]
-            incoming = {new: canvas.wires.get(canvas.link_id(local_id, old)) for old, new in inputs.items()}
-            outgoing = canvas.wires_from(local_id)
-            canvas.unplug(local_id)
-            _become(node, new_node(node["id"], spec, values))
-            for name, wire in incoming.items():
-                if wire and (wire.origin in canvas.nodes or wire.origin.startswith("-")):
-                    self._wiring.draw(scope, (wire.origin, wire.slot), local_id, name)
-            for wire, name in outgoing:
-                if wire.slot in outputs:
-                    self._wiring.draw(scope, (local_id, outputs[wire.slot]), wire.target, name)
+        replace_node(self._wiring, *self._top.require(node_id), spec, values, inputs, outputs)
 
     def set_mode(self, node_id: str, mode: Mode) -> None:
         scope, local_id = self._top.require(node_id)
@@ -175,15 +160,6 @@ class EditorWriter:
         scope, node_id = self._top.require(socket.node)
         saved = input_slot(scope.canvas.nodes[node_id], socket.input) or {}
         return Tracer(self._catalog).port(scope, node_id, socket.input, type_name(saved))
-
-
-def _become(node: Raw, fresh: Raw) -> None:
-    kept = {key: node[key] for key in _KEPT_ON_REPLACING if key in node}
-    size = pair(node.get("size")) or fresh["size"]
-    broadcasting = {key: value for key, value in properties_of(node).items() if key.startswith("ue_")}
-    fresh["properties"] |= broadcasting
-    node.clear()
-    node.update({**fresh, **kept, "size": [size[0], max(size[1], fresh["size"][1])]})
 
 
 def _set_counter(document: Raw, kind: str, last_id: int) -> None:
