@@ -1,10 +1,9 @@
 """Tools that lock and unlock. Only the user's own words reach them: a model is never offered these."""
 
-from nodewright.recipes import Supplies
 from nodewright.recipes.choosing import nodes_called
-from nodewright.recipes.draft import Draft
 from nodewright.recipes.locks import Lock
-from nodewright.recipes.roles import sockets_of
+from nodewright.recipes.values import STAND_INS
+from nodewright.semantics import Meaning
 from nodewright.text import Text
 from tools.base import Choice, Reply, ToolError, tool
 from tools.workbench import Workbench
@@ -16,6 +15,7 @@ _LOCKED = Text(
 _UNLOCKED = Text("Unlocked: {what}.", "已解锁：{what}。")
 _NOT_LOCKED = Text("That was not locked.", "它没有被锁定。")
 _UNLOCK = Text("Unlock", "解锁")
+_TOGETHER = {"size": ("width", "height"), "lora": ("lora", "lora_strength")}
 
 
 def locks_for(bench: Workbench, what: str) -> list[Lock]:
@@ -23,7 +23,12 @@ def locks_for(bench: Workbench, what: str) -> list[Lock]:
     graph = bench.workflow.graph
     if what.startswith("#"):
         return [Lock(node.id, node.type) for node in nodes_called(graph, what[1:])]
-    sockets = sockets_of(Draft(bench.workflow, Supplies()), what)
+    meaning = Meaning(graph)
+    found = (s for role in _TOGETHER.get(what, (what,)) for s in meaning.settings(role))
+    settings = list(found) or meaning.settings(STAND_INS.get(what, what))
+    # A prompt is locked where it is typed, since it may be worked out on the way to its encoder.
+    is_text = what in ("prompt", "negative")
+    sockets = dict.fromkeys((is_text and setting.place) or setting.socket for setting in settings)
     return [Lock(socket.node, graph.nodes[socket.node].type, socket.input) for socket in sockets]
 
 

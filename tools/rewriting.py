@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from nodewright.errors import NodewrightError
-from nodewright.recipes import Inpaint, NeedsPicture, Recipe, apply_recipe
+from nodewright.graph.view import Socket
+from nodewright.recipes import Inpaint, NeedsChoice, NeedsPicture, Recipe, apply_recipe
 from nodewright.recipes.locks import Lock
 from nodewright.recipes.repainting import PAINT_A_MASK
 from nodewright.text import Text
@@ -34,9 +35,12 @@ Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Fiel
 
 
 @tool("Change the workflow", "修改工作流")
-async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] = ()) -> Reply:
+async def apply_recipes(
+    bench: Workbench, recipes: Recipes, keep: Sequence[str] = (), places: Sequence[Sequence[str]] = ()
+) -> Reply:
     """Change the workflow by recipes, in order. One that fails changes nothing, and the rest go on. `keep`
-    names what the user wants left as it is: prompt, seed, size, steps, ..."""
+    names what the user wants left as it is: prompt, seed, size, steps, ... `places` is only for the user's answer to
+    where a value belongs, each as [node, input]."""
     _ = bench.workflow
     bench.chat.set_state(_WAITING, {})
     if not recipes:
@@ -44,10 +48,11 @@ async def apply_recipes(bench: Workbench, recipes: Recipes, keep: Sequence[str] 
     # A file that was asked for may have been installed a moment ago.
     await bench.ensure_fresh_catalog()
     held = [lock for what in keep for lock in locks_for(bench, what)]
+    chosen = [Socket(*place) for place in places if len(place) == len(Socket._fields)]
     replies = []
     for recipe in recipes:
         try:
-            replies.append(await _apply(bench, recipe, held))
+            replies.append(await _apply(bench, recipe, held, chosen))
         except ToolError as error:
             if len(recipes) == 1:
                 raise
@@ -59,15 +64,19 @@ def order_for(recipes: Sequence[Recipe], keep: Sequence[str] = ()) -> Order:
     return apply_recipes.order(recipes=[asdict(recipe) for recipe in recipes], keep=list(keep))
 
 
-async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text:
+async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places: Sequence[Socket]) -> Text:
     try:
         recipe = await with_named_attachment(bench, recipe)
         supplies = await supplies_for(bench, recipe)
         before = bench.workflow
-        result = await asyncio.to_thread(apply_recipe, recipe, before, replace(supplies, held=held))
+        result = await asyncio.to_thread(
+            apply_recipe, recipe, before, replace(supplies, held=held, places=places)
+        )
         is_changed = result.workflow.document != before.document
         if is_changed:
             await bench.commit(result.workflow, [(result.edits, recipe.title)])
+    except NeedsChoice as doubt:
+        return _ask_where(bench, recipe, doubt)
     except NodewrightError as error:
         if isinstance(error, NeedsPicture):
             _wait(bench, recipe)
@@ -80,6 +89,16 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock]) -> Text
     elif not is_changed:
         return bench.say(_AS_IT_WAS.format(title=recipe.title))
     return Text.join([_DONE.format(title=recipe.title), *result.notes], NEWLINE)
+
+
+def _ask_where(bench: Workbench, recipe: Recipe, doubt: NeedsChoice) -> Text:
+    choices = (
+        Choice(
+            label, (apply_recipes.order(recipes=[asdict(recipe)], places=list(map(list, places))),), "pencil"
+        )
+        for label, places in doubt.choices
+    )
+    return bench.say(_FAILED.format(title=recipe.title, why=doubt.text), *choices)
 
 
 def _wait(bench: Workbench, recipe: Recipe) -> None:

@@ -1,5 +1,6 @@
 """The model files that a node names."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,9 @@ from nodewright.install_facts import ModelFile
 # Choices of the VAE loader that are built in, and so have no extension.
 _BUILT_IN_VAES = ("pixel_space", "taesd", "taesdxl", "taesd3", "taef1", "taef2")
 _MODEL_LOADERS = ("GGUFLoaderKJ",)
+_ROW = re.compile(r"\d{1,4}")
+_STRENGTH = re.compile(r"strength|weight(?!_[a-z])|_wt|_str(?![a-z])")
+_OFF = (False, "Off", "off")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +70,32 @@ def _folder(graph: Graph, node: Node, name: str) -> str | None:
     return folder_of(node.type, spec)
 
 
+def strength_inputs(node: Node, name: str) -> list[str]:
+    """The inputs that weigh the LoRA named by an input, the model's first. In a stack, those of its row."""
+    found = [key for key in node.inputs if key != name and _STRENGTH.search(key) and _row(key) == _row(name)]
+    split = [key for key in found if "model" in key or "clip" in key]
+    if (mode := node.inputs.get("input_mode") or node.inputs.get("mode")) in ("simple", "advanced"):
+        found = [key for key in found if (key in split) == (mode == "advanced")]
+    return sorted(found, key=lambda key: "clip" in key)
+
+
+def _row(name: str) -> int | None:
+    number = _ROW.search(name)
+    return int(number[0]) if number else None
+
+
+def _is_off(node: Node, name: str) -> bool:
+    """A stack has a switch for each row or for all of them, or a count of the rows that it reads."""
+    row = _row(name)
+    count = node.inputs.get("lora_count", node.inputs.get("num_loras"))
+    if row and isinstance(count, int) and (row > count or node.inputs.get("select", row) != row):
+        return True
+    return any(node.inputs.get(key) in _OFF for key in ("switch", "toggle", f"switch_{row}"))
+
+
 def _strength(node: Node, name: str) -> Any:
-    candidates = ("strength_model", "strength", name.replace("lora", "strength"))
-    value = next((node.inputs[key] for key in candidates if key != name and key in node.inputs), None)
-    is_text_only = value == 0 and node.inputs.get("strength_clip")
+    if _is_off(node, name):
+        return 0
+    value, *others = [node.inputs[key] for key in strength_inputs(node, name)] or [None]
+    is_text_only = value == 0 and any(others)
     return None if isinstance(value, Link) or is_text_only else value

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nodewright.graph.edits import Edit
 from nodewright.graph.workflow import Workflow
-from nodewright.recipes.base import NeedsPicture, RecipeError, Supplies
+from nodewright.recipes.base import NeedsChoice, NeedsPicture, RecipeError, Supplies
 from nodewright.recipes.chaining import Chain
 from nodewright.recipes.controlnet import AddControlNet
 from nodewright.recipes.draft import Draft
@@ -68,6 +68,7 @@ __all__ = [
     "HiresFix",
     "ImageToImage",
     "Inpaint",
+    "NeedsChoice",
     "NeedsPicture",
     "Outpaint",
     "Recipe",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from nodewright.errors import EditError
-from nodewright.graph.view import Graph
+from nodewright.graph.view import Graph, Socket
 from nodewright.install_facts import InstallFacts
 from nodewright.text import Text
 
@@ -20,6 +20,15 @@ class RecipeError(EditError):
 
 class NeedsPicture(RecipeError):
     """The recipe can go ahead once there is a picture."""
+
+
+class NeedsChoice(RecipeError):
+    """The recipe can go ahead once the user has said where a value belongs."""
+
+    def __init__(self, text: Text, choices: Sequence[tuple[Text, Sequence[Socket]]]) -> None:
+        super().__init__(text)
+        #: Each with its label, and the places to give back as `Supplies.places`.
+        self.choices = choices
 
 
 class Step:
@@ -48,5 +57,7 @@ class Supplies:
     mask: str | None = None
     #: By the LoRA's file name.
     trigger_words: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: The user's answer to a NeedsChoice.
+    places: Sequence[Socket] = ()
     #: The workflow to chain with.
     other: Graph | None = None

@@ -8,7 +8,7 @@ from nodewright.graph.edits import Connect, SetValue
 from nodewright.graph.view import Graph, Link
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.stages import result_sockets
+from nodewright.semantics.passes import result_sockets
 from nodewright.text import Text
 
 NO_OTHER = Text(

@@ -9,7 +9,7 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching, most_like
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.pictures import load_picture
-from nodewright.recipes.stages import Stage
+from nodewright.semantics import Pass
 from nodewright.text import Text
 
 Kind = Literal["pose", "edge", "depth", "scribble", "tile"]
@@ -86,7 +86,7 @@ class AddControlNet(Step):
         )
 
 
-def control_file(draft: Draft, stage: Stage, kind: Kind, wanted: str = "") -> tuple[str, str] | None:
+def control_file(draft: Draft, stage: Pass, kind: Kind, wanted: str = "") -> tuple[str, str] | None:
     """The folder and name of the ControlNet that suits the model: one for this kind, else a union."""
     family = stage.family.id if stage.family else ""
 
@@ -161,7 +161,7 @@ def apply_control(draft: Draft, kind: Kind, file: tuple[str, str], image: Link, 
         draft.feed(second(applied), stage.negative)
 
 
-def conditioning_pair(draft: Draft, stage: Stage) -> tuple[Link, Link]:
+def conditioning_pair(draft: Draft, stage: Pass) -> tuple[Link, Link]:
     """Some nodes want a negative even where the sampler has none."""
     positive = draft.link(stage.positive, "positive")
     if stage.negative:

@@ -1,17 +1,22 @@
 """The edits that a recipe has written so far, and the means to write more."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from nodewright.families import Family, Identity, identify
+from nodewright.families.uses import is_number
 from nodewright.graph.edits import AddNode, Connect, Edit, RemoveNode, SetValue
-from nodewright.graph.specs import passed_input
+from nodewright.graph.specs import ANY, passed_input
 from nodewright.graph.view import Control, Link, Node, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import ModelFile
-from nodewright.recipes.base import RecipeError, Supplies
-from nodewright.recipes.stages import Stage, along, main_stages, result_sockets
-from nodewright.semantics.flow import Flows
+from nodewright.recipes.base import NeedsChoice, RecipeError, Supplies
+from nodewright.semantics import Doubt, Meaning, Pass, Setting
+from nodewright.semantics.names import is_scalar
+from nodewright.semantics.passes import result_sockets
+from nodewright.semantics.settings import traced
 from nodewright.text import Text
 
 _NO_SAMPLER = Text("This workflow has no sampler to build on.", "这个工作流里没有可供使用的采样器。")
@@ -21,6 +26,11 @@ _NO_NODE = Text(
 )
 _UNWIRED = Text(
     "The workflow's {part} is not connected. Repair it first.", "工作流的 {part} 没有连接。请先修复。"
+)
+_PIPED = Text(
+    "{node} gets its {part} through a pipe or in its pack's own form, so this cannot be wired in. "
+    "Use that pack's own node for it.",
+    "{node} 的 {part} 是通过管道或该节点包自己的格式传入的，因此无法在这里接入。请使用该节点包自带的对应节点。",
 )
 _NO_RESULT = Text("This workflow saves no picture or frames.", "这个工作流不输出图片或视频帧。")
 _PICTURES_ONLY = Text(
@@ -43,15 +53,17 @@ class Draft:
     def refresh(self) -> None:
         self.workflow = self.start.apply(self.edits)
         self.graph = self.workflow.graph
-        self.flows = Flows(self.graph, self.supplies.install)
-        self.stages = main_stages(self.flows, self.supplies.install)
+        self.meaning = Meaning(self.graph, self.supplies.install)
+        self.flows = self.meaning.flows
+        #: The main passes that run here, which can be built on.
+        self.stages = [each for each in self.meaning.passes if not each.is_remote]
 
     def attempt(self, edits: Iterable[Edit]) -> "Draft":
         """A draft of its own that shows what these edits would lead to."""
         return Draft(self.start.apply([*self.edits, *edits]), self.supplies)
 
     @property
-    def first(self) -> Stage:
+    def first(self) -> Pass:
         if not self.stages:
             raise RecipeError(_NO_SAMPLER)
         return self.stages[0]
@@ -64,7 +76,7 @@ class Draft:
     def running(self) -> list[Node]:
         return [node for node in self.graph if node.id in self.graph.needed] or list(self.graph)
 
-    def picture_stages(self) -> list[Stage]:
+    def picture_stages(self) -> list[Pass]:
         """The passes that start a picture: one, or one for each branch."""
         if (family := self.first.family) and family.media != "image":
             raise RecipeError(_PICTURES_ONLY.format(family=family.name))
@@ -90,35 +102,62 @@ class Draft:
 
     def link(self, socket: Socket | None, part: str = "") -> Link:
         value = socket and self.graph.nodes[socket.node].inputs.get(socket.input)
-        if not isinstance(value, Link):
-            raise RecipeError(_UNWIRED.format(part=socket.input if socket else part))
-        return value
+        if isinstance(value, Link):
+            return value
+        if piped := [stage for stage in self.stages if not (socket or stage.is_plain)]:
+            raise self.piped(piped[0], part)
+        raise RecipeError(_UNWIRED.format(part=socket.input if socket else part))
 
-    def vae(self, stage: Stage) -> Link:
+    def piped(self, stage: Pass, part: str) -> RecipeError:
+        return RecipeError(_PIPED.format(node=self.graph.label(stage.sampler.id), part=part))
+
+    def vae(self, stage: Pass) -> Link:
         return stage.vae or self.link(None, "VAE")
 
     def behind(self, socket: Socket) -> list[Node]:
         """All that feeds an input, nearest first."""
         source = self.graph.source(self.graph.nodes[socket.node], socket.input)
-        return along(self.flows, source) if source else []
+        return self.flows.wires.upstream([source]) if source else []
 
     def holder(self, socket: Socket) -> Socket:
         """Where a value is kept, behind primitives and switches."""
         return self.flows.setting(self.graph.nodes[socket.node], socket.input)[0]
 
+    def settings(self, role: str, stages: Iterable[Pass] | None = None) -> list[Setting]:
+        return self.meaning.settings(role, stages)
+
+    def number(self, role: str, stage: Pass) -> float | None:
+        value = self.meaning.value(role, stage)
+        return value if is_number(value) else None
+
+    def setting_at(self, socket: Socket) -> Setting:
+        return traced(self.flows.wires, socket.input, socket)
+
+    def change(self, changes: Mapping[Setting, Any], *, control: Control | None = None) -> None:
+        """Give settings new values where the user would, or ask where that is."""
+        try:
+            edits = self.meaning.edits(changes, self.supplies.places)
+        except Doubt as doubt:
+            raise NeedsChoice(doubt.text, doubt.options) from doubt
+        for edit in edits:
+            has_control = isinstance(edit, SetValue) and edit.input in self.graph.nodes[edit.node].controls
+            self.edits.append(
+                replace(edit, control=control) if isinstance(edit, SetValue) and has_control else edit
+            )
+
     def set(self, socket: Socket, value: Any, *, control: Control | None = None) -> None:
-        holder = self.holder(socket)
-        has_control = holder.input in self.graph.nodes[holder.node].controls
-        self.edits.append(SetValue(*holder, value, control if has_control else None))
+        self.change({self.setting_at(socket): value}, control=control)
 
-    def is_locked(self, socket: Socket) -> bool:
-        locks = (*self.supplies.locks, *self.supplies.held)
-        return any(lock.covers(socket) or lock.covers(self.holder(socket)) for lock in locks)
+    def is_locked(self, target: Socket | Setting) -> bool:
+        setting = target if isinstance(target, Setting) else self.setting_at(target)
+        sockets = (setting.socket, setting.place or setting.socket)
+        return any(lock.covers(s) for lock in (*self.supplies.locks, *self.supplies.held) for s in sockets)
 
-    def suggest(self, socket: Socket | None, value: Any) -> None:
-        """Set a value that the user did not ask for by name, unless they have locked it."""
-        if socket and not self.is_locked(socket):
-            self.set(socket, value)
+    def suggest(self, target: Socket | Setting | None, value: Any) -> None:
+        """Set a value that the user did not ask for by name, unless it is locked or its place is in doubt."""
+        if target and not self.is_locked(target):
+            with suppress(NeedsChoice):
+                self.change({target if isinstance(target, Setting) else self.setting_at(target): value})
 
     def add(self, kind: str, near: str | None, title: str | None = None, /, **inputs: Any) -> Link:
         """Add a node whose inputs are Links or values, and give its first output. None leaves an input out."""
@@ -150,10 +189,12 @@ class Draft:
         self.refresh()
 
     def drop_orphans(self) -> None:
-        """Remove the nodes that these edits have left without a use. Those that had none before stay."""
+        """Remove the nodes that these edits have left without a use. Those that had none before stay,
+        and so do the user's constants."""
         self.refresh()
         was_needed = self.start.graph.needed
         spared = [node.id for node in self.graph if node.id in self.graph.needed or node.id not in was_needed]
+        spared += [node.id for node in self.graph if self._is_constant(node)]
         kept = {*self.graph.upstream(spared), *(lock.node for lock in self.supplies.locks)}
         # A subgraph's input keeps its value only while some widget inside it shows that value.
         borrowed = {
@@ -165,6 +206,10 @@ class Draft:
         gone = (n for n in self.graph if n.id not in kept and borrowed.isdisjoint(n.origins.values()))
         self.edits += [RemoveNode(node.id) for node in gone]
         self.refresh()
+
+    def _is_constant(self, node: Node) -> bool:
+        outputs = (output for output in self.flows.wires.outputs[node.id] if output.name != "show_help")
+        return not self.graph.parents[node.id] and any(is_scalar(o.kind) or o.kind == ANY for o in outputs)
 
 
 def second(link: Link, slot: int = 1) -> Link:

@@ -10,10 +10,10 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
-from nodewright.recipes.roles import number_of
-from nodewright.recipes.stages import Stage, enlargers
 from nodewright.recipes.values import changed, set_denoise, set_steps
 from nodewright.rules.models.sizes import on_grid
+from nodewright.semantics import Pass
+from nodewright.semantics.passes import enlargers
 from nodewright.text import Text
 
 _NO_UPSCALER = Text(
@@ -33,6 +33,10 @@ _LATIN_ONLY = Text(
 _TOO_FEW_STEPS = Text(
     "A second pass runs a part of the steps, and there are too few to share. Ask for 4 steps first.",
     "第二遍采样只运行一部分步数，而现在的步数太少。请先把步数改为 4。",
+)
+_DECODES_ITSELF = Text(
+    "{node} decodes its own picture, so no second pass can be put behind it. Use its pack's own hires fix.",
+    "{node} 自己完成解码，因此无法在它后面接第二遍采样。请使用该节点包自带的高清修复。",
 )
 _PRODUCT_WORDS = ("sharp focus", "clean surfaces", "fine material detail")
 _ARTEFACT_WORDS = ("jpeg artifacts", "noise", "dust", "scratches", "blurry")
@@ -62,32 +66,35 @@ class HiresFix(Step):
             denoise = (0.5 if by_latent else 0.35) if self.denoise is None else self.denoise
             second_pass(draft, stage, self.scale or 1.5, denoise, by_latent=by_latent, steps=self.steps)
 
-    def _adjust(self, draft: Draft, stage: Stage, scaler: Node) -> None:
+    def _adjust(self, draft: Draft, stage: Pass, scaler: Node) -> None:
         if self.scale and "scale_by" in scaler.inputs:
             draft.set(Socket(scaler.id, "scale_by"), self.scale)
         elif self.scale:
             for side in ("width", "height"):
-                base = number_of(draft, side, draft.first)
+                base = draft.number(side, draft.first)
                 draft.set(Socket(scaler.id, side), on_grid(changed(side, base, self.scale, "times"), 8))
         if self.denoise is not None:
             set_denoise(draft, stage, self.denoise)
         if self.steps:
-            set_steps(draft, stage, self.steps)
+            set_steps(draft, [stage], self.steps)
 
 
-def _last_after(draft: Draft, stage: Stage) -> Stage:
+def _last_after(draft: Draft, stage: Pass) -> Pass:
     later = draft.graph.downstream([stage.sampler.id])
     return [each for each in draft.stages if each.sampler.id in later][-1]
 
 
 def second_pass(
-    draft: Draft, stage: Stage, scale: float, denoise: float, *, by_latent: bool, steps: int | None = None
+    draft: Draft, stage: Pass, scale: float, denoise: float, *, by_latent: bool, steps: int | None = None
 ) -> None:
     """Sample the finished latent again, with the model and the prompts of the pass that began it."""
-    near = _last_after(draft, stage).sampler.id
-    outputs = [
-        link for link in draft.graph.outputs_of(draft.graph.nodes[near]) if link in draft.graph.consumers
-    ]
+    last = _last_after(draft, stage)
+    near, made = last.sampler.id, draft.flows.wires.made_by(last.sampler)
+    outputs = [output.link for output in made if output.kind == "LATENT"]
+    if not (stage.is_plain and last.is_plain) or stage.retouches:
+        raise draft.piped(stage, "latent")
+    if len(outputs) < len(made) or (not outputs and last.sampler in draft.graph.output_nodes):
+        raise RecipeError(_DECODES_ITSELF.format(node=draft.graph.label(near)))
     latent = outputs[0] if outputs else Link(near, 0)
     if scale != 1 and by_latent:
         latent = draft.add("LatentUpscaleBy", near, samples=latent, upscale_method="bislerp", scale_by=scale)
@@ -109,7 +116,7 @@ def second_pass(
         inputs |= {
             "seed": inputs.get("seed", inputs.get("noise_seed")),
             "denoise": denoise,
-            "steps": steps or inputs["steps"],
+            "steps": steps or inputs.get("steps"),
         }
         inputs = {name: value for name, value in inputs.items() if name in draft.catalog[kind].inputs}
     refined = draft.add(kind, near, "Second pass", **inputs)

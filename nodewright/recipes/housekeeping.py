@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodewright.graph.edits import RemoveNode, SetMode
-from nodewright.graph.view import Link, Node, Socket
+from nodewright.graph.view import Node, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, nodes_called
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.values import How, changed
+from nodewright.semantics import Pass
 from nodewright.text import Text
 
 NO_SUCH_NODE = Text('No node is called "{name}".', "没有名为“{name}”的节点。")
@@ -128,8 +129,7 @@ class RemovePart(Step):
         if self.part == "hires_fix":
             for stage in [stage for stage in draft.stages if stage.is_later and not stage.continues][-1:]:
                 earlier = draft.stages[draft.stages.index(stage) - 1]
-                for output in draft.graph.outputs_of(stage.sampler):
-                    draft.divert(output, Link(earlier.sampler.id, 0))
+                _skip(draft, stage, earlier)
         else:
             ids = [node.id for node in draft.running if re.fullmatch(_TYPES[self.part], node.type)]
             resizes = [
@@ -143,6 +143,16 @@ class RemovePart(Step):
         if not draft.edits:
             raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
         draft.drop_orphans()
+
+
+def _skip(draft: Draft, stage: Pass, earlier: Pass) -> None:
+    """What took a pass's results takes the earlier pass's, of the same types."""
+    wires = draft.flows.wires
+    for output in (output for output in wires.made_by(stage.sampler) if not output.is_packed):
+        same = [other for other in wires.outputs[earlier.sampler.id] if other.kind == output.kind]
+        if not same:
+            raise draft.piped(stage, "latent")
+        draft.divert(output.link, same[0].link)
 
 
 @dataclass(frozen=True)

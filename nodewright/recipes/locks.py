@@ -56,7 +56,7 @@ def _state(lock: Lock, flows: Flows) -> object:
         return lock.node in flows.graph.inactive
     state: dict[str, object] = {} if lock.input else {"": node.type}
     for name in [lock.input] if lock.input else node.inputs:
-        holder, value = flows.setting(node, name)
+        holder, value = flows.setting(node, name)[0], flows.value(node, name)
         given = node.inputs.get(name)
         control = flows.graph.nodes[holder.node].controls.get(holder.input)
         state[name] = given if value is None and isinstance(given, Link) else (value, control)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodewright.families.names import says, speed_lora_settings
-from nodewright.families.uses import FileUse
+from nodewright.families.uses import FileUse, strength_inputs
 from nodewright.graph.edits import Edit, SetMode, SetValue
 from nodewright.graph.view import Link, Socket
 from nodewright.install_facts import ModelFile
@@ -14,9 +14,10 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching, most_like
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
-from nodewright.recipes.stages import Stage
 from nodewright.recipes.values import How, changed, use_settings
 from nodewright.rules.models.adapters import lora_mismatch
+from nodewright.semantics import Pass
+from nodewright.semantics.flow import Load
 from nodewright.text import SPACE, Text
 
 _NOT_INSTALLED = Text(
@@ -127,26 +128,25 @@ class WeighLora(Step):
             strength = round(changed("strength", use.strength, self.strength, self.how), 3)
             if isinstance(row := use.node.inputs[use.input], dict):
                 draft.edits.append(SetValue(use.node.id, use.input, {**row, "strength": strength}))
-            for name in ("strength_model", "strength_clip", "strength"):
-                if name in use.node.inputs:
-                    draft.set(Socket(use.node.id, name), strength)
+            for name in strength_inputs(use.node, use.input):
+                draft.set(Socket(use.node.id, name), strength)
 
 
-def mismatch(draft: Draft, stage: Stage, name: str) -> Text | None:
+def mismatch(draft: Draft, stage: Pass, name: str) -> Text | None:
     use = FileUse(stage.sampler, "", ModelFile("loras", name), draft.identity("loras", name))
     return lora_mismatch(use, stage.pipeline)
 
 
-def made_for(draft: Draft, stage: Stage) -> list[str]:
+def made_for(draft: Draft, stage: Pass) -> list[str]:
     known = (name for name in draft.files("loras") if draft.identity("loras", name).family)
     return [name for name in known if stage.family and not mismatch(draft, stage, name)]
 
 
-def is_speed_lora(stage: Stage, name: str) -> bool:
+def is_speed_lora(stage: Pass, name: str) -> bool:
     return stage.family is not None and speed_lora_settings(name, [stage.family]) is not None
 
 
-def speed_loras(draft: Draft, stage: Stage, names: list[str]) -> list[str]:
+def speed_loras(draft: Draft, stage: Pass, names: list[str]) -> list[str]:
     """Those that were distilled from this very kind of model, the nearest first."""
 
     def is_for_the_task(name: str) -> bool:
@@ -170,6 +170,11 @@ def load_lora(draft: Draft, name: str, strength: float) -> None:
         clips = [load.link for load in stage.pipeline.encoders if load.link not in done]
         for load in (load for load in stage.pipeline.models if load.link not in done):
             values = {"lora_name": _half_for(draft, name, load.files[0].name), "strength_model": strength}
+            if _fill_own_slot(draft, load, _half_for(draft, name, load.files[0].name), strength):
+                done.add(load.link)
+                continue
+            if draft.graph.output_type(load.link) not in ("MODEL", "*"):
+                raise draft.piped(stage, "model")
             if len(clips) == 1 and (stage.family is None or stage.family.id in _WITH_TEXT_ENCODER):
                 lora = draft.add(
                     "LoraLoader",
@@ -194,6 +199,16 @@ def load_lora(draft: Draft, name: str, strength: float) -> None:
         draft.notes.append(_SETTINGS.format(name=name))
 
 
+def _fill_own_slot(draft: Draft, load: Load, name: str, strength: float) -> bool:
+    """An all-in-one loader encodes the prompts itself, so only a LoRA in its own slot reaches them."""
+    if load.node.inputs.get("lora_name") != "None":
+        return False
+    draft.set(Socket(load.node.id, "lora_name"), name)
+    for key in strength_inputs(load.node, "lora_name"):
+        draft.set(Socket(load.node.id, key), strength)
+    return True
+
+
 def _half_for(draft: Draft, name: str, model: str) -> str:
     half = _NOISE_HALF.search(model)
     if half is None:
@@ -213,12 +228,11 @@ def switch_on(draft: Draft, is_enough: Callable[[Draft], bool]) -> bool:
 
 
 def _ways_to_switch_on(draft: Draft) -> Iterator[list[Edit]]:
-    switches = (
-        n
-        for n in draft.running
-        if "on_true" in n.inputs and draft.graph.output_type(Link(n.id, 0)) == "MODEL"
+    positions = dict.fromkeys(
+        draft.holder(Socket(node_id, switch.position))
+        for node_id, switch in draft.flows.wires.switches.items()
+        if switch.position and draft.flows.wires.fed(draft.graph.nodes[node_id], "MODEL")
     )
-    positions = dict.fromkeys(draft.holder(Socket(node.id, "switch")) for node in switches)
     flips: list[Edit] = [SetValue(*s, not on) for s in positions if isinstance(on := draft.value(s), bool)]
     yield from ([flip] for flip in flips)
     pairs: dict[str, list[Edit]] = {}
@@ -260,14 +274,19 @@ def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
     return [use for use in uses if use.file.name in found]
 
 
+def _no_file(draft: Draft, use: FileUse) -> str:
+    spec = draft.graph.input_specs(use.node).get(use.input)
+    return "none" if spec and "none" in (spec.options or ()) else "None"
+
+
 def _remove(draft: Draft, uses: list[FileUse], *, bypass: bool = False) -> None:
     was_fast = bool(draft.stages and draft.first.pipeline.speed_lora)
     for use in uses:
         node = draft.graph.nodes[use.node.id]
         if isinstance(row := node.inputs[use.input], dict):
             draft.edits.append(SetValue(node.id, use.input, {**row, "on": False}))
-        elif use.input != "lora_name":
-            draft.edits.append(use.set_to("None"))
+        elif len(draft.flows.files[node.id]) > 1 or use.input not in ("lora_name", "lora"):
+            draft.edits.append(use.set_to(_no_file(draft, use)))
         elif bypass:
             draft.edits.append(SetMode(node.id, "bypass"))
         else:

@@ -12,8 +12,8 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching, most_like
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.rebuilding import Loaded, rebuild
-from nodewright.recipes.roles import sockets_of
 from nodewright.recipes.values import use_settings
+from nodewright.semantics import Pass
 from nodewright.text import Text
 
 _NO_MODEL = Text(
@@ -163,12 +163,18 @@ def _can_carry(draft: Draft, family: Family) -> bool:
     source, stage = draft.family, draft.first
     if family.id in _BUILT_OTHERWISE or family.media not in ("image", "video") or stage.edits_picture:
         return False
+    if not all(each.is_plain and _gives_only_latents(draft, each) for each in draft.stages):
+        return False
     is_plain_video = all(
         n.id in draft.flows.samplers or re.search("Empty|ImageToVideo|LTXV", n.type) for n in stage.latents
     )
     return (source.media if source else "image") == family.media and (
         family.media == "image" or is_plain_video
     )
+
+
+def _gives_only_latents(draft: Draft, stage: Pass) -> bool:
+    return all(output.kind == "LATENT" for output in draft.flows.wires.outputs[stage.sampler.id])
 
 
 def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:
@@ -253,8 +259,9 @@ class UseVae(Step):
         found = most_like(self.name, matching(self.name, fitting))
         if not found:
             raise RecipeError(_NO_VAE.format(names=listed(fitting)))
-        vae = draft.vae(draft.first)
-        if Socket(vae.node, "vae_name") in sockets_of(draft, "vae"):
-            draft.set(Socket(vae.node, "vae_name"), found[0])
+        loader = draft.first.vae or next((load.link for load in draft.first.pipeline.models), None)
+        if loader and "vae_name" in draft.graph.nodes[loader.node].inputs:
+            draft.set(Socket(loader.node, "vae_name"), found[0])
         else:
+            vae = draft.vae(draft.first)
             draft.divert(vae, draft.add("VAELoader", vae.node, vae_name=found[0]))

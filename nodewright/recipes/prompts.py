@@ -8,7 +8,8 @@ from typing import Literal
 from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.roles import Side, encoder_inputs, prompt_sockets
+from nodewright.semantics import Setting, Side
+from nodewright.semantics.prompts import ROLE_OF_SIDE, encoder_inputs
 from nodewright.text import Text
 
 _NO_PROMPT = Text("This workflow has no prompt.", "这个工作流没有提示词。")
@@ -38,19 +39,29 @@ class EditPrompt(Step):
     title = Text("Change the prompt", "修改提示词")
 
     def write(self, draft: Draft) -> None:
-        sockets = prompt_sockets(draft, self.side)
-        if not sockets and self.side == "positive":
+        settings = draft.settings(ROLE_OF_SIDE[self.side])
+        if not settings and self.side == "positive":
             raise RecipeError(_NO_PROMPT)
-        texts = {socket: self._edited(draft.value(socket)) for socket in sockets}
-        if self.how in ("remove", "replace") and all(draft.value(s) == text for s, text in texts.items()):
-            raise RecipeError(_NOT_THERE.format(words=self.old or self.text))
-        for socket, text in texts.items():
-            draft.set(socket, text)
+        if self.how in ("remove", "replace"):
+            self._reword(draft)
+        elif self.how == "set":
+            draft.change(dict.fromkeys(settings, self.text))
+        else:
+            draft.change({setting: self._edited(_typed(draft, setting)) for setting in settings})
         note_the_language(draft, self.text)
-        if not sockets:
+        if not settings:
             _add_negative(draft, self.text)
         if self.side == "negative" and self.text and draft.stages and draft.first.value("cfg") == 1:
             draft.notes.append(_IGNORED)
+
+    def _reword(self, draft: Draft) -> None:
+        """The words themselves tell which of several texts is meant."""
+        texts = typed_prompts(draft, self.side)
+        edited = {place: new for place, text in texts.items() if (new := self._edited(text)) != text}
+        if not edited:
+            raise RecipeError(_NOT_THERE.format(words=self.old or self.text))
+        for place, text in edited.items():
+            draft.set(place, text)
 
     def _edited(self, prompt: str) -> str:
         match self.how:
@@ -69,6 +80,21 @@ class EditPrompt(Step):
                     if whole != prompt
                     else without_words(prompt, re.split(rf"{_COMMA}| and |和", self.text))
                 )
+
+
+def typed_prompts(draft: Draft, side: Side) -> dict[Socket, str]:
+    """Every text that is, or may be, typed in as the prompt of one side."""
+    settings = draft.settings(ROLE_OF_SIDE[side])
+    places = (place for s in settings for place in ([s.place] if s.place else s.candidates))
+    given = {place: draft.graph.nodes[place.node].inputs[place.input] for place in places}
+    return {place: text for place, text in given.items() if isinstance(text, str)}
+
+
+def _typed(draft: Draft, setting: Setting) -> str:
+    place = setting.place or next(
+        (each for each in setting.candidates if each in draft.supplies.places), None
+    )
+    return str((place and draft.value(place)) or "")
 
 
 def note_the_language(draft: Draft, words: str) -> None:
@@ -105,17 +131,17 @@ def without_words(prompt: str, phrases: Iterable[str]) -> str:
 def suggest_words(draft: Draft, side: Side, *, add: Iterable[str] = (), remove: Iterable[str] = ()) -> None:
     """Change a prompt on a recipe's own account: not where it is locked, or absent."""
     added, removed = list(add), list(remove)
-    for socket in prompt_sockets(draft, side):
-        draft.suggest(socket, with_words(without_words(draft.value(socket), removed), added))
+    for setting in draft.settings(ROLE_OF_SIDE[side]):
+        draft.suggest(setting, with_words(without_words(_typed(draft, setting), removed), added))
 
 
 def _add_negative(draft: Draft, text: str) -> None:
     """Give a sampler whose negative is blanked out, or a copy of the positive, an encoder of its own."""
     diverted: set[Socket] = set()
     for stage in draft.stages:
-        nodes = (draft.graph.nodes[socket.node] for socket in encoder_inputs(draft, stage, "positive"))
+        nodes = (draft.graph.nodes[socket.node] for socket in encoder_inputs(stage, "positive"))
         encoder = next((node for node in nodes if isinstance(node.inputs.get("clip"), Link)), None)
-        if not (stage.negative and encoder):
+        if not (stage.negative and encoder and stage.is_plain):
             raise RecipeError(_NO_NEGATIVE)
         pairs = [n for n in stage.conditioning if isinstance(n.inputs.get("negative"), Link)]
         socket = Socket(pairs[-1].id, "negative") if pairs else stage.negative

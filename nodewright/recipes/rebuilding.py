@@ -12,9 +12,9 @@ from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.choosing import listed
 from nodewright.recipes.controlnet import KINDS, Kind, apply_control, control_file
 from nodewright.recipes.draft import Draft, second
-from nodewright.recipes.roles import Side, encoder_inputs, number_of, sockets_of
-from nodewright.recipes.stages import Stage, retouches
 from nodewright.rules.models.sizes import on_frame_grid, on_grid
+from nodewright.semantics import Pass, Side
+from nodewright.semantics.prompts import encoder_inputs
 from nodewright.text import Text
 
 _LEFT_BEHIND = Text(
@@ -48,10 +48,10 @@ def rebuild(draft: Draft, family: Family, variants: Collection[str], loaded: Loa
     for stage in draft.stages:
         if not stage.continues:
             builder.build(stage)
-    for node in filter(retouches, (node for node in draft.running if node.id in draft.flows.samplers)):
-        builder.carry_over(node)
+    for detailer in (each.sampler for each in draft.meaning.running_passes if each.retouches):
+        builder.carry_over(detailer)
     if family.frames:
-        for fps in sockets_of(draft, "fps"):
+        for fps in draft.settings("fps"):
             draft.suggest(fps, family.frames.fps)
     draft.refresh()
     for control in controls:
@@ -91,7 +91,7 @@ class _Builder:
         self.draft, self.family, self.settings, self.loaded = draft, family, settings, loaded
         self._encoded: dict[str, Link] = {}
 
-    def build(self, stage: Stage) -> None:
+    def build(self, stage: Pass) -> None:
         draft, sampler = self.draft, stage.sampler.id
         positive = self._prompt(stage, "positive")
         negative = self._prompt(stage, "negative")
@@ -109,7 +109,7 @@ class _Builder:
             name: stage.value(name) if (socket := stage.socket(name)) and draft.is_locked(socket) else value
             for name, value in {**suited, "scheduler": self.settings.scheduler}.items()
         }
-        seed, result = stage.value("seed", "noise_seed") or 0, Link(sampler, 0)
+        seed, result = stage.value("seed") or 0, Link(sampler, 0)
         if len(self.loaded.models) == 1:
             denoise = stage.value("denoise") or 1.0
             self._become(stage.sampler, "KSampler", values | {"seed": seed, "denoise": denoise})
@@ -146,12 +146,12 @@ class _Builder:
             if not ("seed" in name and isinstance(node.inputs.get(name), Link)):
                 self.draft.suggest(Socket(node.id, name), value)
 
-    def _prompt(self, stage: Stage, side: Side) -> Link:
+    def _prompt(self, stage: Pass, side: Side) -> Link:
         """A plain encoder is kept, in its place; a family's own kind gives way to a plain one."""
         draft = self.draft
-        sockets = encoder_inputs(draft, stage, side)
+        sockets = encoder_inputs(stage, side)
         if side == "negative":
-            sockets = [socket for socket in sockets if socket not in encoder_inputs(draft, stage, "positive")]
+            sockets = [socket for socket in sockets if socket not in encoder_inputs(stage, "positive")]
         if not sockets:
             return draft.add(
                 "CLIPTextEncode", stage.sampler.id, f"{side.title()} prompt", clip=self.loaded.clip, text=""
@@ -168,7 +168,7 @@ class _Builder:
             )
         return self._encoded[key]
 
-    def _start(self, stage: Stage, positive: Link, negative: Link) -> dict[str, Link]:
+    def _start(self, stage: Pass, positive: Link, negative: Link) -> dict[str, Link]:
         draft, family, near = self.draft, self.family, stage.sampler.id
         wires = {"positive": positive, "negative": negative}
         if inpaint := next((node for node in stage.latents if node.type == "InpaintModelConditioning"), None):
@@ -195,17 +195,17 @@ class _Builder:
             return {"positive": made, "negative": second(made), "latent_image": second(made, 2)}
         return wires | {"latent_image": made}
 
-    def _size(self, stage: Stage) -> dict[str, int]:
+    def _size(self, stage: Pass) -> dict[str, int]:
         """The same shape and duration, at the area and the frame rate that the family was trained on."""
         draft, family = self.draft, self.family
 
         def now(role: str, otherwise: float) -> float:
-            return float(number_of(draft, role, stage) or otherwise)
+            return float(draft.number(role, stage) or otherwise)
 
         native = family.size or (1024, 1024)
         width, height = now("width", native[0]), now("height", native[1])
         factor = math.prod(native) / (width * height)
-        is_held = any(map(draft.is_locked, sockets_of(draft, "size", [stage])))
+        is_held = any(map(draft.is_locked, draft.settings("width", [stage])))
         scale = 1 if is_held or 1 / _AREA_TOLERANCE < factor < _AREA_TOLERANCE else math.sqrt(factor)
         size = {"width": on_grid(width * scale, family.grid), "height": on_grid(height * scale, family.grid)}
         if frames := family.frames:

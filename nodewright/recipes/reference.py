@@ -14,8 +14,7 @@ from nodewright.recipes.draft import Draft
 from nodewright.recipes.pictures import chosen_file, load_picture, own_picture
 from nodewright.recipes.prompts import EditPrompt, mentions, suggest_words
 from nodewright.recipes.repainting import ImageToImage
-from nodewright.recipes.roles import prompt_sockets, sockets_of
-from nodewright.recipes.stages import Stage
+from nodewright.semantics import Pass
 from nodewright.text import Text
 
 _NEEDS = {
@@ -49,7 +48,7 @@ _STYLES = (
 )
 _SIGLIP, _BIG_G, _VIT_H = 1152, 1664, 1280
 
-_Attach = Callable[[Stage, Link], None]
+_Attach = Callable[[Pass, Link], None]
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class AddReference(Step):
             return None
         vision = _vision_model(draft, draft.identity("ipadapter", adapters[0]).vision_width or _VIT_H)
 
-        def attach(stage: Stage, image: Link) -> None:
+        def attach(stage: Pass, image: Link) -> None:
             near, socket = stage.sampler.id, stage.socket("model")
             patched = draft.add(
                 "IPAdapterAdvanced",
@@ -112,7 +111,7 @@ class AddReference(Step):
         redux = next((name for name in draft.files("style_models") if says(name, "redux")), None)
         vision = _vision_model(draft, _SIGLIP if family == "flux1" else _BIG_G)
 
-        def attach(stage: Stage, image: Link) -> None:
+        def attach(stage: Pass, image: Link) -> None:
             near = stage.sampler.id
             seen = draft.add(
                 "CLIPVisionEncode",
@@ -147,7 +146,7 @@ def _vision_model(draft: Draft, width: int) -> str | None:
     )
 
 
-def _free_inputs(draft: Draft, stage: Stage) -> list[Socket]:
+def _free_inputs(draft: Draft, stage: Pass) -> list[Socket]:
     found = []
     for node in stage.conditioning:
         free = [
@@ -160,7 +159,7 @@ def _free_inputs(draft: Draft, stage: Stage) -> list[Socket]:
 
 
 def _own_input(draft: Draft) -> _Attach | None:
-    def attach(stage: Stage, image: Link) -> None:
+    def attach(stage: Pass, image: Link) -> None:
         draft.feed(image, *_free_inputs(draft, stage))
         draft.notes.append(_SAY_IT)
 
@@ -168,10 +167,11 @@ def _own_input(draft: Draft) -> _Attach | None:
 
 
 def _as_latent(draft: Draft) -> _Attach | None:
-    def attach(stage: Stage, image: Link) -> None:
+    def attach(stage: Pass, image: Link) -> None:
         near = stage.sampler.id
         scaled = draft.add("ImageScaleToTotalPixels", near, image=image, upscale_method="lanczos")
         latent = draft.add("VAEEncode", near, pixels=scaled, vae=draft.vae(stage))
+        draft.link(stage.positive, "positive")
         for socket in filter(None, (stage.positive, stage.negative)):
             draft.feed(
                 draft.add("ReferenceLatent", near, conditioning=draft.link(socket), latent=latent), socket
@@ -208,10 +208,10 @@ class Restyle(Step):
         draft.refresh()
         is_worded = re.search(r"style|风", self.style, re.IGNORECASE)
         words = self.style if is_worded else self.style + (" style" if self.style.isascii() else "风格")
-        EditPrompt(words, how="prepend" if prompt_sockets(draft, "positive") else "set").write(draft)
-        for seed in sockets_of(draft, "seed"):
-            if draft.value(seed) is not None and not draft.is_locked(seed):
-                draft.set(seed, draft.value(seed), control="fixed")
+        EditPrompt(words, how="prepend" if draft.settings("prompt") else "set").write(draft)
+        for seed in draft.settings("seed"):
+            if seed.place and seed.value is not None and not draft.is_locked(seed):
+                draft.change({seed: seed.value}, control="fixed")
         if chosen_file(draft, self.picture) and draft.stages:
             self._holding(draft).write(draft)
         elif not own_picture(draft):

@@ -9,9 +9,9 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.controlnet import conditioning_pair
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.pictures import chosen_file, input_file, load_picture, own_picture
-from nodewright.recipes.roles import number_of
-from nodewright.recipes.stages import Stage, along
 from nodewright.recipes.values import set_denoise
+from nodewright.semantics import Pass
+from nodewright.semantics.passes import along
 from nodewright.text import Text
 
 PAINT_A_MASK = Text(
@@ -132,12 +132,16 @@ class Outpaint(Step):
         draft.drop_orphans()
 
 
-def _starts_from_a_picture(stage: Stage) -> bool:
+def _starts_from_a_picture(stage: Pass) -> bool:
     return any("pixels" in node.inputs for node in stage.latents)
 
 
 def _loader(draft: Draft) -> Link | None:
-    feeding = (each for node in draft.first.latents for each in along(draft.flows, node, "IMAGE"))
+    feeding = (
+        each
+        for node in draft.first.latents
+        for each in along(draft.flows.wires, node, lambda fed: fed.kind == "IMAGE")
+    )
     return next((Link(node.id, 0) for node in feeding if node.type == "LoadImage"), None) or own_picture(
         draft
     )
@@ -167,22 +171,24 @@ def _change_picture(draft: Draft, name: str) -> None:
         draft.set(Socket(loader.node, "image"), file)
 
 
-def _fitted(draft: Draft, stage: Stage, image: Link) -> Link:
+def _fitted(draft: Draft, stage: Pass, image: Link) -> Link:
     """A photo is many times larger than a model can draw, so it is scaled to the area that was set."""
-    width, height = (number_of(draft, side, stage) for side in ("width", "height"))
+    width, height = (draft.number(side, stage) for side in ("width", "height"))
     area = max(round(width * height / _MEGAPIXEL, 2), 0.01) if width and height else 1.0
     return draft.add(
         "ImageScaleToTotalPixels", stage.sampler.id, image=image, upscale_method="lanczos", megapixels=area
     )
 
 
-def _start_from(draft: Draft, stage: Stage, latent: Link) -> None:
-    if (batch := number_of(draft, "batch", stage) or 1) > 1:
+def _start_from(draft: Draft, stage: Pass, latent: Link) -> None:
+    if "latent_image" not in stage.sampler.inputs and not stage.is_plain:
+        raise draft.piped(stage, "latent")
+    if (batch := draft.number("batch", stage) or 1) > 1:
         latent = draft.add("RepeatLatentBatch", stage.sampler.id, samples=latent, amount=batch)
     draft.feed(latent, Socket(stage.sampler.id, "latent_image"))
 
 
-def _repaint(draft: Draft, stage: Stage, image: Link, mask: Link, *, is_blank: bool) -> None:
+def _repaint(draft: Draft, stage: Pass, image: Link, mask: Link, *, is_blank: bool) -> None:
     near, vae = stage.sampler.id, draft.vae(stage)
     if takers := [node for node in stage.latents if node.type == "InpaintModelConditioning"]:
         draft.feed(image, Socket(takers[0].id, "pixels"))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodewright.families.uses import is_number
-from nodewright.graph.edits import SetValue
 from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.roles import sockets_of
-from nodewright.recipes.stages import enlargers
-from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed, dial, frame_rates
+from nodewright.recipes.values import COMPUTED, NO_SETTING, How, SetSetting, changed
 from nodewright.rules.models.sizes import on_frame_grid, on_grid
+from nodewright.semantics import Setting
+from nodewright.semantics.passes import enlargers
+from nodewright.semantics.presets import SIDES
 from nodewright.text import Text
 
 _ROUNDED = Text(
@@ -37,6 +37,7 @@ _MASKED = Text(
     "The size is that of the picture and its mask. Crop them first, or ask to extend or upscale the picture.",
     "尺寸由图片和蒙版决定。请先裁剪它们，或改用扩图、放大。",
 )
+_NO_SIZE = NO_SETTING.format(name=Text("size", "尺寸"))
 #: Times the family's usual area.
 _TOO_LARGE = 4
 _USUAL_SIZE = (1024, 1024)
@@ -59,13 +60,15 @@ class SetSize(Step):
     def write(self, draft: Draft) -> None:
         if self._choose_shape(draft):
             return
-        widths, heights = (_sides(draft, name) for name in ("width", "height"))
+        if not all(map(draft.settings, SIDES)):
+            _scale_the_input(draft)
+        widths, heights = map(draft.settings, SIDES)
         if not (widths and heights):
-            widths, heights = _scale_the_input(draft)
+            raise RecipeError(_NO_SIZE)
         family = draft.family
         usual = (family and family.size) or _USUAL_SIZE
         old = [
-            v if is_number(v := draft.value(s[0])) and v > 0 else u
+            v if is_number(v := s[0].value) and v > 0 else u
             for s, u in zip((widths, heights), usual, strict=True)
         ]
         wanted = self._wanted(*old)
@@ -75,14 +78,8 @@ class SetSize(Step):
             draft.notes.append(_ROUNDED.format(grid=grid, width=width, height=height))
         if family and family.size and width * height > _TOO_LARGE * math.prod(family.size):
             draft.notes.append(_FAR_TOO_LARGE.format(family=family.name))
-        # One primitive may feed both sides, which must then part.
-        is_shared = width != height and draft.holder(widths[0]) == draft.holder(heights[0])
-        for socket in widths:
-            draft.set(socket, width)
-        for socket in heights:
-            draft.edits.append(SetValue(*(socket if is_shared else draft.holder(socket)), height))
+        draft.change(dict.fromkeys(widths, width) | dict.fromkeys(heights, height))
         _keep_the_enlargement(draft, width=width / old[0], height=height / old[1])
-        draft.drop_orphans()
 
     def _wanted(self, width: float, height: float) -> tuple[float, float]:
         if self.scale <= 0 or any(
@@ -117,8 +114,9 @@ class SetSize(Step):
             return False
         wanted = {"square": "1:1", "portrait": "2:3", "landscape": "3:2"}.get(self.aspect, self.aspect)
         before = len(draft.edits)
-        for socket in sockets_of(draft, "aspect_ratio"):
-            options = draft.graph.input_specs(draft.graph.nodes[socket.node])[socket.input].options or ()
+        for socket in (setting.socket for setting in draft.settings("aspect_ratio")):
+            spec = draft.graph.input_specs(draft.graph.nodes[socket.node]).get(socket.input)
+            options = (spec and spec.options) or ()
             for option in [each for each in options if str(each).partition(" ")[0] == wanted][:1]:
                 draft.set(socket, option)
         return len(draft.edits) > before
@@ -133,45 +131,19 @@ def _keep_the_enlargement(draft: Draft, **factors: float) -> None:
                 draft.suggest(socket, on_grid(draft.value(socket) * factor, 8))
 
 
-def _canvas(draft: Draft, socket: Socket, side: str) -> Socket | None:
-    """For a size that is measured from a blank picture, as LTX-2's is: that picture's."""
-    return next((Socket(node.id, side) for node in draft.behind(socket) if node.type == "EmptyImage"), None)
-
-
-def _sides(draft: Draft, name: str) -> list[Socket]:
-    return list(
-        dict.fromkeys(
-            dial(draft, socket, name) or _canvas(draft, socket, name) or socket
-            for socket in sockets_of(draft, name)
-        )
-    )
-
-
-def _scale_the_input(draft: Draft) -> tuple[list[Socket], list[Socket]]:
+def _scale_the_input(draft: Draft) -> None:
     """A workflow that starts from a picture is as large as that picture."""
     encoders = [node for stage in draft.stages[:1] for node in stage.latents if "pixels" in node.inputs]
     if not encoders:
-        raise RecipeError(NO_SETTING.format(name=Text("size", "尺寸")))
+        raise RecipeError(_NO_SIZE)
     stage = draft.first
     if any(isinstance(node.inputs.get("mask"), Link) for node in (*stage.latents, *stage.conditioning)):
         raise RecipeError(_MASKED)
     pixels = Socket(encoders[0].id, "pixels")
-    image = draft.link(pixels)
-    if draft.graph.nodes[image.node].type != "ImageScale":
-        width, height = (draft.family and draft.family.size) or _USUAL_SIZE
-        scaled = draft.add(
-            "ImageScale",
-            pixels.node,
-            image=image,
-            upscale_method="lanczos",
-            width=width,
-            height=height,
-            crop="center",
-        )
-        draft.feed(scaled, pixels)
-        draft.refresh()
-    scaler = draft.link(pixels).node
-    return [Socket(scaler, "width")], [Socket(scaler, "height")]
+    width, height = (draft.family and draft.family.size) or _USUAL_SIZE
+    look = {"upscale_method": "lanczos", "width": width, "height": height, "crop": "center"}
+    draft.feed(draft.add("ImageScale", pixels.node, image=draft.link(pixels), **look), pixels)
+    draft.refresh()
 
 
 @dataclass(frozen=True)
@@ -185,29 +157,35 @@ class SetLength(Step):
     title = Text("Set the length", "设置时长")
 
     def write(self, draft: Draft) -> None:
-        sockets = sockets_of(draft, "frames")
-        if not sockets:
+        settings = draft.settings("frames")
+        if not settings:
             if self.unit == "frames" and self.how != "times":
                 raise RecipeError(NO_SETTING.format(name=Text("frame count", "帧数")))
             SetSetting("seconds", int(self.value) if self.value % 1 == 0 else self.value, self.how).write(
                 draft
             )
             return
-        duration = dial(draft, sockets[0], "duration|seconds")
-        if duration and (self.unit == "seconds" or self.how == "times"):
-            SetSetting("value", self.value, self.how, node=duration.node).write(draft)
+        if self._set_duration(draft, settings[0]):
             return
-        frames = self._frames(draft, draft.value(sockets[0]))
-        for socket in sockets:
-            given = draft.graph.nodes[socket.node].inputs[socket.input]
-            for each in draft.graph.consumers[given] if isinstance(given, Link) else [socket]:
-                draft.set(each, frames)
+        draft.change(dict.fromkeys(settings, self._frames(draft, settings[0].value)))
+
+    def _set_duration(self, draft: Draft, frames: Setting) -> bool:
+        """Where the frames are worked out from a constant that holds the seconds."""
+        place = frames.place if frames.sums else None
+        if not (
+            place and re.search("duration|seconds|时长|秒", draft.graph.title(place.node), re.IGNORECASE)
+        ):
+            return False
+        if self.unit == "frames" and self.how != "times":
+            return False
+        SetSetting(place.input, self.value, self.how, node=place.node).write(draft)
+        return True
 
     def _frames(self, draft: Draft, old: object) -> int:
         native = draft.family.frames if draft.family else None
         amount = self.value
         if self.unit == "seconds" and self.how != "times":
-            rates = map(draft.value, frame_rates(draft))
+            rates = (setting.value for setting in draft.settings("fps"))
             fps = next(filter(is_number, rates), native and native.fps)
             if not fps:
                 raise RecipeError(COMPUTED.format(name="fps"))

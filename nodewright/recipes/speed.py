@@ -10,7 +10,6 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import most_like
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.loras import load_lora, made_for, speed_loras, switch_on
-from nodewright.recipes.roles import sockets_of
 from nodewright.recipes.values import set_steps, use_settings
 from nodewright.rules.models.remedies import same_model
 from nodewright.text import Text
@@ -51,8 +50,8 @@ class GoFaster(Step):
         if _takes_too_many_steps(draft) and (settings := draft.first.pipeline.settings):
             use_settings(draft, settings)
             draft.refresh()
-        for stage in draft.stages if self.steps else ():
-            set_steps(draft, stage, self.steps or 0)
+        if self.steps:
+            set_steps(draft, draft.stages, self.steps)
 
     def _load(self, draft: Draft) -> None:
         if switch_on(draft, lambda trial: trial.first.pipeline.speed_lora is not None):
@@ -85,8 +84,8 @@ class UseLessMemory(Step):
         draft.edits += [ReplaceNode(node.id, "VAEDecodeTiled") for node in decoders if node.id not in locked]
         if self.only_tiled:
             return
-        for socket in sockets_of(draft, "batch") if draft.stages else ():
-            draft.suggest(socket, 1)
+        for setting in draft.settings("batch") if draft.stages else ():
+            draft.suggest(setting, 1)
         # Apple's GPUs cannot calculate in 8 bits.
         if draft.supplies.install.device_type != "mps":
             for node in draft.running:

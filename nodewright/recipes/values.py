@@ -1,21 +1,22 @@
 """Numbers and options, set by role."""
 
 import random
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from nodewright.families.table import Settings
 from nodewright.families.uses import is_number
 from nodewright.graph.specs import InputSpec
-from nodewright.graph.view import Control, Socket
+from nodewright.graph.view import Socket
+from nodewright.packs.roles import role_facts
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, nodes_called
 from nodewright.recipes.draft import Draft, second
-from nodewright.recipes.roles import sockets_of
-from nodewright.recipes.stages import Stage
 from nodewright.rules.spelling import read_number, same_options
 from nodewright.sampler_names import translate_sampler, translate_scheduler
+from nodewright.semantics import Pass, Setting
+from nodewright.semantics.passes import value_inputs
 from nodewright.text import Text
 
 How = Literal["to", "times", "plus"]
@@ -36,6 +37,8 @@ _GUIDANCE_INSTEAD = Text(
 _STEP_MARKS = ("start_at_step", "end_at_step", "step")
 #: An end step this high means "to the end".
 _OPEN_END = 1000
+#: A model with no cfg has guidance in its place, and the reverse.
+STAND_INS = {"cfg": "guidance", "guidance": "cfg"}
 _SEEDS = 2**32
 
 
@@ -55,21 +58,22 @@ class SetSetting(Step):
 
     def write(self, draft: Draft) -> None:
         stages = self._stages(draft)
-        sockets = self._sockets(draft, stages)
+        settings = self._settings(draft, None if self.stage == "all" else stages)
         if self.name == "denoise" and stages and not self.node:
             self._set_denoise(draft, stages)
             return
-        if self.name == "guidance" and _lacks_guidance(draft, sockets) and not self.node:
+        if self.name == "guidance" and _lacks_guidance(draft, settings) and not self.node:
             self._add_guidance(draft, stages)
             return
-        if not sockets:
+        if not settings:
             self._add_what_holds_it(draft)
-        for socket in sockets:
-            self._set(draft, socket, stages)
-        if self.name == "cfg" and any(socket.input == "guidance" for socket in sockets):
+        changes = {setting: self._new_value(draft, setting) for setting in settings}
+        draft.change(changes, control="fixed" if "seed" in self.name else None)
+        _move_the_handover(draft, changes)
+        if self.name == "cfg" and any(setting.role == "guidance" for setting in settings):
             draft.notes.append(_GUIDANCE_INSTEAD)
 
-    def _stages(self, draft: Draft) -> list[Stage]:
+    def _stages(self, draft: Draft) -> list[Pass]:
         if self.stage == "all":
             return draft.stages
         chosen = [stage for stage in draft.stages if stage.is_later == (self.stage == "second")]
@@ -77,28 +81,30 @@ class SetSetting(Step):
             raise RecipeError(_NO_SUCH_PASS)
         return chosen
 
-    def _sockets(self, draft: Draft, stages: list[Stage]) -> list[Socket]:
-        sockets = frame_rates(draft, stages) if self.name == "fps" else sockets_of(draft, self.name, stages)
+    def _settings(self, draft: Draft, stages: list[Pass] | None) -> list[Setting]:
+        settings = draft.settings(self.name, stages) or draft.settings(
+            STAND_INS.get(self.name, self.name), stages
+        )
         if not self.node:
-            return sockets
+            return settings
         nodes = [node for node in nodes_called(draft.graph, self.node) if node.id in draft.graph.nodes]
-        own = [Socket(node.id, self.name) for node in nodes if self.name in node.inputs]
-        return own or [socket for socket in sockets if socket.node in {node.id for node in nodes}]
+        own = [socket for node in nodes for socket in value_inputs(draft.flows.wires, node, self.name)]
+        own = own or [Socket(node.id, self.name) for node in nodes if self.name in node.inputs]
+        ids = {node.id for node in nodes}
+        near = [s for s in settings if s.socket.node in ids or (s.place and s.place.node in ids)]
+        return list(map(draft.setting_at, own)) or near
 
-    def _set(self, draft: Draft, socket: Socket, stages: list[Stage]) -> None:
-        spec = draft.graph.input_specs(draft.graph.nodes[socket.node]).get(socket.input)
-        value: Any = self.value
+    def _new_value(self, draft: Draft, setting: Setting) -> Any:
+        spec = draft.graph.input_specs(draft.graph.nodes[setting.socket.node]).get(setting.socket.input)
         if spec and spec.options is not None:
-            value = _option(spec, value)
-        elif spec and spec.type in ("INT", "FLOAT"):
-            value = self._number(spec, draft.value(socket))
-        elif spec and spec.type == "STRING":
-            value = str(value)
-        stage = next((stage for stage in stages if stage.socket("steps") == socket), None)
-        if stage:
-            set_steps(draft, stage, value)
-        else:
-            draft.set(socket, value, control="fixed" if "seed" in socket.input else None)
+            return _option(spec, self.value)
+        if spec is None and is_number(setting.value):
+            spec = InputSpec(
+                self.name, "INT" if self.name in ("steps", "batch", "seed") else "FLOAT", True, {}
+            )
+        if spec and spec.type in ("INT", "FLOAT"):
+            return self._number(spec, setting.value)
+        return str(self.value) if spec and spec.type == "STRING" else self.value
 
     def _number(self, spec: InputSpec, old: Any) -> float:
         given = self.value if is_number(self.value) else read_number(spec, self.value)
@@ -115,7 +121,7 @@ class SetSetting(Step):
         is_stuck = self.how == "times" and round(number) == old and number != old
         return int(old + (1 if number > old else -1)) if is_stuck else round(number)
 
-    def _set_denoise(self, draft: Draft, stages: list[Stage]) -> None:
+    def _set_denoise(self, draft: Draft, stages: list[Pass]) -> None:
         """A pass that starts from noise needs all of its denoise, so a partial one is meant if there is one."""
         if not isinstance(self.value, int | float):
             raise RecipeError(_NO_NUMBER.format(name=self.name, value=self.value))
@@ -124,7 +130,7 @@ class SetSetting(Step):
             denoise = changed(self.name, stage.value("denoise") or 1, self.value, self.how)
             set_denoise(draft, stage, round(denoise if self.how == "to" else min(denoise, 1), 3))
 
-    def _add_guidance(self, draft: Draft, stages: list[Stage]) -> None:
+    def _add_guidance(self, draft: Draft, stages: list[Pass]) -> None:
         if not isinstance(self.value, int | float):
             raise RecipeError(_NO_NUMBER.format(name=self.name, value=self.value))
         guidance = changed(self.name, draft.family and draft.family.guidance, self.value, self.how)
@@ -144,7 +150,10 @@ class SetSetting(Step):
                 count = amount + (self.how == "plus")
                 draft.feed(
                     draft.add(
-                        "RepeatLatentBatch", stage.sampler.id, samples=draft.link(socket), amount=count
+                        "RepeatLatentBatch",
+                        stage.sampler.id,
+                        samples=draft.link(socket, "latent"),
+                        amount=count,
                     ),
                     socket,
                 )
@@ -168,36 +177,24 @@ class SetSeed(Step):
     title = Text("Set the seed", "设置种子")
 
     def write(self, draft: Draft) -> None:
-        sockets = sockets_of(draft, "seed")
-        if not sockets:
+        settings = draft.settings("seed")
+        if not settings:
             raise RecipeError(NO_SETTING.format(name="seed"))
         is_drawn = self.value is None and self.mode in ("new", "randomize")
         value = random.randrange(_SEEDS // 2) if is_drawn else self.value
-        control: Control | None = None if self.mode == "new" else self.mode
-        for socket in sockets:
-            seed = draft.value(socket) if value is None else value
-            if seed is None:
-                raise RecipeError(COMPUTED.format(name="seed"))
-            draft.set(socket, seed, control=control)
+        seeds = {setting: setting.value if value is None else value for setting in settings}
+        if None in seeds.values():
+            raise RecipeError(COMPUTED.format(name="seed"))
+        draft.change(seeds, control=None if self.mode == "new" else self.mode)
+        for node in (draft.graph.nodes[s.socket.node] for s in settings if self.mode == "fixed"):
+            for name, option in role_facts(node.type).holds_seed.items():
+                draft.suggest(Socket(node.id, name), option)
 
 
-def dial(draft: Draft, socket: Socket, title: str) -> Socket | None:
-    """For a value that is calculated: the primitive with such a title that it is calculated from."""
-    if draft.value(socket) is not None:
-        return None
-    dials = (n for n in draft.behind(socket) if n.type in ("PrimitiveInt", "PrimitiveFloat"))
-    return next((Socket(n.id, "value") for n in dials if re.search(title, n.title or "", re.I)), None)
-
-
-def frame_rates(draft: Draft, stages: list[Stage] | None = None) -> list[Socket]:
-    sockets = sockets_of(draft, "fps", stages)
-    return list(dict.fromkeys(dial(draft, socket, "fps|frame ?rate") or socket for socket in sockets))
-
-
-def _lacks_guidance(draft: Draft, sockets: list[Socket]) -> bool:
+def _lacks_guidance(draft: Draft, settings: list[Setting]) -> bool:
     """Whether the model takes a guidance value and runs on its default: raising cfg instead would spoil it."""
     takes_it = draft.family and draft.family.guidance and draft.first.value("cfg") in (1, None)
-    return bool(takes_it) and all(socket.input != "guidance" for socket in sockets)
+    return bool(takes_it) and all(setting.role != "guidance" for setting in settings)
 
 
 def changed(name: str, old: Any, given: float, how: How) -> float:
@@ -218,28 +215,39 @@ def _option(spec: InputSpec, value: Any) -> Any:
     return found[0]
 
 
-def set_steps(draft: Draft, stage: Stage, steps: int) -> None:
+def set_steps(draft: Draft, stages: Iterable[Pass], steps: int) -> None:
+    changes = dict.fromkeys(draft.settings("steps", stages), steps)
+    draft.change(changes)
+    _move_the_handover(draft, changes)
+
+
+def _move_the_handover(draft: Draft, changes: Mapping[Setting, Any]) -> None:
     """Where two samplers share the steps, the point at which one hands over moves in proportion."""
-    socket, old = stage.socket("steps"), stage.value("steps")
-    if socket is None:
+    by_socket = {setting.socket: (setting, steps) for setting, steps in changes.items()}
+    for stage in draft.meaning.every_pass:
+        for setting, steps in [by_socket[socket] for socket in stage.inputs("steps") if socket in by_socket][
+            :1
+        ]:
+            for mark in (draft.setting_at(socket) for name in _STEP_MARKS for socket in stage.inputs(name)):
+                # One that is worked out follows by itself.
+                if mark.place not in (None, setting.place) and not mark.sums:
+                    _move_mark(draft, mark, setting.value, steps)
+
+
+def _move_mark(draft: Draft, mark: Setting, old: Any, steps: int) -> None:
+    at = mark.value
+    if not (isinstance(old, int) and isinstance(at, int) and old > 0 and 0 < at < max(_OPEN_END, old + 1)):
         return
-    draft.set(socket, steps)
-    for mark in (Socket(n.id, name) for n in stage.parts for name in _STEP_MARKS if name in n.inputs):
-        at = draft.value(mark)
-        if not (
-            isinstance(old, int) and isinstance(at, int) and old > 0 and 0 < at < max(_OPEN_END, old + 1)
-        ):
-            continue
-        if at < old:
-            draft.set(mark, max(1, min(round(at * steps / old), steps - 1)))
-        elif at == old or at < steps:
-            draft.set(mark, steps)
+    if at < old:
+        draft.change({mark: max(1, min(round(at * steps / old), steps - 1))})
+    elif at == old or at < steps:
+        draft.change({mark: steps})
 
 
-def set_denoise(draft: Draft, stage: Stage, denoise: float) -> None:
+def set_denoise(draft: Draft, stage: Pass, denoise: float) -> None:
     steps, start = stage.value("steps"), stage.socket("start_at_step")
-    if socket := stage.socket("denoise"):
-        draft.set(socket, denoise)
+    if settings := draft.settings("denoise", [stage]):
+        draft.change({settings[0]: denoise})
     elif start and isinstance(steps, int):
         end = stage.value("end_at_step")
         last = min(end, steps) if isinstance(end, int) else steps
@@ -254,9 +262,15 @@ def set_denoise(draft: Draft, stage: Stage, denoise: float) -> None:
 
 def use_settings(draft: Draft, settings: Settings) -> None:
     """The sampler settings that suit a model or a speed LoRA, as far as they are not locked."""
-    for stage in draft.stages:
-        if (steps := stage.socket("steps")) and not draft.is_locked(steps):
-            set_steps(draft, stage, settings.steps)
-        draft.suggest(stage.socket("cfg"), settings.cfg)
-        draft.suggest(stage.socket("sampler_name"), settings.sampler)
-        draft.suggest(stage.socket("scheduler"), settings.scheduler)
+    free = [s for s in draft.stages if not any(map(draft.is_locked, draft.settings("steps", [s])))]
+    if free:
+        set_steps(draft, free, settings.steps)
+    for role, value in (
+        ("cfg", settings.cfg),
+        ("sampler", settings.sampler),
+        ("scheduler", settings.scheduler),
+    ):
+        for setting in draft.settings(role):
+            spec = draft.graph.input_specs(draft.graph.nodes[setting.socket.node]).get(setting.socket.input)
+            if spec is None or spec.options is None or value in spec.options:
+                draft.suggest(setting, value)

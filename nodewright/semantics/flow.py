@@ -14,6 +14,9 @@ from nodewright.families.uses import FileUse, file_uses
 from nodewright.graph.specs import ANY
 from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.install_facts import InstallFacts
+from nodewright.semantics.names import is_model
+from nodewright.semantics.outputs import Output
+from nodewright.semantics.wires import Wires
 
 MOST_PER_WIRE = 32
 
@@ -28,8 +31,7 @@ _FOLDERS_BY_KIND = {
     "IPADAPTER": ("ipadapter",),
     "STYLE_MODEL": ("style_models",),
 }
-_KINDS = {*_FOLDERS_BY_KIND, "CONDITIONING", "GUIDER", "LATENT"}
-_KIND_BY_INPUT = {"model": "MODEL", "clip": "CLIP", "vae": "VAE"}
+_KINDS = {*_FOLDERS_BY_KIND, "CONDITIONING", "GUIDER", "LATENT", "LORAS"}
 _KIND_BY_FOLDER = {"diffusion_models": "MODEL", "text_encoders": "CLIP", "vae": "VAE"}
 # Patches under which a distilled model bears a high cfg.
 _TAMES_CFG = re.compile(r"cfg|threshold|skim|guidance|tonemap|^APG$", re.I)
@@ -41,6 +43,8 @@ class Load(NamedTuple):
 
     link: Link
     files: tuple[FileUse, ...]
+    #: Whether it leaves the loader inside a pipe, which is then what `link` carries.
+    is_packed: bool = False
 
     @property
     def node(self) -> Node:
@@ -93,90 +97,77 @@ def merged(kind: str, flows: list[Flow]) -> Flow:
 class Flows:
     def __init__(self, graph: Graph, install: InstallFacts | None = None) -> None:
         self.graph = graph
+        self.wires = Wires(graph)
         #: By node id, for the nodes that name any.
         self.files: dict[str, tuple[FileUse, ...]] = {}
         #: What each sampler gets, apart from its latent: the model's flow and the conditioning's in one.
         self.samplers: dict[str, Flow] = {}
-        self._flows: dict[Link, Flow] = {}
-        self._values: dict[Link, tuple[Socket, Any]] = {}
+        self._flows: dict[Output, Flow] = {}
         identified = cache(lambda file: identify(file, install))
-        slots: dict[str, list[Link]] = {}
-        for link in graph.consumers:
-            slots.setdefault(link.node, []).append(link)
         for node_id in graph.order:
             node = graph.nodes[node_id]
             if uses := tuple(file_uses(graph, node, identified)):
                 self.files[node_id] = uses
-            self._visit(node, slots.get(node_id, []))
+            self._visit(node)
 
     def into(self, node: Node, name: str) -> Flow | None:
-        link = node.inputs.get(name)
-        return self._flows.get(link) if isinstance(link, Link) else None
+        source = self.wires.source(Socket(node.id, name))
+        return self._flows.get(source) if isinstance(source, Output) else None
 
     def inputs(self, node: Node) -> dict[str, Flow]:
-        return {name: self._flows[link] for name, link in node.links() if link in self._flows}
+        """What its own inputs get, by their names."""
+        return {name: flow for name in self.wires.live(node) if (flow := self.into(node, name))}
+
+    def given(self, node: Node) -> dict[str, Flow]:
+        """What its own inputs get, and what it finds in its pipe."""
+        if not self.wires.takes_pipe(node):
+            return self.inputs(node)
+        feeds = ((name, fed) for name, fed in self.wires.feeds(node) if not name.startswith("refiner_"))
+        own = self.inputs(node)
+        taken = {self.wires.source(Socket(node.id, name)) for name in own}
+        return own | {
+            f"pipe.{n}": self._flows[fed] for n, fed in feeds if fed in self._flows and fed not in taken
+        }
 
     def of_kind(self, kind: str) -> dict[Link, Flow]:
-        return {link: flow for link, flow in self._flows.items() if flow.kind == kind}
+        return {o.link: flow for o, flow in self._flows.items() if flow.kind == kind and not o.is_packed}
 
     def setting(self, node: Node, name: str) -> tuple[Socket, Any]:
-        """Where an input's value is kept, behind primitives and switches, and the value: None if computed."""
-        value = node.inputs.get(name)
+        """Where an input's value is kept, behind constants and switches, and the value: None if computed."""
         own = Socket(node.id, name)
-        return self._values.get(value, (own, None)) if isinstance(value, Link) else (own, value)
+        source = self.wires.source(own)
+        return (source, self.wires.value(node, name)) if isinstance(source, Socket) else (own, None)
 
     def value(self, node: Node, name: str) -> Any:
-        return self.setting(node, name)[1]
+        """Typed in or worked out. None where only a run can tell."""
+        return self.wires.value(node, name)
 
     def vae_uses(self, node: Node, inputs: Mapping[str, Flow]) -> tuple[VaeUse, ...]:
-        vaes = ((name, flow) for name, flow in inputs.items() if flow.kind == "VAE" and "audio" not in name)
+        own = ((name, flow) for name, flow in inputs.items() if name in node.inputs)
+        vaes = ((name, flow) for name, flow in own if flow.kind == "VAE" and "audio" not in name)
         return _few(VaeUse(Socket(node.id, name), load) for name, flow in vaes for load in flow.loads)
 
-    def _visit(self, node: Node, outputs: list[Link]) -> None:
-        inputs = self.inputs(node)
-        if chosen := self._chosen_input(node):
-            self._values[Link(node.id, 0)] = self.setting(node, chosen)
-            if chosen in inputs:
-                self._flows[Link(node.id, 0)] = inputs[chosen]
-            return
-        if _is_sampler(node, inputs):
+    def _visit(self, node: Node) -> None:
+        inputs = self.given(node)
+        if node.id in self.wires.samplers:
             self.samplers[node.id] = self._guidance(node, inputs)
         flow_of: Callable[[str], Flow] = cache(lambda kind: self._flow(node, kind, inputs))
-        for link in outputs:
-            if (kind := self._kind(node, link, inputs)) in _KINDS:
-                flow, files = flow_of(kind), self._own_files(node, kind)
-                self._flows[link] = (
-                    flow._replace(loads=(Load(link, files),)) if files and not flow.loads else flow
-                )
+        for output in self.wires.made_by(node):
+            if (kind := self._kind(output)) in _KINDS:
+                flow, files = flow_of(kind), self._own_files(output, kind)
+                load = Load(output.link, files, output.is_packed)
+                self._flows[output] = flow._replace(loads=(load,)) if files and not flow.loads else flow
 
-    def _chosen_input(self, node: Node) -> str | None:
-        """For a primitive or a switch: the input that it passes on."""
-        if node.type.startswith("Primitive") and "value" in node.inputs:
-            return "value"
-        if "on_true" in node.inputs or "on_false" in node.inputs:
-            position = self.value(node, "switch" if "switch" in node.inputs else "boolean")
-            return ("on_true" if position else "on_false") if isinstance(position, bool) else None
-        if node.type == "Any Switch (rgthree)":
-            return min((name for name, _ in node.links()), default=None)
-        if node.type == "ImpactSwitch" and type(number := self.value(node, "select")) is int:
-            return f"input{number}"
-        return None
+    def _kind(self, output: Output) -> str:
+        if output.kind == ANY:  # Not installed, and the API format saves no types: go by its files.
+            loaded = (_KIND_BY_FOLDER.get(use.file.folder) for use in self.files.get(output.node, ()))
+            return next(filter(None, loaded), ANY)
+        return "MODEL" if is_model(output.kind) else "LORAS" if "LORA" in output.kind else output.kind
 
-    def _kind(self, node: Node, link: Link, inputs: Mapping[str, Flow]) -> str:
-        spec = self.graph.spec(node)
-        declared = [output.type for output in spec.outputs] if spec else node.saved_outputs
-        if 0 <= link.slot < len(declared) and declared[link.slot] != ANY:
-            return declared[link.slot]
-        if spec is None:  # Not installed, and the API format saves no types: go by the names.
-            named = (_KIND_BY_INPUT.get(socket.input) for socket in self.graph.consumers[link])
-            loaded = (_KIND_BY_FOLDER.get(use.file.folder) for use in self.files.get(node.id, ()))
-            return next(filter(None, named), None) or next(filter(None, loaded), ANY)
-        kinds = {flow.kind for flow in inputs.values()}
-        return kinds.pop() if len(kinds) == 1 and link.slot == 0 else ANY
-
-    def _own_files(self, node: Node, kind: str) -> tuple[FileUse, ...]:
-        uses = self.files.get(node.id, ())
-        by_folder = (tuple(u for u in uses if u.file.folder == f) for f in _FOLDERS_BY_KIND.get(kind, ()))
+    def _own_files(self, output: Output, kind: str) -> tuple[FileUse, ...]:
+        uses = self.files.get(output.node, ())
+        ours = [use for use in uses if ("refiner" in use.input) == ("refiner" in output.name)] or uses
+        by_folder = (tuple(u for u in ours if u.file.folder == f) for f in _FOLDERS_BY_KIND.get(kind, ()))
         return next(filter(None, by_folder), ())
 
     def _flow(self, node: Node, kind: str, inputs: Mapping[str, Flow]) -> Flow:
@@ -188,11 +179,12 @@ class Flows:
             return self._latent(node, inputs)
         same = [flow for flow in inputs.values() if flow.kind == kind]
         flow = merged(kind, same)
-        if kind != "MODEL":
+        if kind not in ("MODEL", "LORAS"):
             return flow
-        loras = (use for use in self.files.get(node.id, ()) if use.file.folder == "loras")
+        stacked = (use for given in inputs.values() if given.kind == "LORAS" for use in given.loras)
+        own = (use for use in self.files.get(node.id, ()) if use.file.folder == "loras")
         tames = len(same) > 1 or (node.type not in _MILD_CFG_PATCHES and bool(_TAMES_CFG.search(node.type)))
-        return flow._replace(loras=_few((*flow.loras, *loras)), tames_cfg=flow.tames_cfg or tames)
+        return flow._replace(loras=_few((*flow.loras, *stacked, *own)), tames_cfg=flow.tames_cfg or tames)
 
     def _conditioning(self, node: Node, inputs: Mapping[str, Flow]) -> Flow:
         parts = [Flow("", vaes=self.vae_uses(node, inputs))]
@@ -225,10 +217,3 @@ class Flows:
             return own._replace(makers=(node.id,))
         # A pack's node may convert between latent spaces, so nothing is known behind one.
         return merged("LATENT", [*latents, own]) if spec and spec.is_core else Flow("LATENT")
-
-
-def _is_sampler(node: Node, inputs: Mapping[str, Flow]) -> bool:
-    if "steps" not in node.inputs and "sigmas" not in node.inputs:
-        return False
-    kinds = {flow.kind for flow in inputs.values()}
-    return "GUIDER" in kinds or ("MODEL" in kinds and ("CONDITIONING" in kinds or "positive" in node.inputs))

@@ -89,10 +89,13 @@ def pipelines(graph: Graph, install: InstallFacts | None = None) -> list[Pipelin
 def family_of_workflow(graph: Graph, install: InstallFacts | None = None) -> Family | None:
     """The family that most samplers use. A video model outweighs the one that makes its first frame."""
     flows = Flows(graph, install)
-    every = pipelines_of(flows)
-    running = [pipeline for pipeline in every if pipeline.sampler.id in graph.needed] or every
+    return main_family(flows, pipelines_of(flows))
+
+
+def main_family(flows: Flows, every: list[Pipeline]) -> Family | None:
+    running = [pipeline for pipeline in every if pipeline.sampler.id in flows.graph.needed] or every
     families = [pipeline.family for pipeline in running if pipeline.family]
-    if not running:  # Wrapper packs have samplers of their own kind.
+    if not any(pipeline.models for pipeline in running):  # Some wrapper packs' wires tell nothing.
         models = (
             u for uses in flows.files.values() for u in uses if ROLE_BY_FOLDER.get(u.file.folder) == "model"
         )
@@ -108,7 +111,7 @@ def pipelines_of(flows: Flows) -> list[Pipeline]:
     found = []
     for node_id, flow in flows.samplers.items():
         sampler = graph.nodes[node_id]
-        latents = [given for given in flows.inputs(sampler).values() if given.kind == "LATENT"]
+        latents = [given for given in flows.given(sampler).values() if given.kind == "LATENT"]
         vaes = (*flow.vaes, *(use for latent in latents for use in latent.vaes), *decoders.get(node_id, ()))
         found.append(
             Pipeline(

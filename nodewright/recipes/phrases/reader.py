@@ -29,7 +29,7 @@ from nodewright.recipes.phrases.wishes import (
     pointed_at,
     read_clause,
 )
-from nodewright.recipes.roles import prompt_sockets
+from nodewright.recipes.prompts import typed_prompts
 
 _EDIT_VERB = re.compile(
     r"(?i)(?:(?:change|replace|remove|erase|turn|make|give) (?:the|her|his|their|him|them)|add an?) \w|把.+[换改变]成|去掉"
@@ -144,9 +144,7 @@ def _scene(workflow: Workflow | None) -> Scene:
     if workflow is None:
         return Scene()
     draft = Draft(workflow, Supplies())
-    positive, negative = (
-        " ".join(map(draft.value, prompt_sockets(draft, side))) for side in ("positive", "negative")
-    )
+    positive, negative = (" ".join(typed_prompts(draft, side).values()) for side in ("positive", "negative"))
     names = {
         name
         for node in draft.running

@@ -1,0 +1,222 @@
+"""The edits that give settings new values, at the places where the user would make them."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
+
+from nodewright.errors import EditError
+from nodewright.families.uses import is_number
+from nodewright.graph.edits import AddNode, Connect, Edit, SetValue
+from nodewright.graph.view import Graph, Link, Socket
+from nodewright.secrets import redact
+from nodewright.semantics.maths import solve
+from nodewright.semantics.names import is_unnamed
+from nodewright.semantics.outputs import Output
+from nodewright.semantics.presets import SIDES, Preset
+from nodewright.semantics.settings import Setting, traced
+from nodewright.text import Text
+
+if TYPE_CHECKING:
+    from nodewright.semantics.meaning import Meaning
+
+_WHERE = Text(
+    "I cannot tell where the {role} should be set, so nothing was changed. It could be: {places}.",
+    "无法确定应在哪里设置{role}，因此未做修改。可能的位置：{places}。",
+)
+_NOWHERE = Text(
+    "The {role} comes from {node}, in a form that I cannot change. Set it there in ComfyUI.",
+    "{role}来自 {node}，其形式无法在这里修改。请在 ComfyUI 的该节点里设置。",
+)
+_ALL = Text("All of them", "全部")
+_ROLE_NAMES = {
+    "prompt": Text("prompt", "提示词"),
+    "negative": Text("negative prompt", "负面提示词"),
+    "width": Text("size", "尺寸"),
+    "height": Text("size", "尺寸"),
+    "steps": Text("step count", "步数"),
+    "seed": Text("seed", "种子"),
+    "frames": Text("frame count", "帧数"),
+}
+#: Of two roles that share one constant, the earlier keeps it. Others are taken to share it on purpose.
+_RIVALS = ("prompt", "negative", "width", "height", "steps", "cfg", "seed", "denoise")
+_CONSTANTS = {bool: "PrimitiveBoolean", int: "PrimitiveInt", float: "PrimitiveFloat"}
+_MOST_OPTIONS = 6
+
+
+class Doubt(EditError):
+    """It is not certain where a setting is made. Each option is an answer's label and places."""
+
+    def __init__(self, text: Text, options: Sequence[tuple[Text, Sequence[Socket]]] = ()) -> None:
+        super().__init__(text)
+        self.options = options
+
+
+def _label(graph: Graph, places: Sequence[Socket]) -> str:
+    """With the start of a text, by which the user knows it, or the node that an input would be parted from."""
+    node = graph.nodes[places[0].node]
+    given = node.inputs.get(places[0].input)
+    words = [", ".join(dict.fromkeys(graph.label(place.node) for place in places))]
+    words += dict.fromkeys(place.input for place in places if not is_unnamed(place.input))
+    if isinstance(given, Link):
+        words.append(f"✂ {graph.label(given.node)}")
+    elif isinstance(given, str) and given.strip():
+        words.append(f"“{shorten(redact(given[:500]), 40, placeholder='…').strip('…') or given[:12]}…”")
+    return " · ".join(words)
+
+
+def edits_for(meaning: "Meaning", changes: Mapping[Setting, Any], chosen: Sequence[Socket]) -> list[Edit]:
+    change = _Change(meaning, changes)
+    # What is worked out from a constant follows it, where that constant is also used as it is.
+    unplaced = [s for s in sorted(changes, key=lambda s: bool(s.sums)) if not change.write(s, changes[s])]
+    picked = [(s, place) for s in unplaced for place in _candidates(s) if place in chosen]
+    if unplaced and not picked:
+        raise _doubt(meaning.graph, unplaced)
+    for setting, place in picked:
+        change.put(place, changes[setting])
+    return change.edits
+
+
+def _candidates(setting: Setting) -> tuple[Socket, ...]:
+    return setting.candidates if setting.place is None else (setting.socket,)
+
+
+def _doubt(graph: Graph, settings: list[Setting]) -> Doubt:
+    by_role: dict[str, dict[Socket, None]] = {}
+    for setting in settings:
+        by_role.setdefault(setting.role, {}).update(dict.fromkeys(_candidates(setting)))
+    options: list[tuple[Socket, ...]] = list(zip(*by_role.values(), strict=False))[:_MOST_OPTIONS]
+    role = _ROLE_NAMES.get(settings[0].role, Text(settings[0].role, f" {settings[0].role} "))
+    if not options:
+        return Doubt(_NOWHERE.format(role=role, node=graph.label(settings[0].socket.node)))
+    answers = [(Text.same(_label(graph, option)), option) for option in options]
+    text = _WHERE.format(role=role, places=Text.join((label for label, _ in answers), Text("; ", "；")))
+    if options[1:] and all(len(setting.candidates) == 1 for setting in settings):
+        answers.append((_ALL, tuple(place for places in by_role.values() for place in places)))
+    return Doubt(text, answers)
+
+
+class _Change:
+    def __init__(self, meaning: "Meaning", changes: Mapping[Setting, Any]) -> None:
+        self.meaning, self.graph, self.wires, self.changes = meaning, meaning.graph, meaning.wires, changes
+        self.edits: list[Edit] = []
+        self._written: set[Socket] = set()
+
+    def write(self, setting: Setting, value: Any) -> bool:
+        """False where it has no certain place, or the sums on the way cannot give this value."""
+        place = setting.place
+        own = self.wires.preset(self.graph.nodes[setting.socket.node]) if setting.role in SIDES else None
+        if own:
+            return self._resize(own, setting, value)
+        if place is None:
+            return False
+        if setting.sums and place in self._written:
+            return True
+        typed = self._before_the_sums(setting, value)
+        if typed is None:
+            return False
+        preset = self.wires.preset(self.graph.nodes[place.node]) if setting.role in SIDES else None
+        if preset and place.input == preset.name:
+            return self._resize(preset, setting, typed)
+        if not self._fits(place, typed):
+            return False
+        self._share(setting, place, typed)
+        return True
+
+    def put(self, socket: Socket, value: Any) -> None:
+        """An input that has no widget gets a constant of its own."""
+        if socket in self._written:
+            return
+        self._written.add(socket)
+        node = self.graph.nodes[socket.node]
+        spec = self.graph.input_specs(node).get(socket.input)
+        if isinstance(node.inputs.get(socket.input), Link) and not (spec and spec.is_widget):
+            alias = f"constant {socket.node} {socket.input}"
+            kind = _CONSTANTS.get(float if spec and spec.type == "FLOAT" else type(value))
+            self.edits.append(
+                AddNode(alias, kind or "PrimitiveStringMultiline", {"value": value}, socket.node)
+            )
+            self.edits.append(Connect(*socket, alias))
+        else:
+            self.edits.append(SetValue(*socket, value))
+
+    def _fits(self, place: Socket, value: Any) -> bool:
+        spec = self.graph.input_specs(self.graph.nodes[place.node]).get(place.input)
+        return not (spec and spec.type == "INT" and is_number(value) and value != int(value))
+
+    def _before_the_sums(self, setting: Setting, value: Any) -> Any:
+        for output, dial in setting.sums:
+            formula = self.wires.formulas[output]
+            known = {term: self.wires.value_at(term) for term in formula.terms}
+
+            def result(number: float, known: Any = known, dial: Socket = dial, formula: Any = formula) -> Any:
+                return formula.compute(*(known | {dial: number}).values())
+
+            near = known[dial] if is_number(known[dial]) else 1
+            is_whole = self.wires.kind(self.graph.nodes[dial.node], dial.input) == "INT"
+            value = solve(result, value, near, is_whole=is_whole) if is_number(value) else None
+        return value
+
+    def _share(self, setting: Setting, place: Socket, value: Any) -> None:
+        """Set a constant, and part from it any other role that should not follow."""
+        role = setting.role
+        users = self.meaning.roles_at(place) if role in _RIVALS and place != setting.socket else {}
+        rivals = [
+            other
+            for other_role, others in users.items()
+            for other in others
+            if other_role in _RIVALS and other_role != role and other.place == place != other.socket
+            if not other.sums and other.socket != setting.socket and self.changes.get(other) != value
+        ]
+        if any(_RIVALS.index(other.role) < _RIVALS.index(role) for other in rivals):
+            self.put(setting.socket, self.changes.get(setting, value))
+            return
+        self.put(place, value)
+        for other in rivals:
+            self.put(other.socket, self.changes.get(other, other.value))
+
+    def _resize(self, preset: Preset, setting: Setting, value: int) -> bool:
+        """By its own width and height where it has them, else by an option, else around it."""
+        node, now = preset.node, preset.size()
+        asked = {s.role: self._before_the_sums(s, v) for s, v in self.changes.items() if _is_at(s, node.id)}
+        size = {side: asked.get(side) or now[side] for side in SIDES} | {setting.role: value}
+        width, height = size["width"], size["height"]
+        if not (width and height):
+            return False
+        names = [preset.own_input(side) for side in (SIDES[::-1] if preset.swap else SIDES)]
+        if all(names):
+            if preset.custom and self.wires.value(node, preset.name) != preset.custom:
+                self.put(self.meaning.flows.setting(node, preset.name)[0], preset.custom)
+            for side, name, number in zip(SIDES, names, (width, height), strict=True):
+                own = traced(self.wires, "", Socket(node.id, name or ""))
+                typed = self._before_the_sums(own, round(number / preset.factor))
+                if own.place is None or typed is None:
+                    return False
+                self._share(Setting(side, own.socket, number, own.place), own.place, typed)
+        elif choice := preset.choice_for(width, height):
+            for name, option in choice.items():
+                self.put(self.meaning.flows.setting(node, name)[0], option)
+        else:
+            return self._go_around(preset, {"width": width, "height": height})
+        return True
+
+    def _go_around(self, preset: Preset, size: dict[str, int]) -> bool:
+        """The list lacks this size, so what it fed gets the numbers. The node stays, for the user to wire back."""
+        node = preset.node
+        outputs: list[Output] = self.wires.made_by(node)
+        if self.graph.spec(node) is None or any(output.is_packed for output in outputs):
+            return False
+        for output in outputs:
+            users = [user for user in self.graph.consumers[output.link] if user not in self._written]
+            if output.name in SIDES:
+                for user in users:
+                    self.put(user, size[output.name])
+            elif output.kind == "LATENT" and users:
+                alias, batch = f"latent {node.id}", self.wires.value(node, "batch_size") or 1
+                self.edits.append(AddNode(alias, "EmptyLatentImage", size | {"batch_size": batch}, node.id))
+                self.edits += [Connect(*user, alias) for user in users]
+                self._written.update(users)
+        return True
+
+
+def _is_at(setting: Setting, node_id: str) -> bool:
+    return node_id in (setting.socket.node, setting.place and setting.place.node)

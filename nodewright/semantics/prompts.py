@@ -1,0 +1,217 @@
+"""Where the prompts are typed: behind pipes, conditioning nodes, joins, stylers and enhancers."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from nodewright.graph.specs import ANY
+from nodewright.graph.view import Link, Node, Socket
+from nodewright.semantics.names import Side, input_name, is_conditioning, is_unnamed, side_of
+from nodewright.semantics.outputs import Output, Source
+from nodewright.semantics.passes import MOST_NODES, Pass
+from nodewright.semantics.settings import Setting
+from nodewright.semantics.wires import Wires
+
+ROLE_OF_SIDE = {"positive": "prompt", "negative": "negative"}
+
+_PROMPT = re.compile(
+    r"(?:(?:user|pos|neg|positive|negative|text|prompt|wildcard|refiner|[gl])(?:_|$))+"
+    r"|clip_[lg]|t5xxl|llama|tags|bert|mt5xl|qwen25_7b"
+)
+_NOT_PROSE = re.compile(
+    r"delimiter|separator|find|replace\d|regex|pattern|expression|path|file|url|key|dictionary|blacklist|label|^$"
+)
+_INSTRUCTION = re.compile(r"\{\w+\}|^\s*You are|<\|im_start\|>")
+_SCHEDULE = re.compile(r'\s*"?\d+"?\s*:\s*"')
+_THE_PROMPT = re.compile(r"prompt|positive|negative|subject|提示词", re.IGNORECASE)
+_AN_ADDITION = re.compile(
+    r"pre_?(?:fix|text)|suffix|app_text|style|quality|trigger|lora|风格|触发", re.IGNORECASE
+)
+_REGIONAL = re.compile(r"SetArea|SetMask|Regional|GLIGEN")
+_TEXT_KINDS = ("STRING", "TEXT", ANY)
+
+
+class _Found(NamedTuple):
+    socket: Socket
+    side: Side
+    #: Whether it is for a part of the picture only.
+    is_regional: bool = False
+
+
+def prompt_inputs(wires: Wires, node: Node, side: Side) -> list[Socket]:
+    """A node's own inputs for the prompt of one side. One that names no side serves either."""
+    texts = [name for name in wires.live(node) if _takes_text(wires, node, name)]
+    names = [name for name in texts if _PROMPT.fullmatch(input_name(node, name))]
+    names = [name for name in names if input_name(node, name) != "wildcard"]
+    if not names and "encode" in node.type.lower():
+        names = [name for name in texts if is_unnamed(name)][:1]
+    return [Socket(node.id, name) for name in _of_side(node, names, side)]
+
+
+def encoder_inputs(each: Pass, side: Side) -> list[Socket]:
+    """The inputs where the text of one side becomes a pass's conditioning."""
+    return [found.socket for found in _encoders(each, side)]
+
+
+def prompts_of(each: Pass, side: Side) -> list[Setting]:
+    """Where a pass has several prompts that say different things, each is in doubt."""
+    found = _encoders(each, side)
+    whole = [one for one in found if not one.is_regional] or found
+    settings = [typed_prompt(each.wires, one.socket, one.side, ROLE_OF_SIDE[side]) for one in whole]
+    filled = {setting.socket.node for setting in settings if setting.value != ""}
+    settings = [setting for setting in settings if setting.socket.node in filled] or settings
+    firsts = list({setting.socket.node: setting for setting in settings[::-1]}.values())
+    return settings if all(are_alike(firsts[0], other) for other in firsts[1:]) else in_doubt(settings)
+
+
+def in_doubt(settings: Iterable[Setting]) -> list[Setting]:
+    return [replace(s, place=None, candidates=(s.place,)) if s.place else s for s in settings]
+
+
+def are_alike(one: Setting, other: Setting) -> bool:
+    """Whether two prompts are copies of one, give or take some words."""
+    if one.value == other.value or (one.place is not None and one.place == other.place):
+        return True
+    ours, theirs = (
+        set(re.findall(r"[a-z]{3,}|[^\x00-\x7f]", str(s.value or "").lower())) for s in (one, other)
+    )
+    return 2 * len(ours & theirs) > max(len(ours), len(theirs)) or bool(ours and ours <= theirs)
+
+
+def _encoders(each: Pass, side: Side) -> list[_Found]:
+    wires = each.wires
+    sources = each.prompt_sources(side)
+    if not sources:
+        own = prompt_inputs(wires, each.sampler, side)
+        return [_Found(s, side) for s in own if side == "positive" or side_of(s.input) == side]
+    found: list[_Found] = []
+    queue = dict.fromkeys(sources, (side, False))
+    pending = list(queue)
+    for source in pending:
+        node = wires.graph.nodes[source.node]
+        wanted, is_regional = queue[source]
+        if node.type == "ConditioningZeroOut" or not isinstance(source, Output):
+            continue
+        wanted = _side_given(wires, source) or wanted
+        is_regional = is_regional or bool(_REGIONAL.search(node.type))
+        earlier = _conditioned_by(wires, node, source, wanted)
+        own = prompt_inputs(wires, node, wanted) or ([] if earlier else _loose_texts(wires, node, wanted))
+        found += [_Found(socket, wanted, is_regional) for socket in own]
+        for fed in earlier:
+            if fed not in queue and len(queue) < MOST_NODES:
+                queue[fed] = (wanted, is_regional)
+                pending.append(fed)
+    return list(dict.fromkeys(found))
+
+
+def _side_given(wires: Wires, output: Output) -> Side | None:
+    """By its name. Of a pair that has no names, the first is the positive."""
+    pair = [other.slot for other in wires.outputs[output.node] if other.kind == output.kind]
+    if side_of(output.name) or output.is_packed or len(pair) != 2 or output.kind == ANY:
+        return side_of(output.name)
+    return "positive" if output.slot == pair[0] else "negative"
+
+
+def _conditioned_by(wires: Wires, node: Node, output: Output, side: Side) -> list[Source]:
+    switch = wires.switches.get(node.id)
+    if switch and output.is_packed:  # Of unknown position, between pipes.
+        pipes = (wires.pipe(wires.source(Socket(node.id, name))) or {} for name in switch.branches)
+        return [fed for pipe in pipes if output.name in pipe and (fed := wires.source(pipe[output.name]))]
+    feeds = [(name, fed) for name, fed in wires.feeds(node) if is_conditioning(fed.kind)]
+    if any(side_of(name) for name, _ in feeds):
+        return [fed for name, fed in feeds if side_of(name) in (side, None)]
+    return [fed for _, fed in feeds]
+
+
+def _takes_text(wires: Wires, node: Node, name: str) -> bool:
+    spec = wires.graph.input_specs(node).get(name)
+    if spec and spec.type != ANY:
+        return "STRING" in spec.type.split(",") or spec.type == "TEXT"
+    return wires.kind(node, name) in _TEXT_KINDS and isinstance(node.inputs[name], Link | str)
+
+
+def _of_side(node: Node, names: Sequence[str], side: Side) -> list[str]:
+    sides = {name: side_of(input_name(node, name)) for name in names}
+    if "negative" in sides.values() and set(sides.values()) != {"negative"}:
+        return [name for name in names if (sides[name] or "positive") == side]
+    return list(names)
+
+
+def _loose_texts(wires: Wires, node: Node, side: Side) -> list[Socket]:
+    """The inputs that a node may make its text from, whatever they are called."""
+    specs = wires.graph.input_specs(node)
+    texts = [
+        n
+        for n in wires.live(node)
+        if _takes_text(wires, node, n) and not _NOT_PROSE.search(input_name(node, n))
+    ]
+
+    def is_prose(name: str) -> bool:
+        given = node.inputs[name]
+        if name in specs and not isinstance(given, Link):
+            is_named = re.search("text|string|prompt|part|positive|negative", input_name(node, name))
+            return bool(specs[name].config.get("multiline") or is_named)
+        return not is_unnamed(name) or bool(re.search(r"\w[ ,] ?\w.*[ ,]|[^\x00-\x7f]{8}", given[:500]))
+
+    return [Socket(node.id, name) for name in _of_side(node, list(filter(is_prose, texts)), side)]
+
+
+def typed_prompt(wires: Wires, socket: Socket, side: Side, role: str) -> Setting:
+    """The setting behind an input that takes a prompt."""
+    places, is_certain = _typed_parts(wires, socket, side)
+    words = {place: str(wires.value_at(place)) for place in places}
+    prose = [place for place in places if not _SCHEDULE.match(words[place])]
+    likely = prose
+    for is_likely in (
+        lambda place: "system" not in _label(wires, place).lower() and not _INSTRUCTION.search(words[place]),
+        lambda place: words[place].strip() or _THE_PROMPT.search(_title(wires, place)),
+        lambda place: not _AN_ADDITION.search(_label(wires, place)),
+        lambda place: _THE_PROMPT.search(_label(wires, place)),
+    ):
+        likely = list(filter(is_likely, likely)) or likely
+    value = wires.value_at(socket)
+    is_blank = not any(words[place].strip() for place in likely)
+    if is_certain and prose == places and (len(likely) == 1 or (likely and is_blank)):
+        return Setting(role, socket, words[likely[0]] if value is None else value, likely[0])
+    is_replaceable = socket not in places and not _SCHEDULE.match(str(value))
+    return Setting(role, socket, value, None, (*dict.fromkeys((*likely, *prose)), *[socket] * is_replaceable))
+
+
+def _typed_parts(wires: Wires, socket: Socket, side: Side) -> tuple[list[Socket], bool]:
+    """The typed texts that a prompt is made from, and whether nothing else goes into it."""
+    places: list[Socket] = []
+    is_certain = not is_unnamed(socket.input) or "encode" in wires.graph.nodes[socket.node].type.lower()
+    queue, seen = [(socket, side)], {socket}
+    for at, wanted in queue:
+        source = wires.source(at)
+        if isinstance(source, Socket):
+            places += [source] if isinstance(wires.value_at(source), str) and source not in places else []
+        elif source and source.kind in _TEXT_KINDS:
+            node = wires.graph.nodes[source.node]
+            wanted = side_of(source.name) or wanted
+            texts = _loose_texts(wires, node, wanted)
+            if wires.fed(node, "IMAGE") and not _enhances(node, texts):
+                texts = []
+            is_certain &= bool(texts) and not any(is_unnamed(text.input) for text in texts)
+            queue += [(text, wanted) for text in texts if text not in seen and len(queue) < MOST_NODES]
+            seen.update(texts)
+    return places, is_certain
+
+
+def _enhances(node: Node, texts: list[Socket]) -> bool:
+    """A model that is shown a picture either rewrites the user's prompt, or captions the picture."""
+    if re.search("caption|tagger|florence|interrogat|describe", node.type, re.IGNORECASE):
+        return False
+    is_wired = any(isinstance(node.inputs[text.input], Link) for text in texts)
+    return is_wired or bool(re.search("prompt", node.type, re.IGNORECASE))
+
+
+def _title(wires: Wires, place: Socket) -> str:
+    node = wires.graph.nodes[place.node]
+    origin = node.origins.get(place.input)
+    return f"{node.title or ''} {origin.input if origin else ''}"
+
+
+def _label(wires: Wires, place: Socket) -> str:
+    return f"{_title(wires, place)} {place.input}"
