@@ -25,13 +25,19 @@ REQUEST_SECONDS = 30
 MAX_VERSIONS = 3
 MAX_FILES_PER_REPOSITORY = 8
 
+# Its other types are not models, or have no one folder in ComfyUI.
 _CIVITAI_FOLDERS = {
+    "CLIPVision": "clip_vision",
     "Checkpoint": "checkpoints",
     "Controlnet": "controlnet",
     "DoRA": "loras",
+    "Hypernetwork": "hypernetworks",
     "LORA": "loras",
     "LoCon": "loras",
+    "MotionModule": "animatediff_models",
+    "TextEncoder": "text_encoders",
     "TextualInversion": "embeddings",
+    "UNet": "diffusion_models",
     "Upscaler": "upscale_models",
     "VAE": "vae",
 }

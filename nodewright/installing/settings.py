@@ -14,7 +14,7 @@ from nodewright.installing.items import InstallError
 from nodewright.text import Text
 
 HUGGING_FACE = ("huggingface.co", "hf.co")
-CIVITAI = ("civitai.com",)
+CIVITAI = ("civitai.com", "civitai.red")
 _HTTPS_PORT = 443
 
 _WRONG = Text(

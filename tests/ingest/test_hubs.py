@@ -55,6 +55,17 @@ async def test_civitai_is_paged_and_its_rate_limit_kept(monkeypatch):
     assert site.requests[0].headers["authorization"] == "Bearer secret"
 
 
+@pytest.mark.parametrize(
+    ("kind", "folder"),
+    [("UNet", "diffusion_models"), ("TextEncoder", "text_encoders"), ("CLIPVision", "clip_vision")],
+)
+async def test_civitais_newer_types_are_asked_for_and_have_their_folders(kind, folder):
+    site = StandInHub(civitai_page("a", type=kind))
+    [record] = await civitai_records(site.hub, "", limit=1)
+    assert record.folder == folder
+    assert kind in site.requests[0].url.params.get_list("types")
+
+
 async def test_paging_ends_at_the_limit_or_a_repeated_cursor():
     for limit, requests in ((1, 1), (50, 2)):
         site = StandInHub(civitai_page("a", "same"))

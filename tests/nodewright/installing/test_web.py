@@ -117,13 +117,15 @@ async def test_each_token_goes_to_its_own_host_and_into_no_log(internet, caplog)
     internet.replies = {
         "huggingface.co": "https://cdn.hf.co/a?Signature=secret",
         "cdn.hf.co": "//civitai.com/a",
-        "civitai.com": "https://civitai.com.example/a",
+        "civitai.com": "https://civitai.red/a",
+        "civitai.red": "https://civitai.com.example/a",
     }
     await internet.get("https://huggingface.co/a")
     assert internet.tokens == [
         ("huggingface.co", "Bearer hf-secret"),
         ("cdn.hf.co", None),
         ("civitai.com", "Bearer civ-secret"),
+        ("civitai.red", "Bearer civ-secret"),
         ("civitai.com.example", None),
     ]
     assert "secret" not in caplog.text + repr(Settings.load())
