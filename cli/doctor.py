@@ -10,6 +10,7 @@ from agents.model import Model
 from agents.model_settings import ModelSettings, model_settings
 from agents.toolbox import tool_schema
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
+from nodewright.comfyui.users import user_headers
 from nodewright.errors import NodewrightError
 from nodewright.home import home
 from nodewright.substitutes import LOCAL_USER
@@ -85,9 +86,10 @@ async def _comfyui(services: Services, settings: Mapping[str, str]) -> Verdict:
     connection = services.connection(settings.get("comfyui_url") or None)
     server = await connection.server()
     if server is None:
-        return "failed", _NO_COMFYUI
+        return "failed", connection.denied.text if connection.denied else _NO_COMFYUI
     catalog, stats = await connection.catalog(), await server.system_stats()
     files = sum(len(names) for folder, names in catalog.files.items() if folder not in ("input", "configs"))
+    await user_headers(server.connection)  # With --multi-user, it says what is lacking.
     return "ok", _COMFYUI.format(version=stats.version, url=server.url, nodes=len(catalog), files=files)
 
 

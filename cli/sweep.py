@@ -35,7 +35,6 @@ _NO_SERVER = Text(
     "No ComfyUI answers. Start it, or give its address in COMFYUI_URL or with --server.",
     "没有可用的 ComfyUI。请先启动它，或通过 COMFYUI_URL、--server 指定它的地址。",
 )
-_ABSENT = Text("{url} does not answer, and is left out.", "{url} 没有响应，已跳过。")
 _NEEDS_YES = Text("Nothing was run. Add --yes to go ahead.", "尚未运行。加上 --yes 即可继续。")
 _GO_AHEAD = Text("Go ahead? [y/N] ", "继续吗？[y/N] ")
 _UNFINISHED = Text(
@@ -129,8 +128,8 @@ async def _servers(named: Sequence[str], stack: contextlib.AsyncExitStack) -> li
     if first:
         await stack.enter_async_context(first)
     servers, absent = await stack.enter_async_context(reach(urls, first=first))
-    for url in absent:
-        say(_ABSENT.format(url=url), aside=True)
+    for why in absent:
+        say(why, aside=True)
     if not servers:
         raise Unreachable(_NO_SERVER)
     return servers

@@ -9,7 +9,7 @@ from ingest.model_files import described, preview_of, sidecar_notes
 from ingest.records import Record, lines
 from ingest.shelf import digest
 from ingest.workflows import own_workflows
-from nodewright.comfyui import ComfyUI, Unreachable
+from nodewright.comfyui import ComfyUI, UnknownUser, Unreachable
 from nodewright.errors import ComfyUIError
 from nodewright.families import identify
 from nodewright.families.header import locate
@@ -65,7 +65,12 @@ async def saved_workflows(
 ) -> list[Record]:
     """Each is copied, so that it can be opened while the server is off."""
     files: dict[str, Path] = {}
-    for name in (await server.saved_workflows())[:MAX_SAVED_WORKFLOWS]:
+    try:
+        names = await server.saved_workflows()
+    except UnknownUser as error:
+        skipped(error.text)
+        return []
+    for name in names[:MAX_SAVED_WORKFLOWS]:
         if stopped():
             return []
         try:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from indexes import background
 from indexes.knowledge import Knowledge
-from nodewright.comfyui import ComfyUI, find_server
+from nodewright.comfyui import ComfyUI, Denied, find_server
 from nodewright.errors import ComfyUIError, NodewrightError
 from nodewright.graph.catalog import Catalog
 from nodewright.store import Store
@@ -35,6 +35,8 @@ class Connection:
     fixed_catalog: Catalog | None = None
     #: Told of each catalog that is read.
     on_catalog: Callable[[background.Job], None] = lambda job: None
+    #: Set while the server is up but does not let us in. Work then goes on as if it were off.
+    denied: Denied | None = None
     _server: ComfyUI | None = None
     _catalog: Catalog | None = None
     _is_up: bool = False
@@ -49,7 +51,10 @@ class Connection:
             return self._server if self._is_up else None
 
     async def _look(self) -> None:
-        found = await find_server(self.url)
+        try:
+            found, self.denied = await find_server(self.url), None
+        except Denied as error:
+            found, self.denied = None, error
         self._is_up = found is not None
         # The old client stays while it serves: other chats' jobs are running through it.
         if found and self._server and found.url == self._server.url:

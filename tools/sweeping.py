@@ -43,7 +43,6 @@ _GO, _PAY = (
 )
 _NONE_RUNS = Text("No cell can run. {why}", "没有任何一格可以运行。{why}")
 _REPAIR, _ANYWAY = Text("Repair the workflow", "修复工作流"), Text("Run anyway", "仍然运行")
-_ABSENT = Text("{url} does not answer, and was left out.", "{url} 没有响应，已跳过。")
 _LEFT = Text("Left: {time}.", "剩余：{time}。")
 _STOPPING = Text('After a Stop, say "resume the sweep".', "停止后，输入“继续扫描”即可接着运行。")
 _UNFINISHED = Text(
@@ -136,10 +135,10 @@ async def resume_sweep(
 @contextlib.asynccontextmanager
 async def _servers(bench: Workbench) -> AsyncIterator[list[ComfyUI]]:
     async with reach(further_urls(), first=await bench.connection.server()) as (servers, absent):
+        for why in absent:
+            bench.say(why)
         if not servers:
-            raise Unreachable(NO_SERVER)
-        for url in absent:
-            bench.say(_ABSENT.format(url=url))
+            raise bench.connection.denied or Unreachable(NO_SERVER)
         yield servers
 
 

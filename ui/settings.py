@@ -1,6 +1,7 @@
 """The settings panel: which ComfyUI and which language model. What is saved outlives the chat."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import chainlit as cl
@@ -8,12 +9,13 @@ from chainlit.input_widget import InputWidget, TextInput
 
 from agents.model_settings import model_settings
 from nodewright.comfyui import ComfyUI
-from nodewright.errors import InputError
+from nodewright.comfyui.address import Address, bare_token, home_address
+from nodewright.errors import ComfyUIError, InputError
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Language, Text
 from tools.services import SETTING, Services
 
-# Stands in the panel for a saved key, which is never sent back to the browser.
+# Stands in the panel for a saved key, token or password, which is never sent back to the browser.
 _KEY_KEPT = "••••••••"
 
 # A guest who could name a server would be sent this machine's Comfy key, and could reach into its network.
@@ -23,6 +25,17 @@ _FIELDS = {
     "comfyui_url": (
         Text("ComfyUI's address", "ComfyUI 地址"),
         Text("Empty: look on this computer", "留空则在本机查找"),
+    ),
+    "comfyui_token": (
+        Text("ComfyUI's token (optional)", "ComfyUI 令牌（可选）"),
+        Text(
+            "If it asks for a login. A password goes in the address: http://name:password@host",
+            "需要登录时填写。用户名和密码请写在地址中：http://用户名:密码@主机",
+        ),
+    ),
+    "comfyui_user": (
+        Text("ComfyUI user (optional)", "ComfyUI 用户（可选）"),
+        Text("Your name there, if it runs with --multi-user", "以 --multi-user 模式运行时，你在其中的用户名"),
     ),
     "base_url": (
         Text("Language model's address (optional)", "语言模型地址（可选）"),
@@ -44,6 +57,7 @@ async def send_panel(services: Services, user: str, language: Language) -> None:
         return
     saved = services.settings(user)
     saved |= {"api_key": _KEY_KEPT} if saved.get("api_key") else {}
+    saved |= _comfyui_fields(saved.get("comfyui_url", ""))
     inputs: list[InputWidget] = [
         TextInput(
             id=name, label=label.to(language), placeholder=hint.to(language), initial=saved.get(name, "")
@@ -65,8 +79,44 @@ async def save_settings(services: Services, user: str, chat: str, submitted: Map
             saved.get("api_key", "") if values["base_url"] == saved.get("base_url", "") else ""
         )
     model_settings(values)
+    url, token, name = (values.pop(f"comfyui_{part}") for part in ("url", "token", "user"))
+    if not url and (name or token not in ("", _KEY_KEPT)):
+        url = await _address_in_use(services)
+    values["comfyui_url"] = url and _comfyui_address(url, token, name, saved.get("comfyui_url", ""))
     if values["comfyui_url"]:
         await ComfyUI(values["comfyui_url"]).aclose()
     preferences = services.store.preferences(user)
     for name, value in values.items():
         preferences.remember(SETTING, name, value, chat=chat)
+
+
+def _comfyui_fields(saved: str) -> dict[str, str]:
+    """The one saved address, as the panel's three fields, with its secrets masked."""
+    try:
+        address = Address.parse(saved)
+    except ComfyUIError:
+        return {}
+    login = f"{address.name}:{_KEY_KEPT}@" if address.name or address.password else ""
+    return {
+        "comfyui_url": str(address).replace("://", f"://{login}", 1),
+        "comfyui_token": _KEY_KEPT if address.token else "",
+        "comfyui_user": address.user,
+    }
+
+
+def _comfyui_address(url: str, token: str, user: str, saved: str) -> str:
+    """A masked secret stays only with the server that it was entered for."""
+    address = Address.parse(url)
+    before = Address.parse(saved or url)
+    kept = before if before.url == address.url else Address(address.url)
+    return replace(
+        address,
+        password=kept.password if address.password == _KEY_KEPT else address.password,
+        token=address.token or (kept.token if token == _KEY_KEPT else bare_token(token)),
+        user=address.user or user,
+    ).written()
+
+
+async def _address_in_use(services: Services) -> str:
+    server = await services.connection().server()
+    return server.url if server else str(home_address())

@@ -41,12 +41,10 @@ async def status(services: Services, user: str, language: Language) -> str:
 
 async def _comfyui_line(services: Services, settings: dict[str, str]) -> Text:
     try:
-        server = await services.connection(settings.get("comfyui_url") or None).server()
-        return (
-            _COMFYUI.format(version=(await server.system_stats()).version, url=server.url)
-            if server
-            else _NO_COMFYUI
-        )
+        connection = services.connection(settings.get("comfyui_url") or None)
+        if server := await connection.server():
+            return _COMFYUI.format(version=(await server.system_stats()).version, url=server.url)
+        return connection.denied.text if connection.denied else _NO_COMFYUI
     except NodewrightError as error:
         return error.text
 

@@ -1,9 +1,10 @@
 """Talk to a running ComfyUI: find it, read what it has, run jobs on it. Workflows are plain dicts here."""
 
+from nodewright.comfyui.address import USUAL_URLS
 from nodewright.comfyui.client import ComfyUI
 from nodewright.comfyui.connection import Timeouts
-from nodewright.comfyui.discovery import USUAL_URLS, find_server
-from nodewright.comfyui.errors import BadAnswer, JobLost, NodeError, Refused, Unreachable
+from nodewright.comfyui.discovery import find_server
+from nodewright.comfyui.errors import BadAnswer, Denied, JobLost, NodeError, Refused, UnknownUser, Unreachable
 from nodewright.comfyui.events import Executing, Finished, Preview, Progress, Queued, RunEvent
 from nodewright.comfyui.jobs import Failure, Job, OutputFile
 from nodewright.comfyui.system import Device, ModelFile, SystemStats
@@ -12,6 +13,7 @@ __all__ = [
     "USUAL_URLS",
     "BadAnswer",
     "ComfyUI",
+    "Denied",
     "Device",
     "Executing",
     "Failure",
@@ -28,6 +30,7 @@ __all__ = [
     "RunEvent",
     "SystemStats",
     "Timeouts",
+    "UnknownUser",
     "Unreachable",
     "find_server",
 ]

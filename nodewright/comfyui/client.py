@@ -13,6 +13,7 @@ from nodewright.comfyui.events import RunEvent
 from nodewright.comfyui.jobs import Job, OutputFile, read_latest
 from nodewright.comfyui.runner import Runner, cancel_job
 from nodewright.comfyui.system import ModelFile, SystemStats
+from nodewright.comfyui.users import user_headers
 from nodewright.comfyui.watch import fetch_job
 from nodewright.errors import ComfyUIError
 from nodewright.text import Text
@@ -51,7 +52,7 @@ class ComfyUI:
 
     @property
     def url(self) -> str:
-        """Fit to be shown: a name and password in the address are left out."""
+        """Fit to be shown: the login in the address is left out."""
         return self.connection.url
 
     async def __aenter__(self) -> Self:
@@ -114,22 +115,27 @@ class ComfyUI:
     async def saved_workflows(self) -> list[str]:
         """The names in the editor's workflow list, newest first."""
         query = {"dir": "workflows", "recurse": "true", "full_info": "true"}
-        return await self.connection.get("/userdata", system.read_workflow_names, absent=[], **query)
+        user = await user_headers(self.connection)
+        response = await self.connection.request("GET", "/userdata", params=query, headers=user, allow=(404,))
+        return self.connection.read(response, system.read_workflow_names) if response.is_success else []
 
     async def read_workflow(self, name: str) -> bytes:
         if not names.leads_upwards(name):
-            response = await self.connection.request("GET", names.workflow_route(name), allow=(404,))
+            route, user = names.workflow_route(name), await user_headers(self.connection)
+            response = await self.connection.request("GET", route, headers=user, allow=(404,))
             if response.is_success:
                 return response.content
         raise ComfyUIError(_NO_WORKFLOW.format(name=name))
 
     async def save_workflow(self, name: str, content: bytes) -> str:
         """Add to the editor's workflow list, and return the name used. Never overwrites."""
+        user = await user_headers(self.connection)
         for candidate in names.workflow_names(name):
             response = await self.connection.request(
                 "POST",
                 names.workflow_route(candidate),
                 params={"overwrite": "false"},
+                headers=user,
                 content=content,
                 allow=(409,),
             )

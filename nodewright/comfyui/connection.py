@@ -12,6 +12,8 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
+from nodewright.comfyui.address import Address
+from nodewright.comfyui.denials import denial
 from nodewright.comfyui.errors import BadAnswer, Unreachable
 from nodewright.errors import ComfyUIError
 from nodewright.text import Text
@@ -19,15 +21,10 @@ from nodewright.text import Text
 T = TypeVar("T")
 
 LARGEST_SOCKET_MESSAGE = 64 * 2**20
-HIGHEST_PORT = 65535
 GATEWAY_STATUSES = (502, 503, 504)
 WRONG_SHAPE = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError)
 """What reading an answer raises when the answer is not shaped as expected."""
 
-_BAD_ADDRESS = Text(
-    "That is not an address of a ComfyUI. Write it like http://127.0.0.1:8188.",
-    "这不是有效的 ComfyUI 地址。请写成 http://127.0.0.1:8188 这样的形式。",
-)
 _BAD_PROXY = Text(
     "The system's proxy setting cannot be used to reach {url}. Add that host to NO_PROXY.",
     "无法通过系统代理设置连接 {url}。请把该主机加入 NO_PROXY。",
@@ -40,11 +37,6 @@ _SLOW = Text(
     "ComfyUI at {url} did not answer within {seconds:g} seconds. It may be busy or short of memory: "
     "look at its window, then try again.",
     "{url} 上的 ComfyUI 在 {seconds:g} 秒内没有响应。它可能正忙或内存不足：请查看它的窗口后重试。",
-)
-_FORBIDDEN = Text(
-    "The server at {url} denied access to {path}. If it needs a login, set COMFYUI_URL like "
-    "http://name:password@host:port.",
-    "{url} 上的服务器拒绝访问 {path}。如果需要登录，请把 COMFYUI_URL 设为 http://用户名:密码@主机:端口。",
 )
 _TOO_LARGE = Text(
     "That is more than ComfyUI at {url} accepts at once. Use a smaller file, or start ComfyUI with a "
@@ -81,21 +73,6 @@ class Timeouts:
     cancel: float = 10
 
 
-def parse_address(written: str) -> httpx.URL:
-    """An address as people write or paste it: the scheme is optional and a path prefix is kept."""
-    written = written.strip().strip("\"'")
-    try:
-        url = httpx.URL(written if "://" in written else f"http://{written}")
-        usable = url.scheme in ("http", "https") and url.host and "%" not in url.host
-    except (httpx.InvalidURL, ValueError) as error:
-        raise ComfyUIError(_BAD_ADDRESS) from error
-    if not usable or not 0 <= (url.port or 0) <= HIGHEST_PORT:
-        raise ComfyUIError(_BAD_ADDRESS)
-    # ComfyUI started with --listen prints 0.0.0.0, which Windows cannot connect to.
-    host = "127.0.0.1" if url.host == "0.0.0.0" else url.host
-    return url.copy_with(host=host, path=url.path.rstrip("/"), query=None, fragment=None)
-
-
 def is_nearby(host: str) -> bool:
     """This computer or its own network, which a system proxy must not catch."""
     try:
@@ -104,20 +81,28 @@ def is_nearby(host: str) -> bool:
         return "." not in host or host.endswith((".localhost", ".local", ".lan"))
 
 
+class _SocketOpener(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """None is followed: the login is for the named server alone."""
+        return exc
+
+
 class Connection:
     def __init__(self, url: str, transport: httpx.AsyncBaseTransport | None, timeouts: Timeouts) -> None:
-        self._address = parse_address(url)
-        self._nearby = is_nearby(self._address.host)
+        self.address = Address.parse(url).with_configured_login()
+        self._url = self.address.url
+        self._nearby = is_nearby(self._url.host)
         self._has_socket = transport is None
-        self.url = str(self._address.copy_with(userinfo=b"")).rstrip("/")
+        self.url = str(self.address)
         self.timeouts = timeouts
         try:
             self._http = httpx.AsyncClient(
-                base_url=self._address,
+                base_url=self._url,
+                headers=self.address.headers,
                 transport=transport,
                 trust_env=not self._nearby,
                 # Loading the certificates is slow, and plain HTTP needs none.
-                verify=self._address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                verify=self._url.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                 timeout=httpx.Timeout(None, connect=timeouts.connect),
             )
         except (ImportError, ValueError, httpx.InvalidURL) as error:
@@ -140,7 +125,11 @@ class Connection:
             raise Unreachable(_DOWN.format(url=self.url)) from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise BadAnswer(_NONSENSE.format(url=self.url, path=path)) from error
-        if not response.is_success and response.status_code not in allow:
+        if response.status_code in allow:
+            return response
+        if denied := denial(self.address, path, response):
+            raise denied
+        if not response.is_success:
             raise self._status_error(path, response.status_code)
         return response
 
@@ -166,14 +155,15 @@ class Connection:
         """None where there is no socket to be had; the caller then polls."""
         if not self._has_socket:
             return None
-        address = self._address.copy_with(
-            scheme="wss" if self._address.scheme == "https" else "ws",
-            path=self._address.path.rstrip("/") + "/ws",
+        address = self._url.copy_with(
+            scheme="wss" if self._url.scheme == "https" else "ws",
+            path=self._url.path.rstrip("/") + "/ws",
             params={"clientId": client_id},
         )
         try:
-            return await connect(
+            return await _SocketOpener(
                 str(address),
+                additional_headers=self.address.headers,
                 proxy=None if self._nearby else True,
                 compression=None,
                 max_size=LARGEST_SOCKET_MESSAGE,
@@ -188,7 +178,7 @@ class Connection:
     def _status_error(self, path: str, status: int) -> ComfyUIError:
         if status in GATEWAY_STATUSES:
             return Unreachable(_DOWN.format(url=self.url))
-        text = {401: _FORBIDDEN, 403: _FORBIDDEN, 413: _TOO_LARGE}.get(status, _STATUS)
+        text = _TOO_LARGE if status == 413 else _STATUS
         return BadAnswer(text.format(url=self.url, path=path, status=status))
 
 

@@ -24,6 +24,14 @@ class BadAnswer(ComfyUIError):
     """Something answered, but not as ComfyUI does."""
 
 
+class Denied(BadAnswer):
+    """The server wants a login that it was not given, or sends us elsewhere."""
+
+
+class UnknownUser(ComfyUIError):
+    """ComfyUI runs with --multi-user, and it is not known whose workflows are meant."""
+
+
 class JobLost(ComfyUIError):
     """The job is in neither the server's queue nor its history."""
 

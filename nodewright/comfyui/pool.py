@@ -10,13 +10,15 @@ from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Hashable, 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from nodewright.comfyui.address import Address
 from nodewright.comfyui.client import ComfyUI
 from nodewright.comfyui.discovery import find_server
-from nodewright.comfyui.errors import BadAnswer, JobLost, Unreachable
+from nodewright.comfyui.errors import BadAnswer, Denied, JobLost, Unreachable
 from nodewright.comfyui.events import Executing, Finished, Queued, RunEvent
 from nodewright.comfyui.jobs import Job
 from nodewright.errors import ComfyUIError
 from nodewright.home import config_table
+from nodewright.text import Text
 
 #: Jobs kept on each server, so that it never waits for us.
 AHEAD = 3
@@ -25,6 +27,9 @@ PATIENCE_SECONDS = 10.0
 _PROBE_SECONDS = 1.0
 # A job that was running when its server fell may be the cause. One that only waited behind it is not.
 _STRIKES_RUNNING, _STRIKES_WAITING, _MOST_STRIKES = 4, 1, 8
+
+_ABSENT = Text("{url} does not answer, and is left out.", "{url} 没有响应，已跳过。")
+_DENIED = Text("{why} It is left out.", "{why}已跳过该服务器。")
 
 
 def further_urls() -> list[str]:
@@ -36,8 +41,8 @@ def further_urls() -> list[str]:
 
 class Reached(NamedTuple):
     servers: list[ComfyUI]
-    #: The addresses that did not answer, without any password.
-    absent: list[str]
+    #: Why each of the others is left out.
+    absent: list[Text]
 
 
 @contextlib.asynccontextmanager
@@ -45,12 +50,19 @@ async def reach(urls: Sequence[str], *, first: ComfyUI | None = None) -> AsyncIt
     """A client for each server that answers, once. `first` is the caller's own, and stays open."""
     async with contextlib.AsyncExitStack() as stack:
         servers, absent = {first.url: first} if first else {}, []
-        for url, found in zip(urls, await asyncio.gather(*map(find_server, urls)), strict=True):
-            if found:
+        for found in await asyncio.gather(*map(_find, urls)):
+            if isinstance(found, ComfyUI):
                 servers.setdefault(found.url, await stack.enter_async_context(found))
             else:
-                absent.append(url.rpartition("@")[2])
+                absent.append(found)
         yield Reached(list(servers.values()), absent)
+
+
+async def _find(url: str) -> ComfyUI | Text:
+    try:
+        return await find_server(url) or _ABSENT.format(url=str(Address.parse(url)))
+    except Denied as error:
+        return _DENIED.format(why=error.text)
 
 
 @dataclass(eq=False)

@@ -55,7 +55,7 @@ def read_stats(reply: Any) -> SystemStats:
 
 
 def read_catalog(reply: Any) -> dict[str, Any]:
-    if not any("input" in expect(dict, node) for node in reply.values()):
+    if not any(isinstance(node, dict) and "input" in node for node in reply.values()):
         raise ValueError("no node classes")
     return dict(reply)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import httpx
 
-from nodewright.comfyui.connection import HIGHEST_PORT
+from nodewright.comfyui.address import HIGHEST_PORT
 from nodewright.installing.items import InstallError
 from nodewright.text import Text
 
@@ -17,6 +17,7 @@ _HUBS = (
     "huggingface.co",
     "hf.co",
     "civitai.com",
+    "civitai.red",
     "r2.cloudflarestorage.com",
     "github.com",
     "githubusercontent.com",

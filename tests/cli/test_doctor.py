@@ -51,3 +51,10 @@ def test_each_different_model_is_tried_once(doctor, model, monkeypatch):
 
 def test_a_wrong_setting_is_named(doctor):
     assert "Use: temperature." in doctor("[model]\ntemprature = 1")[1]["model"]
+
+
+def test_a_login_and_a_user_are_asked_for_by_name(doctor, comfyui):
+    comfyui.login, comfyui.users = "Bearer s3cret", {"a": "Ann", "b": "Bob"}
+    assert "asks for a login" in doctor()[1]["comfyui"]
+    assert "several users: Ann, Bob" in doctor("[comfyui]\ntoken = 's3cret'")[1]["comfyui"]
+    assert doctor("[comfyui]\ntoken = 's3cret'\nuser = 'Bob'")[0] == 0

@@ -50,6 +50,11 @@ async def test_a_known_status_gets_its_own_advice(standin, client, status, advic
         await client.upload_image("a.png", b"a")
 
 
+async def test_a_malformed_first_entry_does_not_cost_the_catalog(standin, client):
+    standin.object_info = {"Odd": None, **standin.object_info}
+    assert "KSampler" in await client.object_info()
+
+
 async def test_a_new_server_has_nothing_yet(client):
     assert (await client.last_job(), await client.saved_workflows()) == (None, [])
 

@@ -38,6 +38,7 @@ class Routes:
             "/history": self.history,
             "/history/{id}": self.history,
             "/view": self.view,
+            "/users": self.users,
             "/userdata": self.list_userdata,
             "/userdata/{file}": self.read_userdata,
             "/models/{folder}": self.models,
@@ -65,10 +66,16 @@ class Routes:
         if request.content_type == "application/json":
             await request.read()  # Kept, so that a delayed request counts even if its sender has left.
         self.knobs.requests.append((request.method, path))
+        self.knobs.headers.append(request.headers)
+        if self.knobs.login and request.headers.get("Authorization") != self.knobs.login:
+            raise web.HTTPUnauthorized
+        users, user = self.knobs.users, request.headers.get("comfy-user")
+        if path.startswith("/userdata") and users is not None and user not in users:
+            raise web.HTTPInternalServerError
         if delay := _for_path(self.knobs.delays, path):
             await asyncio.sleep(delay)
         if canned := _for_path(self.knobs.answers, path):
-            return web.Response(status=canned[0], body=canned[1])
+            return web.Response(status=canned[0], body=canned[1], headers=dict(*canned[2:]))
         return await handler(request)
 
     async def socket(self, request):
@@ -189,6 +196,10 @@ class Routes:
         self.knobs.files["input", "", name] = content
         self.knobs.add_file("input", name)
         return answer({"name": name, "subfolder": "", "type": "input"})
+
+    async def users(self, _):
+        users = self.knobs.users
+        return answer({"storage": "server"} | ({"migrated": True} if users is None else {"users": users}))
 
     async def list_userdata(self, request):
         folder = request.query["dir"] + "/"

@@ -24,13 +24,15 @@ class StandIn:
         step_seconds  how long each sampler step takes
         hold          while true, a sampler waits after its first step; it can still be interrupted
         delays        {"/prompt": 2.0}: seconds before answering the paths that start so ("/" for all)
-        answers       {"/ws": (404, b"")}: the status and body to give there instead
+        answers       {"/ws": (404, b"")}: the status, body and maybe headers to give there instead
+        login         the Authorization header without which every route answers 401
+        users         {id: name}, as with --multi-user; user data then needs a known `comfy-user` header
         fail_when     function(prompt) -> Fault | None; see also `fail_next`
         painter       function(prompt, output node id, batch index) -> PIL image
         shows         {"SaveVideo": {...}}: what an output class reports instead of a PNG
         object_info, replacements, devices, argv, root: what the server says of itself
 
-    For assertions: `posted` (bodies of /prompt), `requests` ((method, path) pairs), `files`
+    For assertions: `posted` (bodies of /prompt), `requests` ((method, path) pairs), `headers`, `files`
     ((type, subfolder, name) -> bytes), `workflows`, `history` and `queued`."""
 
     def __init__(self, object_info=None, *, version="0.29.0", prefix="", step_seconds=0.0):
@@ -41,6 +43,7 @@ class StandIn:
         self.fail_when, self.painter = lambda prompt: None, paint
         self.devices = [{"name": "cuda:0", "type": "cuda", "vram_total": 12 * 2**30, "vram_free": 11 * 2**30}]
         self.argv, self.root = ["main.py"], "/comfy"
+        self.login, self.users, self.headers = None, None, []
         self.posted, self.requests, self.log_entries = [], [], []
         self.files, self.userdata, self.sizes, self.metadata = {}, {}, {}, {}
         self._faults, self._port, self._runner = [], 0, None

@@ -1,0 +1,40 @@
+"""With --multi-user, ComfyUI keeps each user's workflows apart, and must be told whose are meant."""
+
+from typing import Any
+
+from nodewright.comfyui.connection import Connection, expect
+from nodewright.comfyui.errors import UnknownUser
+from nodewright.text import Text
+
+_NO_USERS = Text(
+    "ComfyUI runs with --multi-user and has no user yet. Open it in the browser and create one.",
+    "ComfyUI 以 --multi-user 模式运行，但还没有用户。请在浏览器中打开它并创建一个。",
+)
+_WHICH = Text(
+    "ComfyUI has several users: {names}. Give yours in the settings (⚙) or in COMFYUI_USER.",
+    "ComfyUI 有多个用户：{names}。请在设置（⚙）或 COMFYUI_USER 中填写你的用户名。",
+)
+_NOT_A_USER = Text(
+    'ComfyUI has no user "{user}". It has: {names}. Give yours in the settings (⚙) or in COMFYUI_USER.',
+    "ComfyUI 没有名为“{user}”的用户。现有用户：{names}。请在设置（⚙）或 COMFYUI_USER 中填写你的用户名。",
+)
+
+
+async def user_headers(connection: Connection) -> dict[str, str]:
+    """For the routes of user data. Empty where ComfyUI keeps no users apart."""
+    reply: dict[str, Any] = await connection.get("/users", lambda reply: expect(dict, reply), absent={})
+    if not isinstance(listed := reply.get("users"), dict):
+        return {}
+    return {"comfy-user": _chosen({key: str(name) for key, name in listed.items()}, connection.address.user)}
+
+
+def _chosen(users: dict[str, str], wanted: str) -> str:
+    """The id of the user with that id or name, or with none wanted of the only user."""
+    if not users:
+        raise UnknownUser(_NO_USERS)
+    exact = [key for key, name in users.items() if wanted in (key, name)]
+    fitting = exact or [key for key, name in users.items() if wanted.casefold() in ("", name.casefold())]
+    if len(fitting) == 1:
+        return fitting[0]
+    words = _WHICH if fitting else _NOT_A_USER
+    raise UnknownUser(words.format(user=wanted, names=Text.join(users.values())))

@@ -1,0 +1,54 @@
+import pytest
+
+from nodewright.home import home
+from nodewright.substitutes import LOCAL_USER
+from tests.support.chatting import Chat
+from tests.support.workflows import text_to_image
+from ui import settings, welcome
+
+
+@pytest.fixture
+def panel(services, monkeypatch):
+    """Saves the panel with these fields changed, and gives what it then shows."""
+    shown = {}
+
+    async def send(self):
+        shown.update(self.settings())
+
+    monkeypatch.setattr("chainlit.ChatSettings.send", send)
+
+    async def change(**fields):
+        await settings.save_settings(services, LOCAL_USER, "chat", shown | fields)
+        await settings.send_panel(services, LOCAL_USER, "en")
+        return dict(shown)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"comfyui_url": "http://one", "comfyui_token": "s3cret"},
+        {"comfyui_url": "one/?token=s3cret"},
+        {"comfyui_url": "http://ann:s3cret@one"},
+    ],
+)
+async def test_a_secret_is_not_shown_again_and_stays_with_its_server(services, panel, fields):
+    assert "s3cret" not in str(await panel(**fields))
+    shown = await panel(comfyui_user="Ann")
+    assert "s3cret" in services.settings(LOCAL_USER)["comfyui_url"] and shown["comfyui_user"] == "Ann"
+    await panel(comfyui_url=shown["comfyui_url"].replace("one", "two"))
+    assert "s3cret" not in str(services.settings(LOCAL_USER))
+
+
+async def test_the_chat_tells_of_the_login_and_works_once_it_is_given(services, panel, comfyui, chat):
+    comfyui.login = "Bearer s3cret"
+    assert "asks for a login" in await welcome.status(services, LOCAL_USER, "en")
+    assert "asks for a login" in str((await chat.send("run it", text_to_image())).parts)
+    await panel(comfyui_token="s3cret")
+    owner = Chat(services, user=LOCAL_USER, **services.settings(LOCAL_USER))
+    await owner.send("run it", text_to_image())
+    assert len(comfyui.posted) == 1
+    assert "s3cret" not in str([owner.events, comfyui.posted])
+    traces = [path.read_bytes() for path in (home() / "traces").iterdir()]
+    assert traces and not any(b"s3cret" in trace for trace in traces)
