@@ -1,13 +1,16 @@
-"""ComfyUI-Manager 4's HTTP API. Manager does the installing, with ComfyUI's Python and by its own rules."""
+"""What ComfyUI-Manager 3 and 4 share. Manager does the installing, with ComfyUI's Python and by its own rules."""
 
 import asyncio
 import contextlib
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any
 
-from nodewright.comfyui import BadAnswer, ComfyUI, Unreachable
+import httpx
+
+from nodewright.comfyui import Unreachable
 from nodewright.comfyui.connection import Connection, expect
 from nodewright.installing.items import InstallError, ManagerEntry, PackInstall
 from nodewright.secrets import redact
@@ -17,22 +20,11 @@ POLL_SECONDS = 1.0
 TASK_SECONDS = 6 * 3600
 RESTART_SECONDS = 600
 _LOOK_SECONDS = 5
-#: A task is in neither the queue nor the history for a moment when it moves from one to the other.
-_MOST_MISSES = 5
 _LONGEST_CAUSE = 300
-_QUEUE = "/v2/manager/queue"
-_CLIENT = "nodewright"
+CLIENT = "nodewright"
 _DONE = ("success", "skip", "skipped")
-# All that Manager says where its security level forbids a task.
-_FORBIDDEN_RESULTS = ("failed", "Installation blocked by security policy")
 
-_FORBIDDEN = Text(
-    "ComfyUI-Manager's security settings forbid it. In Manager's config.ini, security_level must be normal or "
-    "lower; where ComfyUI listens to other computers, network_mode must be personal_cloud too.",
-    "ComfyUI-Manager 的安全设置禁止此操作。Manager 的 config.ini 中 security_level 须为 normal 或更低；"
-    "如果 ComfyUI 允许其他电脑访问，network_mode 还须为 personal_cloud。",
-)
-_REFUSED = Text(
+REFUSED = Text(
     "ComfyUI-Manager refused it, because of its security_level or network_mode, or because it is not on "
     "Manager's list. ComfyUI's log says which.",
     "ComfyUI-Manager 拒绝了此操作：原因是它的 security_level 或 network_mode 设置，或该项不在它的列表中。详见 ComfyUI 的日志。",
@@ -41,7 +33,7 @@ _FAILED = Text(
     "ComfyUI-Manager could not install it: {cause} (details are in ComfyUI's log).",
     "ComfyUI-Manager 未能安装：{cause}（详情见 ComfyUI 的日志）。",
 )
-_LOST = Text(
+LOST = Text(
     "ComfyUI-Manager gave no result. Look at ComfyUI's log.",
     "ComfyUI-Manager 没有给出结果。请查看 ComfyUI 的日志。",
 )
@@ -55,28 +47,19 @@ _NOT_BACK = Text(
 )
 
 
-class Manager:
-    def __init__(self, connection: Connection, *, has_batches: bool) -> None:
-        self._connection = connection
-        #: With --enable-manager-legacy-ui it serves other routes for the same work.
-        self._has_batches = has_batches
+class Manager(ABC):
+    #: What its routes start with.
+    prefix: str
+    #: What to change where its security level forbids something.
+    forbidden: Text
 
-    @classmethod
-    async def find(cls, server: ComfyUI) -> Self | None:
-        """None where ComfyUI was started without it, or has Manager 3, whose routes differ."""
-        connection = server.connection
-        try:
-            is_legacy = await connection.get(
-                "/v2/manager/is_legacy_manager_ui", lambda reply: expect(bool, reply["is_legacy_manager_ui"])
-            )
-        except BadAnswer:
-            return None
-        return cls(connection, has_batches=is_legacy)
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
     async def known_packs(self) -> dict[str, list[str]]:
         """The node types of each pack, by its registry id or else its repository. Manager reads its own cache."""
         return await self._connection.get(
-            "/v2/customnode/getmappings",
+            f"{self.prefix}/customnode/getmappings",
             lambda reply: {key: expect(list, entry[0]) for key, entry in reply.items()},
             mode="cache",
         )
@@ -94,7 +77,7 @@ class Manager:
             }
 
         mode = "imported" if at_start else "default"
-        return await self._connection.get("/v2/customnode/installed", names, mode=mode)
+        return await self._connection.get(f"{self.prefix}/customnode/installed", names, mode=mode)
 
     async def install_pack(self, pack: PackInstall) -> None:
         version = "latest" if pack.is_registered else "unknown"
@@ -116,11 +99,11 @@ class Manager:
             raise InstallError(_HAS_JOBS)
         # It replaces its process without answering.
         with contextlib.suppress(Unreachable):
-            await self._post("/v2/manager/reboot", {})
+            await self._command("reboot")
         try:
             async with asyncio.timeout(RESTART_SECONDS):
                 while True:
-                    await asyncio.sleep(POLL_SECONDS)
+                    await self._pause()
                     with contextlib.suppress(Unreachable):
                         await self._connection.request("GET", "/system_stats", limit=_LOOK_SECONDS)
                         return
@@ -129,57 +112,29 @@ class Manager:
 
     async def _carry_out(self, kind: str, what: Mapping[str, Any]) -> None:
         """Manager cannot cancel one task, so one that it has been given goes on even if this is cancelled."""
-        task = f"{_CLIENT}-{uuid.uuid4().hex}"
-        if self._has_batches:
-            batch = {"batch_id": task, kind.replace("-", "_"): [{"id": task, **what, "ui_id": task}]}
-            if self._connection.read(
-                await self._post(f"{_QUEUE}/batch", batch), lambda reply: reply["failed"]
-            ):
-                raise InstallError(_REFUSED)
-        else:
-            await self._post(
-                f"{_QUEUE}/task", {"ui_id": task, "client_id": _CLIENT, "kind": kind, "params": what}
-            )
+        task = f"{CLIENT}-{uuid.uuid4().hex}"
         try:
             async with asyncio.timeout(TASK_SECONDS):
-                result = await self._wait_for(task)
+                result = await self._run(task, kind, what)
         except TimeoutError as error:
-            raise InstallError(_LOST) from error
-        if result in _FORBIDDEN_RESULTS:
-            raise InstallError(_FORBIDDEN)
+            raise InstallError(LOST) from error
         if result not in _DONE:
             raise InstallError(_FAILED.format(cause=redact(" ".join(result.split()))[:_LONGEST_CAUSE]))
 
-    async def _wait_for(self, task: str) -> str:
-        misses = 0
-        while (result := await self._result(task)) is None:
-            waiting, is_working = await self._connection.get(
-                f"{_QUEUE}/status", lambda reply: (reply["total_count"], reply["is_processing"])
-            )
-            # Asked each time, because a worker that is just ending ignores the request to start.
-            if waiting and not is_working:
-                await self._post(f"{_QUEUE}/start", {})
-            misses = 0 if waiting or is_working else misses + 1
-            if misses > _MOST_MISSES:
-                raise InstallError(_LOST)
-            await asyncio.sleep(POLL_SECONDS)
-        return result
+    @abstractmethod
+    async def _run(self, task: str, kind: str, what: Mapping[str, Any]) -> str:
+        """Queue the task, and wait for Manager's word on it."""
 
-    async def _result(self, task: str) -> str | None:
-        query = {"id" if self._has_batches else "ui_id": task}
-        response = await self._connection.request("GET", f"{_QUEUE}/history", params=query, allow=(400,))
-        if not response.is_success:
-            return None
-        if self._has_batches:
-            return self._connection.read(
-                response, lambda reply: str((reply["nodepack_result"] | reply["model_result"])[task])
-            )
-        return self._connection.read(
-            response, lambda r: str(r["history"]["result"]) if r["history"] else None
-        )
+    async def _command(self, name: str) -> None:
+        await self._post(f"{self.prefix}/manager/{name}", {})
 
-    async def _post(self, path: str, body: object) -> Any:
-        response = await self._connection.post(path, body, allow=(403,))
-        if not response.is_success:
-            raise InstallError(_FORBIDDEN)
+    async def _pause(self) -> None:
+        await asyncio.sleep(POLL_SECONDS)
+
+    async def _post(self, path: str, body: object) -> httpx.Response:
+        return self._permitted(await self._connection.post(path, body, allow=(403,)))
+
+    def _permitted(self, response: httpx.Response) -> httpx.Response:
+        if response.status_code == 403:
+            raise InstallError(self.forbidden)
         return response

@@ -6,6 +6,8 @@ from typing import Self
 from nodewright.comfyui import BadAnswer, ComfyUI
 from nodewright.installing import places
 from nodewright.installing.manager import Manager
+from nodewright.installing.manager3 import Manager3
+from nodewright.installing.manager4 import Manager4
 from nodewright.installing.settings import Settings
 from nodewright.survey import is_local
 
@@ -34,7 +36,7 @@ class Site:
             url=server.url,
             folders=folders,
             is_here=is_local(server) and not settings.remote and places.are_here(folders),
-            manager=await Manager.find(server),
+            manager=await Manager4.find(server.connection) or await Manager3.find(server.connection),
             is_windows=stats.os in ("nt", "win32"),
             is_portable=stats.embedded_python,
         )
