@@ -98,7 +98,10 @@ class Knowledge:
             if self._prepared != (catalog, self.shelf.stamp("catalog"), fetch):
                 collector = Collector(self.settings, self.shelf)
                 collector.local(catalog)
-                collector.manager(fetch=fetch)
+                if fetch:
+                    collector.manager_for_turn()
+                else:
+                    collector.manager(fetch=False)
                 self._prepared = catalog, self.shelf.stamp("catalog"), fetch
 
     def search(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -81,8 +82,16 @@ class Collector:
 
     def fetch_manager(self, *, now: bool = False) -> None:
         may_fetch = self._settings.downloads and not self._settings.manager_folder
-        if may_fetch and (now or manager_download.is_due(self._manager_folder)):
-            self._run("manager", lambda: manager_download.download_lists(self._manager_folder))
+        folder, url = self._manager_folder, self._settings.manager_url
+        if may_fetch and (now or manager_download.is_due(folder)):
+            self._run("manager", lambda: manager_download.download_lists(folder, url))
+
+    def manager_for_turn(self) -> None:
+        """Someone is waiting, so lists that are there serve as they are, and newer ones are fetched aside."""
+        has_lists = manager_download.has_lists(self._manager_folder)
+        self.manager(fetch=not has_lists)
+        if has_lists:
+            threading.Thread(target=self.fetch_manager, name="manager-lists", daemon=True).start()
 
     @property
     def _manager_folder(self) -> Path:

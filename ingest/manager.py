@@ -1,6 +1,7 @@
 """ComfyUI-Manager's lists of packs, their nodes and stars, and of models."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ MIN_STARS_FOR_NODES = 150
 NAME_ONLY_WEIGHT = 0.5
 MAX_NODE_NAMES = 150
 
+# Anyone may add to the lists, and a malformed entry must cost only itself.
+_MALFORMED = (AttributeError, LookupError, TypeError)
 _DEFAULT_FOLDERS = {
     "checkpoint": "checkpoints",
     "clip": "text_encoders",
@@ -44,25 +47,27 @@ def _packs(folder: Path) -> Iterator[Record]:
     provided = read_json(folder / "extension-node-map.json")
     statistics = read_json(folder / "github-stats.json")
     for entry in read_json(folder / "custom-node-list.json")["custom_nodes"]:
-        if not (url := web_address(entry.get("reference"))):
-            continue
-        addresses = [url, *entry.get("files", ())]
-        nodes = tuple(dict.fromkeys(name for at in addresses for name in provided.get(at, [[]])[0]))
-        name = url.rstrip("/").rpartition("/")[2].removesuffix(".git")
-        if name.lower() == "comfyui":
-            continue
-        yield Record(
-            "packs",
-            name,
-            title=Text.same(plain(entry.get("title"))),
-            summary=Text.same(plain(entry.get("description"))),
-            keywords=lines(entry.get("id"), *phrases(entry.get("tags"))),
-            details=lines(entry.get("author"), *map(plain, nodes[:MAX_NODE_NAMES])),
-            url=url,
-            stars=count(statistics.get(url, {}).get("stars")),
-            nodes=nodes,
-            node_pattern=entry.get("nodename_pattern", ""),
-        )
+        with suppress(*_MALFORMED):
+            if (pack := _pack(entry, provided, statistics)).url and pack.id.lower() != "comfyui":
+                yield pack
+
+
+def _pack(entry: Mapping[str, Any], provided: Mapping[str, Any], statistics: Mapping[str, Any]) -> Record:
+    url = web_address(entry.get("reference"))
+    addresses = [url, *entry.get("files", ())]
+    nodes = tuple(dict.fromkeys(str(name) for at in addresses for name in provided.get(at, [[]])[0]))
+    return Record(
+        "packs",
+        url.rstrip("/").rpartition("/")[2].removesuffix(".git"),
+        title=Text.same(plain(entry.get("title"))),
+        summary=Text.same(plain(entry.get("description"))),
+        keywords=lines(entry.get("id"), *phrases(entry.get("tags"))),
+        details=lines(entry.get("author"), *map(plain, nodes[:MAX_NODE_NAMES])),
+        url=url,
+        stars=count(statistics.get(url, {}).get("stars")),
+        nodes=nodes,
+        node_pattern=str(entry.get("nodename_pattern") or ""),
+    )
 
 
 def _nodes(packs: list[Record]) -> Iterator[Record]:
@@ -72,9 +77,13 @@ def _nodes(packs: list[Record]) -> Iterator[Record]:
 
 
 def _models(entries: list[Mapping[str, Any]]) -> Iterator[Record]:
-    files = [entry for entry in entries if is_model_name(entry.get("filename"))]
+    files = [entry for entry in entries if isinstance(entry, dict) and is_model_name(entry.get("filename"))]
     for entry in files:
-        name, folder, kind = entry["filename"], entry.get("save_path", "default"), plain(entry.get("type"))
+        name, folder, kind = (
+            entry["filename"],
+            str(entry.get("save_path", "default")),
+            plain(entry.get("type")),
+        )
         if folder == "default":
             folder = _DEFAULT_FOLDERS.get(kind.lower(), kind.lower())
         record = model_record(name, folder, base=plain(entry.get("base")))

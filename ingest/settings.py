@@ -9,6 +9,10 @@ from nodewright.errors import InputError
 from nodewright.home import config_table, home
 from nodewright.text import Text
 
+MANAGER_URL = "https://raw.githubusercontent.com/Comfy-Org/ComfyUI-Manager/main"
+REGISTRY_URL = "https://api.comfy.org"
+
+_OFF = ("off", "false", "no", "0")
 _WRONG_TYPE = Text(
     "The setting {name} under [knowledge] must be {expected}.",
     "[knowledge] 下的设置 {name} 必须是{expected}。",
@@ -23,10 +27,14 @@ class Settings:
     folder: Path
     workflow_folders: tuple[Path, ...] = ()
     note_folders: tuple[Path, ...] = ()
-    #: Whether Manager's lists and the embedding model may be fetched.
+    #: Whether Manager's lists, the Registry's schemas and the embedding model may be fetched.
     downloads: bool = True
     #: A folder with Manager's lists, used in place of fetching them.
     manager_folder: str = ""
+    #: Where Manager's current lists are. Empty: only those in its wheel are used.
+    manager_url: str = ""
+    #: The Comfy Registry's API. Empty: it is not used.
+    registry_url: str = ""
     #: A model hub's repository or a folder; with `embedding_url`, the endpoint's name for the model.
     embedding_model: str = ""
     embedding_url: str = ""
@@ -48,8 +56,10 @@ class Settings:
             folder=home() / "knowledge",
             workflow_folders=(home() / "workflows", *_folders(table, "workflow_folders")),
             note_folders=(home() / "notes", *_folders(table, "note_folders")),
-            downloads=_text(table, "downloads").lower() not in ("off", "false", "no", "0"),
+            downloads=_text(table, "downloads").lower() not in _OFF,
             manager_folder=_text(table, "manager_folder"),
+            manager_url=_address(table, "manager_url", MANAGER_URL),
+            registry_url=_address(table, "registry_url", REGISTRY_URL),
             embedding_model=_text(table, "embedding_model"),
             embedding_url=_text(table, "embedding_url"),
             embedding_key=_text(table, "embedding_key"),
@@ -62,6 +72,11 @@ def _text(table: dict[str, Any], name: str) -> str:
     if not isinstance(value, str | bool):
         raise InputError(_WRONG_TYPE.format(name=name, expected=_A_TEXT))
     return str(value).strip()
+
+
+def _address(table: dict[str, Any], name: str, usual: str) -> str:
+    value = _text(table, name) or usual
+    return "" if value.lower() in _OFF else value.rstrip("/")
 
 
 def _folders(table: dict[str, Any], name: str) -> list[Path]:

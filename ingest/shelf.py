@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -85,6 +86,11 @@ class Shelf:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+
+
+def age(path: Path) -> float:
+    """Seconds since the file was written; endless if it is absent."""
+    return time.time() - path.stat().st_mtime if path.is_file() else float("inf")
 
 
 def files_stamp(paths: Iterable[Path]) -> str:

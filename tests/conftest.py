@@ -21,7 +21,8 @@ def isolated_user(tmp_path, monkeypatch):
     monkeypatch.setenv("NODEWRIGHT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NODEWRIGHT_LANGUAGE", "en")
     monkeypatch.setenv("COMFYUI_URL", "off")
-    monkeypatch.setenv("NODEWRIGHT_DOWNLOADS", "off")
+    for name in ("DOWNLOADS", "MANAGER_URL", "REGISTRY_URL"):
+        monkeypatch.setenv(f"NODEWRIGHT_{name}", "off")
 
 
 @pytest.fixture
@@ -38,6 +39,19 @@ def model(monkeypatch):
     with ScriptedModel() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("NODEWRIGHT_MODEL", "qwen3:8b")
+        yield server
+
+
+@pytest.fixture
+def registry(monkeypatch):
+    """A stand-in Comfy Registry, which the product may ask."""
+    from tests.support.registry import StandInRegistry
+
+    with StandInRegistry() as server:
+        monkeypatch.setenv("NODEWRIGHT_REGISTRY_URL", f"http://{server.host}")
+        monkeypatch.setenv("NODEWRIGHT_DOWNLOADS", "on")
+        monkeypatch.setenv("NODEWRIGHT_INGEST", "off")
+        monkeypatch.setattr("ingest.registry.PATIENCE_SECONDS", 60)
         yield server
 
 

@@ -19,7 +19,6 @@ from nodewright.recipes.creating import (
 )
 from nodewright.recipes.phrases import Locking, read_request
 from nodewright.rules.engine import find_errors
-from nodewright.rules.wording import catalog_caveat
 from nodewright.semantics import family_of_workflow
 from nodewright.text import SPACE, Text
 from tools.attachments import attached, upload
@@ -81,9 +80,7 @@ async def create_workflow(bench: Workbench, description: str, prompt: str = "") 
         await bench.adopt(composed.workflow.document, _NAME)
         # Its card says all that a report would.
         bench.wants_report = False
-    words = Text.join(
-        filter(None, [_OFFER, _CURRENT if is_first else KEPT, catalog_caveat(bench.catalog)]), SPACE
-    )
+    words = Text.join(filter(None, [_OFFER, _CURRENT if is_first else KEPT, bench.caveat]), SPACE)
     return show(bench, words, [card, *map(workflow_card, recalled[:OFFERED])])
 
 

@@ -13,7 +13,6 @@ from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import repair
-from nodewright.rules.wording import catalog_caveat
 from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, tool
 from tools.cards import PAID, Badge, Card, Row, Section, file_size
@@ -111,7 +110,7 @@ async def offer_workflows(bench: Workbench, words: str) -> Reply:
         bench.wants_report = False
     outcome = _MADE_CURRENT.format(title=found[0].hit.title) if is_first else KEPT
     cards = [workflow_card(each, is_current=is_first and each is found[0]) for each in found]
-    return show(bench, Text.join(filter(None, [_BEST, outcome, catalog_caveat(bench.catalog)]), SPACE), cards)
+    return show(bench, Text.join(filter(None, [_BEST, outcome, bench.caveat]), SPACE), cards)
 
 
 def workflow_card(recalled: Recalled, *, is_current: bool = False) -> Card:

@@ -8,7 +8,6 @@ from indexes.knowledge import Knowledge
 from nodewright.families import Family, family_of_name
 from nodewright.graph.files import base_name, is_model_name
 from nodewright.recipes.loras import AddLora
-from nodewright.rules.wording import catalog_caveat
 from nodewright.semantics import family_of_workflow
 from nodewright.text import SPACE, Text
 from tools.base import Choice, Reply, tool
@@ -109,7 +108,7 @@ async def _recommend(bench: Workbench, knowledge: Knowledge, kind: Thing, query:
         _FIRST_OF_MANY if hits[limit:] else None,
         _ONLY_INSTALLED if own and (query or not hits) else None,
         None if own or knowledge.shelf.stamp("manager") or (hits and kind != "packs") else _NO_LISTS,
-        catalog_caveat(bench.catalog),
+        bench.caveat,
     ]
     said = Text.join(filter(None, words), SPACE)
     cards = [hit_card(bench, hit, _choices(bench, hit)) for hit in hits[:limit]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Self, TypedDict
 
 from indexes.lookups import with_sources
+from ingest.registry import missing_schemas
 from nodewright.comfyui import ComfyUI, Unreachable
 from nodewright.errors import ComfyUIError, EditError
 from nodewright.graph.catalog import Catalog
@@ -15,10 +16,11 @@ from nodewright.install_facts import InstallFacts
 from nodewright.recipes.locks import Lock, guard
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import find_problems
+from nodewright.rules.wording import catalog_caveat
 from nodewright.store import Snapshot
 from nodewright.substitutes import KIND
 from nodewright.survey import survey
-from nodewright.text import Language, Text
+from nodewright.text import SPACE, Language, Text
 from tools.base import Choice, ToolError
 from tools.events import Event, Part, Say
 from tools.ledger import Ledger
@@ -126,7 +128,7 @@ class Workbench:
     async def server(self) -> ComfyUI:
         server = await self.connection.server()
         if server is None:
-            raise Unreachable(NO_SERVER)
+            raise self.connection.denied or Unreachable(NO_SERVER)
         return server
 
     async def refresh_catalog(self) -> None:
@@ -150,8 +152,19 @@ class Workbench:
                 except ComfyUIError:
                     facts = InstallFacts()
             facts = with_sources(facts, lambda: self.services.knowledge.lookups())
+            if self.has_workflow and not self.connection.fixed_catalog:
+                facts = replace(facts, schemas=await missing_schemas(self.workflow.graph, self._repositories))
             self._install = replace(facts, substitutes=await asyncio.to_thread(self.preferences.recall, KIND))
         return self._install
+
+    def _repositories(self, node_type: str) -> list[str]:
+        return [pack.url for pack in self.services.knowledge.lookups().packs_for(node_type) if pack.url]
+
+    @property
+    def caveat(self) -> Text | None:
+        """What could not be checked for want of a ComfyUI and, if one refused us, why."""
+        unchecked, denied = catalog_caveat(self.catalog), self.connection.denied
+        return Text.join([unchecked, denied.text], SPACE) if unchecked and denied else unchecked
 
     @property
     def symptoms(self) -> Symptoms | None:

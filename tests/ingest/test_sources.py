@@ -1,5 +1,4 @@
 import json
-import zipfile
 
 import pytest
 
@@ -15,7 +14,7 @@ from ingest.workflows import contents
 from nodewright.errors import InputError
 from nodewright.home import home
 from nodewright.text import Text
-from tests.support.knowledge import manager_lists, write_json
+from tests.support.knowledge import write_json
 
 
 def test_the_data_packages_are_read():
@@ -84,20 +83,6 @@ def test_a_tag_of_every_training_picture_is_a_trigger_word():
     }
     assert described("a.safetensors", "loras", notes).trigger_words == ("mychar",)
     assert described("a.safetensors", "loras", {"ss_tag_frequency": "[1"}).trigger_words == ()
-
-
-def test_managers_lists_come_out_of_its_wheel_through_pip(tmp_path, monkeypatch):
-    with zipfile.ZipFile(tmp_path / "comfyui_manager-1.0-py3-none-any.whl", "w") as wheel:
-        about = "Metadata-Version: 2.1\nName: comfyui-manager\nVersion: 1.0\nRequires-Dist: not-wanted\n"
-        wheel.writestr("comfyui_manager-1.0.dist-info/METADATA", about)
-        wheel.writestr("comfyui_manager-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\n")
-        for name, content in manager_lists().items():
-            wheel.writestr(f"comfyui_manager/{name}", json.dumps(content))
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    folder = tmp_path / "lists"
-    monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
-    manager_download.download_lists(folder)
-    assert manager_download.has_lists(folder)
 
 
 def test_a_failed_download_is_not_tried_again_at_once(tmp_path, monkeypatch):
