@@ -1,6 +1,6 @@
 """Opens workflows in ComfyUI's real editor, and compares what it would queue with our flat graph.
 
-python -m benchmarks.editor_agreement URL FOLDER... [--edits N] [--from-api] [--reopen] [--sample N]
+python -m benchmarks.editor_agreement URL FOLDER... [--edits N] [--from-api] [--reopen] [--saved-by URL]
 
 Nothing is queued or saved: the page may only read from that server, and may reach no other."""
 
@@ -33,7 +33,7 @@ BROWSER_FILLED = {"IMAGECOMPARE", "LOAD_3D", "PAINTER", "WEBCAM", "AUDIO_RECORD"
 
 # Queues as the Run button does, because extensions hook into that, and catches the prompt on its way out.
 # Wildcards and dates are left as written.
-EXPORT = """async ([workflow, reopen]) => {
+EXPORT = """async ([workflow, reopen, save]) => {
   const { app } = window
   const work = async () => {
     app.canvas.pause_rendering = true
@@ -47,6 +47,7 @@ EXPORT = """async ([workflow, reopen]) => {
     if (failure) throw failure
     if (reopen) await app.loadGraphData(app.rootGraph.serialize(), true, false, null, { skipAssetScans: true })
     await new Promise((resolve) => setTimeout(resolve, 150))
+    if (save) return JSON.stringify(app.rootGraph.serialize())
     for (const graph of [app.rootGraph, ...app.rootGraph.subgraphs.values()])
       for (const node of graph.nodes) {
         node.updateArea()  // Drawing would do this, and it decides which group a node is in.
@@ -71,15 +72,14 @@ class Editor:
         self._playwright, self._url, self._browser, self._cache = playwright, url, browser, cache
         cache.mkdir(parents=True, exist_ok=True)
 
-    def export(self, document: dict[str, Any], *, reopen: bool = False) -> dict[str, Any]:
+    def export(self, document: dict[str, Any], *, reopen: bool = False, save: bool = False) -> dict[str, Any]:
+        """What it would queue or, with `save`, the file that it would save."""
         text = json.dumps(document)
-        path = (
-            self._cache
-            / f"{hashlib.sha256((self._url + text + '+' * reopen).encode()).hexdigest()[:24]}.json"
-        )
+        digest = hashlib.sha256((self._url + text + "+" * reopen + "=" * save).encode()).hexdigest()
+        path = self._cache / f"{digest[:24]}.json"
         if not path.exists():
             try:
-                path.write_text(self._page.evaluate(EXPORT, [text, reopen]), encoding="utf-8")
+                path.write_text(self._page.evaluate(EXPORT, [text, reopen, save]), encoding="utf-8")
             except BrowserError:
                 self.close()  # What a failed load leaves behind is unknown.
                 raise
@@ -185,6 +185,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--edits", type=int, default=0, help="make this many random changes first")
     parser.add_argument("--from-api", action="store_true", help="go through the API format and back first")
     parser.add_argument("--reopen", action="store_true", help="have the editor save it and open it again")
+    parser.add_argument("--saved-by", metavar="URL", help="start from each file as this editor saves it")
     parser.add_argument("--sample", type=int, help="take only this many of the files")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--browser", default="/usr/bin/chromium")
@@ -195,14 +196,23 @@ def read_options() -> argparse.Namespace:
 def main(options: argparse.Namespace) -> None:
     url = options.url.rstrip("/")
     catalog = Catalog(httpx.get(f"{url}/object_info", timeout=120, trust_env=False).json())
-    files = [f for path in options.paths for f in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
+    files = [f for path in options.paths for f in (sorted(path.rglob("*.json")) if path.is_dir() else [path])]
     files = random.Random(options.seed).sample(files, min(options.sample or len(files), len(files)))
     agreed = refused = 0
     with sync_playwright() as playwright:
         editor = Editor(playwright, url, browser=options.browser, cache=options.cache)
+        other = (options.saved_by or url).rstrip("/")
+        saver = (
+            editor
+            if other == url
+            else Editor(playwright, other, browser=options.browser, cache=options.cache)
+        )
         for file in files:
             try:
-                workflow = Workflow(json.loads(file.read_text(encoding="utf-8-sig")), catalog)
+                document = json.loads(file.read_text(encoding="utf-8-sig"))
+                workflow = Workflow(
+                    saver.export(document, save=True) if options.saved_by else document, catalog
+                )
                 found = compare(editor, workflow, options, options.seed + file.name)
             except NodewrightError as error:
                 found = [f"we refuse it: {error}"]
@@ -214,6 +224,7 @@ def main(options: argparse.Namespace) -> None:
             if found:
                 print(f"{file}: {len(found)}", *found[:SHOWN_DIFFERENCES], sep="\n    ", flush=True)
         editor.close()
+        saver.close()
     print(f"{agreed} of {len(files) - refused} agree; the editor fails on {refused} more")
 
 

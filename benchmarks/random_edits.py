@@ -14,7 +14,7 @@ from nodewright.graph.edits import (
     SetValue,
 )
 from nodewright.graph.specs import ANY, InputSpec
-from nodewright.graph.view import Graph, Link, Node
+from nodewright.graph.view import Control, Graph, Link, Node
 
 Maker = Callable[[Graph, Node, random.Random], list[Edit]]
 
@@ -51,7 +51,8 @@ def _set(graph: Graph, node: Node, dice: random.Random) -> list[Edit]:
     widgets += 3 * [spec for spec in widgets if spec.branches or spec.name in node.origins]
     spec = dice.choice(widgets) if widgets else None
     value = _value(spec, dice) if spec else None
-    return [SetValue(node.id, spec.name, value)] if spec and value is not None else []
+    control: Control | None = "fixed" if spec and spec.has_control else None
+    return [SetValue(node.id, spec.name, value, control)] if spec and value is not None else []
 
 
 def _value(spec: InputSpec, dice: random.Random) -> object:

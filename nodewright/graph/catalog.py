@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from nodewright.errors import InputError
 from nodewright.graph.files import folder_of
-from nodewright.graph.specs import NodeSpec, parse_node
+from nodewright.graph.specs import NodeSpec, every_input, parse_node
 from nodewright.home import home, write_atomically
 from nodewright.text import Text
 
@@ -23,7 +23,6 @@ _NOT_A_CATALOG = Text(
     "This is not a node catalog. It should be ComfyUI's reply to /object_info.",
     "这不是节点目录。它应当是 ComfyUI 对 /object_info 的回复。",
 )
-_BAD_ENTRY = Text("The catalog's entry for {name} is malformed.", "节点目录中 {name} 的条目格式有误。")
 
 
 class Catalog(Mapping[str, NodeSpec]):
@@ -71,7 +70,7 @@ class Catalog(Mapping[str, NodeSpec]):
         """The installed files by ComfyUI's folder name (`checkpoints`, `loras`, `input`, ...)."""
         found: dict[str, dict[str, None]] = {}
         for node in self.values():
-            for spec in (each for listed in node.inputs.values() for each in (listed, *listed.row)):
+            for spec in every_input(node.inputs.values()):
                 if spec.options and (folder := folder_of(node.name, spec)):
                     names = (name for name in spec.options if isinstance(name, str) and "." in name)
                     found.setdefault(folder, {}).update(dict.fromkeys(names))
@@ -85,11 +84,7 @@ class Catalog(Mapping[str, NodeSpec]):
 
     def __getitem__(self, name: str) -> NodeSpec:
         if name not in self._specs:
-            entry = self.object_info[name]
-            try:
-                self._specs[name] = parse_node(name, entry, self._output_types)
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                raise InputError(_BAD_ENTRY.format(name=name)) from error
+            self._specs[name] = parse_node(name, self.object_info[name], self._output_types)
         return self._specs[name]
 
     def __contains__(self, name: object) -> bool:

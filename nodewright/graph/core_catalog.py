@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
+from nodewright.graph.entries import sound_entry
 from nodewright.graph.files import is_model_name, lists_files
-from nodewright.graph.specs import NodeSpec
+from nodewright.graph.specs import InputSpec, NodeSpec
 
 _NODE_FACTS = (
     *("input", "input_order", "output", "output_name", "output_matchtypes", "output_node"),
-    *("display_name", "category", "python_module", "api_node"),
+    *("display_name", "category", "python_module", "api_node", "fallbackWidgetsValuesNames"),
 )
 _PROSE = ("tooltip", "placeholder", "display_name", "label_on", "label_off")
 # A default longer than this is a sample prompt or program, which is someone's writing.
@@ -20,7 +21,7 @@ _LONGEST_DEFAULT = 60
 
 def core_facts(catalog: Catalog) -> dict[str, Any]:
     core = sorted(name for name, spec in catalog.items() if spec.is_core)
-    return {name: _facts(catalog[name], catalog.object_info[name]) for name in core}
+    return {name: _facts(catalog[name], sound_entry(catalog.object_info[name])) for name in core}
 
 
 def packed(facts: Mapping[str, Any]) -> bytes:
@@ -30,11 +31,17 @@ def packed(facts: Mapping[str, Any]) -> bytes:
 def _facts(spec: NodeSpec, entry: Mapping[str, Any]) -> dict[str, Any]:
     facts = {key: entry[key] for key in _NODE_FACTS if entry.get(key)}
     sections = {name: _without_prose(entry["input"].get(name) or {}) for name in ("required", "optional")}
-    for section in sections.values():
-        for name, declared in section.items():
-            if name in spec.inputs and lists_files(spec.name, spec.inputs[name]):
-                section[name] = _without_files(declared)
+    _clear_files(spec.name, spec.inputs, sections)
     return {**facts, "input": sections}
+
+
+def _clear_files(node_type: str, specs: Mapping[str, InputSpec], sections: Mapping[str, Any]) -> None:
+    for section in sections.values():
+        for name in section.keys() & specs.keys():
+            if lists_files(node_type, specs[name]):
+                section[name] = _without_files(section[name])
+            elif row := specs[name].row:
+                _clear_files(node_type, {each.name: each for each in row}, section[name][1]["template"])
 
 
 def _without_files(declared: list[Any]) -> list[Any]:

@@ -4,15 +4,12 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from nodewright.graph.entries import AUTOGROW, DYNAMIC_COMBO, DYNAMIC_GROUP, MATCH_TYPE, sound_entry
 from nodewright.graph.packs import INPUT_SETTINGS, grown_socket_type
 
 ANY = "*"
 COMBO = "COMBO"
-_DYNAMIC_COMBO = "COMFY_DYNAMICCOMBO_V3"
-_AUTOGROW = "COMFY_AUTOGROW_V3"
-_DYNAMIC_GROUP = "COMFY_DYNAMICGROUP_V3"
 _MOST_ROWS = 100
-_MATCH_TYPE = "COMFY_MATCHTYPE_V3"
 
 # The types that the editor shows as a widget, each with the value it has when no default is given.
 _BLANK_WIDGETS: dict[str, Any] = {
@@ -232,6 +229,13 @@ def row_count(group: InputSpec, names: Iterable[str]) -> int:
     return min(max([int(min(group.minimum or 0, _MOST_ROWS)), 0, *used]), _MOST_ROWS)
 
 
+def every_input(specs: Iterable[InputSpec]) -> Iterator[InputSpec]:
+    """These inputs, with those of all their options, and a group's fields under their bare names."""
+    for spec in specs:
+        yield spec
+        yield from every_input(each for inner in (spec.row, *spec.branches.values()) for each in inner)
+
+
 def inner_inputs(spec: InputSpec, values: Mapping[str, Any]) -> tuple[InputSpec, ...]:
     return branch_of(spec, row_count(spec, values) if spec.row else values.get(spec.name))
 
@@ -254,6 +258,7 @@ def _with_sources(spec: InputSpec, output_types: Container[str]) -> InputSpec:
 
 def parse_node(name: str, entry: Mapping[str, Any], output_types: Container[str] | None = None) -> NodeSpec:
     """`output_types` are those of the whole catalog, which tell sockets from unknown kinds of widget."""
+    entry = sound_entry(entry)
     inputs = [
         replace(spec, config={**spec.config, **more})
         if (more := INPUT_SETTINGS.get((name, spec.name)))
@@ -281,7 +286,7 @@ def _parse_outputs(entry: Mapping[str, Any]) -> Iterator[OutputSpec]:
     matches = dict(enumerate(entry.get("output_matchtypes") or ()))
     for slot, declared in enumerate(entry.get("output") or ()):
         options = tuple(declared) if isinstance(declared, list) else None
-        kind = COMBO if options is not None else ANY if declared == _MATCH_TYPE else str(declared)
+        kind = COMBO if options is not None else ANY if declared == MATCH_TYPE else str(declared)
         name = names.get(slot)
         yield OutputSpec(name if isinstance(name, str) else kind, kind, matches.get(slot), options)
 
@@ -303,15 +308,15 @@ def _parse_input(name: str, declared: Any, *, required: bool) -> Iterator[InputS
         yield InputSpec(name, COMBO, required, config, tuple(kind), plain_list=True)
     elif kind == COMBO:
         yield InputSpec(name, COMBO, required, config, tuple(config.get("options") or ()))
-    elif kind == _DYNAMIC_COMBO:
+    elif kind == DYNAMIC_COMBO:
         branches = {
             option["key"]: tuple(_parse_inputs(option.get("inputs") or {}, order={}, prefix=f"{name}."))
             for option in config.get("options") or ()
         }
         yield InputSpec(name, COMBO, required, config, tuple(branches), branches)
-    elif kind == _AUTOGROW:
+    elif kind == AUTOGROW:
         yield from _parse_growing(name, config.get("template") or {})
-    elif kind == _DYNAMIC_GROUP:
+    elif kind == DYNAMIC_GROUP:
         if row := tuple(_parse_inputs(config.get("template") or {}, order={})):
             yield InputSpec(name, kind, False, config, row=row)
     elif kind not in _DISPLAYS:
@@ -320,7 +325,7 @@ def _parse_input(name: str, declared: Any, *, required: bool) -> Iterator[InputS
 
 
 def _socket_type(kind: Any, config: Mapping[str, Any]) -> tuple[str, str | None]:
-    if kind != _MATCH_TYPE:
+    if kind != MATCH_TYPE:
         return str(kind), None
     template = config.get("template") or {}
     return str(template.get("allowed_types") or ANY), str(template.get("template_id"))

@@ -46,10 +46,10 @@ def read_widgets(node: Raw, spec: NodeSpec | None) -> dict[str, Widget]:
 
 
 def _is_input(widget: Widget) -> bool:
-    """A group's count of rows is saved but not sent. So is a pack's caption: of its own kind, optional, empty."""
+    """A group's count of rows is saved but not sent. So is a pack's caption:  optional, with no default."""
     spec = widget.spec
     if spec and spec.is_unknown_kind and not spec.required and "default" not in spec.config:
-        return widget.value not in ("", None)
+        return widget.value not in ("", None) and "text" not in spec.config
     return not (spec and spec.row)
 
 
