@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from nodewright.graph.files import folder_of, is_model_name, lists_files
-from nodewright.graph.specs import COMBO, InputSpec, parse_node
+from nodewright.graph.specs import ANY, COMBO, InputSpec, parse_node
 
 # What decides whether an input saves values, and how many.
 _LAYOUT = ("forceInput", "defaultInput", "control_after_generate", "widgetType", "optional")
 _UPLOADS = ("image_upload", "video_upload", "audio_upload", "file_upload", "animated_image_upload")
-_KEPT = ("default", "min", "max", "multiline", "folder", "open", *_LAYOUT, *_UPLOADS)
+_KEPT = ("default", "min", "max", "multiline", "folder", "open", "unsure", *_LAYOUT, *_UPLOADS)
+_MATCH_TYPE = "COMFY_MATCHTYPE_V3"
 # A default longer than this is a sample prompt or program, which is someone's writing.
 _LONGEST_DEFAULT = 40
 
@@ -33,6 +35,10 @@ class Form:
     outputs: tuple[tuple[str, str], ...]
     is_output: bool
 
+    @cached_property
+    def key(self) -> str:
+        return repr(self)
+
     def covers(self, old: "Form") -> bool:
         """Whether all that a node saved under the older form means the same under this one."""
         return self.has_layout_of(old) and all(map(_takes_all_of, self.inputs, old.inputs))
@@ -41,19 +47,6 @@ class Form:
         return self.outputs == other.outputs and [i.layout for i in self.inputs] == [
             i.layout for i in other.inputs
         ]
-
-    def with_folders_of(self, other: "Form") -> "Form":
-        """Only the source tells which lists vary with the install, and the folder behind each."""
-        known = {i.name: i.config for i in other.inputs if i.config.get("open")}
-        inputs = (
-            i._replace(
-                config=i.config | {k: known[i.name][k] for k in ("open", "folder") if k in known[i.name]}
-            )
-            if i.type == COMBO and i.name in known
-            else i
-            for i in self.inputs
-        )
-        return replace(self, inputs=tuple(inputs))
 
 
 @dataclass
@@ -66,19 +59,8 @@ class Period:
 def form_of(node_type: str, entry: Mapping[str, Any]) -> Form:
     spec = parse_node(node_type, entry)
     inputs = _inputs(node_type, entry["input"], entry.get("input_order") or {})
-    return Form(tuple(inputs), tuple((output.name, output.type) for output in spec.outputs), spec.is_output)
-
-
-def merged(periods: Iterable[Period]) -> list[Period]:
-    """Takes periods oldest first. Gives them newest first, each with the older ones that it covers folded in."""
-    kept: list[Period] = []
-    for period in reversed(list(periods)):
-        cover = next((newer for newer in kept if newer.form.covers(period.form)), None)
-        if cover is None:
-            kept.append(period)
-        elif days := cover.days + period.days:
-            cover.days = [min(days), max(days)]
-    return kept
+    outputs = tuple((output.name.replace(_MATCH_TYPE, ANY), output.type) for output in spec.outputs)
+    return Form(tuple(inputs), outputs, spec.is_output)
 
 
 def _takes_all_of(new: Input, old: Input) -> bool:
@@ -106,6 +88,11 @@ def _input(node_type: str, name: str, kind: Any, config: dict[str, Any]) -> Inpu
     if isinstance(kind, list | tuple) or kind == COMBO:
         options = tuple(config.get("options") or () if kind == COMBO else kind)
         return Input(name, COMBO, _listed(node_type, InputSpec(name, COMBO, True, kept, options)))
+    if kind == _MATCH_TYPE:
+        return Input(name, ANY, kept)
+    if kept.get("widgetType") == str(kind).partition(",")[0]:
+        # Which further types a widget takes as links does not bear on what it saves.
+        kind = kept.pop("widgetType")
     if kind == "COMFY_DYNAMICCOMBO_V3":
         kept["options"] = [
             {"key": option["key"], "inputs": _nested(node_type, option.get("inputs") or {})}

@@ -7,25 +7,37 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ingest.signatures.forms import Input, Period
+from ingest.signatures.history import History
 
 _HEADER = "# Written by `python -m ingest.signatures`. Do not edit.\n"
 # A list that is longer than this when written gets a table, which all its users share.
 _LONGEST_INLINE = 80
 
 
-def as_toml(
-    classes: Mapping[str, Sequence[Period]],
-    renamed: Mapping[str, str],
-    history: Mapping[str, Mapping[str, Any]],
-) -> str:
+def as_toml(classes: Mapping[str, Sequence[Period]], history: History) -> str:
     lists: dict[str, Any] = {}
     tables = [
-        _table("signatures", name, _class(classes[name], lists) | {"renamed_to": renamed.get(name)})
+        _table(
+            "signatures",
+            name,
+            _class(classes[name], lists) | {"renamed_to": _last_name(name, classes, history)},
+        )
         for name in sorted(classes)
     ]
     tables += [_table("lists", key, {"options": options}) for key, options in sorted(lists.items())]
-    tables += [_table("history", key, rows) for key, rows in history.items() if rows]
+    commits = {day: " ".join(hashes) for day, hashes in sorted(history.commits.items())}
+    tables += [_table("history", "versions", history.versions), _table("history", "commits", commits)]
     return "\n".join([_HEADER, *tables, "# End\n"])
+
+
+def _last_name(name: str, classes: Mapping[str, Sequence[Period]], history: History) -> str | None:
+    """Where a class's renames lead, if it is gone and that is not."""
+    names = [name]
+    while not any(period.is_current for period in classes.get(names[-1], ())):
+        if history.renamed.get(names[-1], name) in names:
+            return None
+        names.append(history.renamed[names[-1]])
+    return names[-1] if names[1:] else None
 
 
 def _class(periods: Sequence[Period], lists: dict[str, Any]) -> dict[str, Any]:
@@ -46,7 +58,7 @@ def _class(periods: Sequence[Period], lists: dict[str, Any]) -> dict[str, Any]:
 
 
 def _input(one: Input, lists: dict[str, Any]) -> list[Any]:
-    config = dict(one.config)
+    config = {key: value for key, value in one.config.items() if key != "unsure"}
     if len(written := _value(config.get("options", []))) > _LONGEST_INLINE:
         key = hashlib.sha256(written.encode()).hexdigest()[:8]
         lists[key], config["options"] = config["options"], key

@@ -1,0 +1,76 @@
+"""Joins what a pack's history shows with what servers replied."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ingest.signatures.forms import Form, Input, Period, form_of
+from ingest.signatures.history import History
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.specs import COMBO
+
+
+def pack_forms(catalog: Catalog, module: str) -> dict[str, Form]:
+    return {
+        name: form_of(name, catalog.object_info[name])
+        for name, spec in catalog.items()
+        if (spec.is_core if module == "core" else spec.module == f"custom_nodes.{module}")
+    }
+
+
+def derive(history: History, replies: Sequence[Mapping[str, Form]]) -> dict[str, list[Period]]:
+    """Each class's signatures, newest first. The last reply, or else the last commit, says what is current."""
+    classes: dict[str, list[Period]] = defaultdict(list)
+    for name, periods in history.periods.items():
+        classes[name] = sorted(periods.values(), key=lambda period: period.days[0])
+    for reply in replies:
+        for name, form in reply.items():
+            _add_reply(classes[name], form, is_current=reply is replies[-1])
+    for name, seen in history.head.items():
+        if seen.form and not replies:
+            history.periods[name][seen.form.key].is_current = True
+    return {name: kept for name, periods in classes.items() if (kept := _merged(_trusted(periods)))}
+
+
+def _add_reply(periods: list[Period], form: Form, *, is_current: bool) -> None:
+    """A server gives the options that the source does not, and the source tells which lists vary by install."""
+    same = [period for period in periods if period.form.has_layout_of(form)]
+    if not same:
+        periods.append(Period(form, [], is_current))
+        return
+    twin = max(same, key=lambda period: period.days[::-1])
+    form = replace(form, inputs=tuple(map(_informed, form.inputs, twin.form.inputs)))
+    place = len(periods) if is_current or not twin.days else periods.index(twin) + 1
+    periods.insert(place, Period(form, twin.days[1:] * 2, is_current))
+
+
+def _informed(replied: Input, read: Input) -> Input:
+    return replied._replace(
+        config=replied.config | {k: read.config[k] for k in ("open", "folder") if k in read.config}
+    )
+
+
+def _trusted(periods: list[Period]) -> list[Period]:
+    """A type that cannot be worked out is taken for a list of options, unless the input was only ever seen as another."""
+    types = defaultdict(set)
+    for one in (one for period in periods for one in period.form.inputs if not one.config.get("unsure")):
+        types[one.name].add(one.type)
+    return [
+        period
+        for period in periods
+        if all(
+            COMBO in types.get(one.name, {COMBO}) for one in period.form.inputs if one.config.get("unsure")
+        )
+    ]
+
+
+def _merged(periods: list[Period]) -> list[Period]:
+    """Takes them oldest first. Gives them newest first, each with the older ones that it covers folded in."""
+    kept: list[Period] = []
+    for period in reversed(sorted(periods, key=lambda period: period.is_current)):  # noqa: C413
+        cover = next((newer for newer in kept if newer.form.covers(period.form)), None)
+        if cover is None:
+            kept.append(period)
+        elif days := cover.days + period.days:
+            cover.days = [min(days), max(days)]
+    return kept
