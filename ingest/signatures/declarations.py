@@ -1,18 +1,21 @@
 """What a module's node classes declare, in the shape of /object_info. A class read only in part is left out."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from ingest.signatures.expressions import ABSENT
+from ingest.signatures.forms import Form, form_of
 from ingest.signatures.modules import Modules
 from ingest.signatures.values import (
     FILE_LIST,
+    UNKNOWN,
     Class,
     Instance,
     Unknown,
     copied,
     entries_of,
+    fingerprint,
     is_known,
     items_of,
 )
@@ -28,6 +31,12 @@ _V3_SETTINGS = {"force_input": "forceInput"}
 
 class UnreadableError(ValueError):
     pass
+
+
+class Sighting(NamedTuple):
+    python_class: str
+    #: None where it could be read only in part.
+    form: Form | None
 
 
 def outside_values(host: Catalog) -> dict[str, Any]:
@@ -53,23 +62,40 @@ class Declarations:
         types = {slot.type for spec in host.values() for slot in (*spec.inputs.values(), *spec.outputs)}
         #: V3 spells a type as a class: `io.ClipVision` for CLIP_VISION.
         self.types = {kind.replace("_", ""): kind for kind in sorted(types)} | _V3_TYPES
+        # A class is made anew when its file, or one that it imports, changes.
+        self._sighting = lru_cache(maxsize=3000)(self._remembered)
+        self._last: dict[Any, tuple[list[tuple[str, str]], Any, Any]] = {}
 
-    def of(self, path: str) -> Iterator[tuple[str, str, Mapping[str, Any] | None]]:
-        """Each node class that the file registers: its name, its Python class's name, and its entry if readable."""
+    def of(self, path: str) -> dict[str, Sighting]:
+        """The node classes that the file registers."""
         module = self.modules.module(path)
         mapped = self.modules.afresh(lambda: module.own("NODE_CLASS_MAPPINGS"))
         listed = self._result(self._result(module, "comfy_entrypoint"), "get_node_list")
-        classes = [
-            *(mapped.items() if isinstance(mapped, dict) else ()),
-            *((None, c) for c in items_of(listed)),
-        ]
-        for name, node in classes:
-            if isinstance(node, Class):
-                schema = self._result(node, "define_schema")
-                name = name or schema.keywords.get("node_id", schema.args[0] if schema.args else None)
-                if isinstance(name, str):
-                    entry = self.modules.afresh(partial(self._entry, node, schema))
-                    yield name, node.name, entry if isinstance(entry, dict) else None
+        classes = [*entries_of(mapped).items(), *((None, node) for node in items_of(listed))]
+        return dict(filter(None, (self._sighting(*pair) for pair in classes if isinstance(pair[1], Class))))
+
+    def _remembered(self, name: Any, node: Class) -> Any:
+        """Reads a class again only if it, or a name that it consulted, means something else now."""
+
+        def state(names: list[tuple[str, str]]) -> Any:
+            return self.modules.afresh(lambda: (fingerprint(node), self.modules.state(names)))
+
+        key = name, node.name, node.body.module
+        names, before, found = self._last.get(key, ([], None, None))
+        if before is UNKNOWN or before != state(names):
+            self.modules.consulted = {}
+            found = self._sight(name, node)
+            names = list(self.modules.consulted)
+            self._last[key] = names, state(names), found
+        return found
+
+    def _sight(self, name: Any, node: Class) -> tuple[str, Sighting] | None:
+        schema = self._result(node, "define_schema")
+        name = name or _argument(schema, 0, "node_id")
+        if not isinstance(name, str):
+            return None
+        form = self.modules.afresh(lambda: form_of(name, self._entry(node, schema)))
+        return name, Sighting(node.name, form if isinstance(form, Form) else None)
 
     def _result(self, of: Any, method: str) -> Any:
         found = self.modules.afresh(lambda: self.modules.call(self.modules.attribute(of, method), [], {}))

@@ -67,7 +67,7 @@ def _trusted(periods: list[Period]) -> list[Period]:
 def _merged(periods: list[Period]) -> list[Period]:
     """Takes them oldest first. Gives them newest first, each with the older ones that it covers folded in."""
     kept: list[Period] = []
-    for period in reversed(sorted(periods, key=lambda period: period.is_current)):  # noqa: C413
+    for period in reversed(sorted(periods, key=lambda period: period.is_current)):
         cover = next((newer for newer in kept if newer.form.covers(period.form)), None)
         if cover is None:
             kept.append(period)

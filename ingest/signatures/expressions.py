@@ -43,6 +43,10 @@ class Expressions:
         self.steps_left = 0
         #: Whether the code being read may not run at all, being under a condition that is unknown.
         self.in_doubt = False
+        #: The modules' names that were looked up, by path and name.
+        self.consulted: dict[tuple[str, str], None] = {}
+        #: The names of all functions that were followed.
+        self.followed: set[str] = set()
 
     def run_function(self, function: Function, args: list[Any], keywords: dict[Any, Any]) -> Any:
         raise NotImplementedError
@@ -83,6 +87,7 @@ class Expressions:
         if isinstance(of, Unknown):
             return self._outside_attribute(of, name)
         if isinstance(of, Scope):
+            self.consulted[of.module, name] = None
             return self.member(of, name)
         if isinstance(of, Super):
             line = (of.of.of if isinstance(of.of, Instance) else of.of).lineage()
@@ -140,12 +145,11 @@ class Expressions:
         return instance
 
     def _name(self, node: ast.Name, scope: Scope) -> Any:
-        at: Scope | None = scope
-        while at is not None:
-            if node.id in at.names:
-                return at.own(node.id)
-            at = at.parent
-        return self.external(node.id)
+        while scope.parent and node.id not in scope.names:
+            scope = scope.parent
+        if scope.parent is None:
+            self.consulted[scope.module, node.id] = None
+        return scope.own(node.id) if node.id in scope.names else self.external(node.id)
 
     def _attribute(self, node: ast.Attribute, scope: Scope) -> Any:
         return self.attribute(self.value(node.value, scope), node.attr)

@@ -3,17 +3,16 @@
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from ingest.signatures.declarations import REGISTERING, Declarations, outside_values
-from ingest.signatures.expressions import MISFITS
-from ingest.signatures.forms import Form, Period, form_of
+from ingest.signatures.declarations import REGISTERING, Declarations, Sighting, outside_values
+from ingest.signatures.forms import Period
 from ingest.signatures.modules import Modules
 from nodewright.graph.catalog import Catalog
 from nodewright.packs.signatures import HASH_LENGTH
@@ -22,12 +21,6 @@ _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _PROJECT = "pyproject.toml"
 _VERSION = re.compile(r"""^version\s*=\s*["']([^"'\n]+)""", re.MULTILINE)
 _NOT_LOADED = re.compile(r"(^|/)(tests?|tests-unit|custom_nodes|script_examples)/")
-
-
-class Sighting(NamedTuple):
-    python_class: str
-    #: None where it could be read only in part.
-    form: Form | None
 
 
 @dataclass
@@ -64,12 +57,12 @@ def read_history(repository: Path, revision: str, host: Catalog) -> History:
         for commit, day, changed in _commits(repository, revision):
             if blob := changed.pop(_PROJECT, None):
                 version = next(iter(_VERSION.findall(read_blob(blob))), None)
-            for path in sorted(modules.change(changed)):
-                registered.pop(path, None)
-                if _registers(path, modules):
-                    registered[path] = {n: Sighting(c, _form(n, e)) for n, c, e in declarations.of(path)}
+            while stale := modules.change(changed):
+                changed = {}
+                for path in sorted(stale):
+                    registered[path] = declarations.of(path) if _registers(path, modules) else {}
             # The pack's own `__init__.py` has the last word on a name.
-            paths = sorted(registered, key=lambda path: (path == "__init__.py", path))
+            paths = sorted(filter(registered.get, registered), key=lambda path: (path == "__init__.py", path))
             history.note({name: seen for path in paths for name, seen in registered[path].items()}, day)
             history.commits[day].append(commit[:HASH_LENGTH])
             if version:
@@ -86,12 +79,6 @@ def _registers(path: str, modules: Modules) -> bool:
     if path not in modules.blobs or _NOT_LOADED.search(path):
         return False
     return any(word in modules.read_blob(modules.blobs[path]) for word in REGISTERING)
-
-
-def _form(name: str, entry: Mapping[str, Any] | None) -> Form | None:
-    with suppress(*MISFITS):
-        return form_of(name, entry) if entry else None
-    return None
 
 
 def _git(repository: Path, *args: str, given: str = "") -> list[str]:

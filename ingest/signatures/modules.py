@@ -10,13 +10,14 @@ from posixpath import dirname, join, normpath
 from typing import Any
 
 from ingest.signatures.statements import Statements
-from ingest.signatures.values import UNKNOWN, Scope, Unknown
+from ingest.signatures.values import UNKNOWN, Scope, Unknown, fingerprint
 
 # ComfyUI's own interface, which is known by its names even where its source is at hand.
 _INTERFACE = re.compile(
     r"(folder_paths|comfy_api|comfy\.comfy_types|comfy\.cli_args|comfy\.model_management)\b"
 )
-_CLASS_START = re.compile(r"(?<=\n\n)(?=class )")
+_FUNCTION = re.compile(r"\n([ \t]*)def (\w+)\(.*(?:\n+\1[ \t)].*)*")
+_CLASS_START = re.compile(r"\n\n(?=class |def )")
 
 
 class Modules(Statements):
@@ -27,20 +28,57 @@ class Modules(Statements):
         self._folders: set[str] = set()
         self._read: dict[str, Scope] = {}
         self._importers: dict[str, set[str]] = defaultdict(set)
+        self._passed_over: set[str] = set()
+        self._followed_before = 0
 
     def change(self, blobs: Mapping[str, str | None]) -> set[str]:
         """Takes each changed path's new blob, or None. Gives the paths whose meaning may have changed."""
-        if any(blob is None or path not in self.blobs for path, blob in blobs.items()):
-            self.blobs = {path: blob for path, blob in {**self.blobs, **blobs}.items() if blob}
-            self._folders = {path[: slash.start()] for path in self.blobs for slash in re.finditer("/", path)}
-        self.blobs.update({path: blob for path, blob in blobs.items() if blob})
-        stale, pending = set(), list(blobs)
+        if len(self.followed) > self._followed_before:
+            # What was passed over may be in a function that matters now.
+            pending, self._passed_over, self._followed_before = (
+                list(self._passed_over),
+                set(),
+                len(self.followed),
+            )
+        else:
+            pending = []
+        for path, blob in blobs.items():
+            if (
+                blob
+                and path in self._read
+                and path in self.blobs
+                and self._gist(blob) == self._gist(self.blobs[path])
+            ):
+                self._passed_over.add(path)
+            else:
+                pending.append(path)
+        self._set_blobs(blobs)
+        stale = set()
         while pending:
             if (path := pending.pop()) not in stale:
                 stale.add(path)
                 self._read.pop(path, None)
-                pending += self._importers.pop(path, ())
+                pending += self._importers[path]
         return stale
+
+    def _set_blobs(self, blobs: Mapping[str, str | None]) -> None:
+        before, self.blobs = (
+            self.blobs,
+            {path: blob for path, blob in {**self.blobs, **blobs}.items() if blob},
+        )
+        if before.keys() != self.blobs.keys():
+            self._folders = {path[: slash.start()] for path in self.blobs for slash in re.finditer("/", path)}
+
+    def _gist(self, blob: str) -> str:
+        """The source without the functions that no declaration uses, which is where most commits are."""
+        return _FUNCTION.sub(
+            lambda found: found[0] if found[2] in self.followed else found[2], self.read_blob(blob)
+        )
+
+    def state(self, names: Iterable[tuple[str, str]]) -> list[Any]:
+        """What some modules' names mean at this commit."""
+        scopes = ((self.module(path), name) for path, name in names)
+        return [name in scope.names and fingerprint(scope.own(name)) for scope, name in scopes]
 
     def module(self, path: str) -> Scope:
         if path not in self._read:

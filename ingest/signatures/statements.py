@@ -57,6 +57,7 @@ class Statements(Expressions):
         return None
 
     def run_function(self, function: Function, args: list[Any], keywords: dict[Any, Any]) -> Any:
+        self.followed.add(function.node.name)
         declared, outer = function.node.args, function.scope
         names = [arg.arg for arg in (*declared.posonlyargs, *declared.args)]
         named_only = [arg.arg for arg in declared.kwonlyargs]

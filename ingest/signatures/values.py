@@ -108,6 +108,21 @@ def is_list(value: Any) -> bool:
     return isinstance(value, list) or (isinstance(value, Unknown) and value.path == FILE_LIST)
 
 
+def fingerprint(value: Any) -> Any:
+    """Equal for two values that mean the same, although read at different commits."""
+    if isinstance(value, list | tuple):
+        return [item if isinstance(item, str) else fingerprint(item) for item in value]
+    if isinstance(value, dict):
+        return fingerprint(list(value.items()))
+    if isinstance(value, Unknown):
+        return value.path, fingerprint([value.args, value.keywords])
+    if isinstance(value, Class):
+        return value.name, fingerprint([value.bases, value.body.names])
+    if isinstance(value, Instance):
+        return value.of.name, fingerprint(value.names)
+    return value.node if isinstance(value, Function) else value.module if isinstance(value, Scope) else value
+
+
 def truth(value: Any) -> bool | None:
     if is_known(value):
         return bool(value)
