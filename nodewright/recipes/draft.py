@@ -32,6 +32,7 @@ _PIPED = Text(
     "Use that pack's own node for it.",
     "{node} 的 {part} 是通过管道或该节点包自己的格式传入的，因此无法在这里接入。请使用该节点包自带的对应节点。",
 )
+_PARTED = Text("{input} of {node} no longer follows {source}.", "{node} 的 {input} 不再跟随 {source}。")
 _NO_RESULT = Text("This workflow saves no picture or frames.", "这个工作流不输出图片或视频帧。")
 _PICTURES_ONLY = Text(
     "This works on workflows that make pictures, and {family} does not.",
@@ -140,10 +141,14 @@ class Draft:
         except Doubt as doubt:
             raise NeedsChoice(doubt.text, doubt.options) from doubt
         for edit in edits:
-            has_control = isinstance(edit, SetValue) and edit.input in self.graph.nodes[edit.node].controls
-            self.edits.append(
-                replace(edit, control=control) if isinstance(edit, SetValue) and has_control else edit
-            )
+            if isinstance(edit, SetValue):
+                node = self.graph.nodes[edit.node]
+                if source := self.graph.source(node, edit.input):
+                    labels = {"node": self.graph.label(node.id), "source": self.graph.label(source.id)}
+                    self.notes.append(_PARTED.format(input=edit.input, **labels))
+                self.edits.append(replace(edit, control=control if edit.input in node.controls else None))
+            else:
+                self.edits.append(edit)
 
     def set(self, socket: Socket, value: Any, *, control: Control | None = None) -> None:
         self.change({self.setting_at(socket): value}, control=control)

@@ -1,7 +1,6 @@
 """The edits that give settings new values, at the places where the user would make them."""
 
 from collections.abc import Mapping, Sequence
-from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from nodewright.errors import EditError
@@ -10,10 +9,10 @@ from nodewright.graph.edits import AddNode, Connect, Edit, SetValue
 from nodewright.graph.view import Graph, Link, Socket
 from nodewright.secrets import redact
 from nodewright.semantics.maths import solve
-from nodewright.semantics.names import is_unnamed
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.presets import SIDES, Preset
 from nodewright.semantics.settings import Setting, traced
+from nodewright.semantics.unnamed import is_unnamed
 from nodewright.text import Text
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ _NOWHERE = Text(
     "The {role} comes from {node}, in a form that I cannot change. Set it there in ComfyUI.",
     "{role}来自 {node}，其形式无法在这里修改。请在 ComfyUI 的该节点里设置。",
 )
+_IN_PLACE_OF = Text("{place}, in place of {node}", "{place}（不再使用 {node}）")
 _ALL = Text("All of them", "全部")
 _ROLE_NAMES = {
     "prompt": Text("prompt", "提示词"),
@@ -40,7 +40,7 @@ _ROLE_NAMES = {
 #: Of two roles that share one constant, the earlier keeps it. Others are taken to share it on purpose.
 _RIVALS = ("prompt", "negative", "width", "height", "steps", "cfg", "seed", "denoise")
 _CONSTANTS = {bool: "PrimitiveBoolean", int: "PrimitiveInt", float: "PrimitiveFloat"}
-_MOST_OPTIONS = 6
+_MOST_OPTIONS, _LONGEST_VALUE = 6, 30
 
 
 class Doubt(EditError):
@@ -51,44 +51,48 @@ class Doubt(EditError):
         self.options = options
 
 
-def _label(graph: Graph, places: Sequence[Socket]) -> str:
-    """With the start of a text, by which the user knows it, or the node that an input would be parted from."""
-    node = graph.nodes[places[0].node]
-    given = node.inputs.get(places[0].input)
+def _label(graph: Graph, places: Sequence[Socket]) -> Text:
+    """With the start of a text, by which the user knows it, or the node whose wire would be taken off."""
+    given = graph.nodes[places[0].node].inputs.get(places[0].input)
     words = [", ".join(dict.fromkeys(graph.label(place.node) for place in places))]
     words += dict.fromkeys(place.input for place in places if not is_unnamed(place.input))
     if isinstance(given, Link):
-        words.append(f"✂ {graph.label(given.node)}")
-    elif isinstance(given, str) and given.strip():
-        words.append(f"“{shorten(redact(given[:500]), 40, placeholder='…').strip('…') or given[:12]}…”")
-    return " · ".join(words)
+        return _IN_PLACE_OF.format(place=" · ".join(words), node=graph.label(given.node))
+    shown = " ".join(redact(str(given)[:500]).split())
+    words += [shown if len(shown) <= _LONGEST_VALUE else f"{shown[:_LONGEST_VALUE]}…"] if shown else []
+    return Text.same(" · ".join(words))
 
 
 def edits_for(meaning: "Meaning", changes: Mapping[Setting, Any], chosen: Sequence[Socket]) -> list[Edit]:
     change = _Change(meaning, changes)
     # What is worked out from a constant follows it, where that constant is also used as it is.
     unplaced = [s for s in sorted(changes, key=lambda s: bool(s.sums)) if not change.write(s, changes[s])]
-    picked = [(s, place) for s in unplaced for place in _candidates(s) if place in chosen]
+    picked = [(s, place) for s in unplaced for place in _candidates(meaning, s) if place in chosen]
     if unplaced and not picked:
-        raise _doubt(meaning.graph, unplaced)
+        raise _doubt(meaning, unplaced)
     for setting, place in picked:
         change.put(place, changes[setting])
     return change.edits
 
 
-def _candidates(setting: Setting) -> tuple[Socket, ...]:
-    return setting.candidates if setting.place is None else (setting.socket,)
+def _candidates(meaning: "Meaning", setting: Setting) -> tuple[Socket, ...]:
+    """The input itself can always be given the value, unless a list beside it overrides that."""
+    if setting.place is None:
+        return setting.candidates[: _MOST_OPTIONS - 1] + setting.candidates[_MOST_OPTIONS - 1 :][-1:]
+    preset = meaning.wires.preset(meaning.graph.nodes[setting.socket.node]) if setting.role in SIDES else None
+    return () if preset and not preset.custom else (setting.socket,)
 
 
-def _doubt(graph: Graph, settings: list[Setting]) -> Doubt:
+def _doubt(meaning: "Meaning", settings: list[Setting]) -> Doubt:
+    graph = meaning.graph
     by_role: dict[str, dict[Socket, None]] = {}
     for setting in settings:
-        by_role.setdefault(setting.role, {}).update(dict.fromkeys(_candidates(setting)))
+        by_role.setdefault(setting.role, {}).update(dict.fromkeys(_candidates(meaning, setting)))
     options: list[tuple[Socket, ...]] = list(zip(*by_role.values(), strict=False))[:_MOST_OPTIONS]
     role = _ROLE_NAMES.get(settings[0].role, Text(settings[0].role, f" {settings[0].role} "))
     if not options:
         return Doubt(_NOWHERE.format(role=role, node=graph.label(settings[0].socket.node)))
-    answers = [(Text.same(_label(graph, option)), option) for option in options]
+    answers = [(_label(graph, option), option) for option in options]
     text = _WHERE.format(role=role, places=Text.join((label for label, _ in answers), Text("; ", "；")))
     if options[1:] and all(len(setting.candidates) == 1 for setting in settings):
         answers.append((_ALL, tuple(place for places in by_role.values() for place in places)))
@@ -203,7 +207,8 @@ class _Change:
         """The list lacks this size, so what it fed gets the numbers. The node stays, for the user to wire back."""
         node = preset.node
         outputs: list[Output] = self.wires.made_by(node)
-        if self.graph.spec(node) is None or any(output.is_packed for output in outputs):
+        is_understood = self.graph.spec(node) or all(o.name in (*SIDES, "latent") for o in outputs)
+        if not is_understood or any(output.is_packed or output.kind == "CONDITIONING" for output in outputs):
             return False
         for output in outputs:
             users = [user for user in self.graph.consumers[output.link] if user not in self._written]

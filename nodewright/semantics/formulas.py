@@ -6,13 +6,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodewright.families.uses import is_number
+from nodewright.graph.editor.widgets import CONTROLS
 from nodewright.graph.specs import ANY
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.packs.roles import role_facts
 from nodewright.semantics.maths import evaluate, variables
-from nodewright.semantics.names import input_name, is_scalar, is_unnamed, usual_name
+from nodewright.semantics.names import input_name, is_scalar, usual_name
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.presets import SIDES
+from nodewright.semantics.unnamed import is_unnamed
 
 if TYPE_CHECKING:
     from nodewright.semantics.wires import Wires
@@ -25,7 +27,6 @@ _CONVERTER = re.compile(
     r"(?:\b|_|[a-z])(?:To|to|2)(?:\b|_|[A-Z])|(?i:convert|show|display|preview|primitive)"
 )
 _NOT_THE_VALUE = re.compile(r"path|file|url|dir|expression")
-_CONTROLS = ("fixed", "increment", "decrement", "randomize")
 _JOIN = re.compile(r"concat|join|combine|merge", re.IGNORECASE)
 _JOINT = re.compile(r"delimiter|separator")
 _OPERATIONS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "floor div": "//", "mod": "%", "pow": "**"}
@@ -47,7 +48,7 @@ def constant_input(wires: "Wires", node: Node, output: Output) -> str | None:
         named = [name for name in node.inputs if input_name(node, name) == output.name]
         if named:
             return named[0]
-    given = {name: v for name, v in node.inputs.items() if not (is_unnamed(name) and v in _CONTROLS)}
+    given = {name: v for name, v in node.inputs.items() if not (is_unnamed(name) and str(v) in CONTROLS)}
     if links := [name for name, value in given.items() if isinstance(value, Link)]:
         is_plain = all(is_unnamed(name) or "type" in name for name in given if name not in links)
         fits = (

@@ -15,6 +15,7 @@ from nodewright.semantics.flow import Flows
 from nodewright.semantics.names import Side, input_name, side_of, usual_name
 from nodewright.semantics.passes import Pass, value_inputs
 from nodewright.semantics.pipeline import Pipeline, main_family, pipelines_of
+from nodewright.semantics.presets import SIDES
 from nodewright.semantics.prompts import (
     ROLE_OF_SIDE,
     are_alike,
@@ -93,6 +94,10 @@ class Meaning:
         if role == "seed":  # A pass that adds no noise ignores its seed.
             chosen = [each for each in chosen if not each.continues] or chosen
         found = [setting for each in chosen for setting in self._of_pass(role, each)]
+        if role in SIDES and found:  # A later pass at another size is meant to differ.
+            later = {s for each in chosen[1:] if each.is_later for s in self._of_pass(role, each)}
+            firsts = {s for each in chosen if not each.is_later for s in self._of_pass(role, each)}
+            found = [s for s in found if s in firsts or s not in later or _agree(s, found[0])]
         is_anywhere = role not in (*_OF_THE_LATENT, *_OF_THE_SAMPLER) or all(p.is_remote for p in chosen)
         if is_anywhere and (passes is None or not found):
             found += self._anywhere(role)
@@ -224,3 +229,7 @@ class Meaning:
         ours = (socket for socket, name in names if (side_of(name) or "positive") == side)
         settings = [typed_prompt(self.wires, socket, side, ROLE_OF_SIDE[side]) for socket in ours]
         return settings if all(are_alike(settings[0], other) for other in settings) else in_doubt(settings)
+
+
+def _agree(one: Setting, other: Setting) -> bool:
+    return one.place == other.place or (one.value is not None and one.value == other.value)

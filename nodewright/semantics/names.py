@@ -6,6 +6,7 @@ from typing import Literal
 
 from nodewright.graph.view import Node
 from nodewright.packs.roles import role_facts
+from nodewright.semantics.unnamed import guessed_name, is_unnamed
 
 Side = Literal["positive", "negative"]
 
@@ -47,6 +48,7 @@ def usual_name(name: str) -> str:
 
 
 def input_name(node: Node, name: str) -> str:
+    name = guessed_name(node, name) if is_unnamed(name) else name
     return role_facts(node.type).names(node.inputs).get(name, usual_name(name))
 
 
@@ -70,8 +72,3 @@ def is_conditioning(kind: str) -> bool:
 def is_model(kind: str) -> bool:
     """Wrapper packs have a type of their own for the diffusion model."""
     return kind == "MODEL" or bool(re.fullmatch(r"\w*(?:VIDEO|DIFFUSION|DIT)_?MODEL", kind))
-
-
-def is_unnamed(name: str) -> bool:
-    """An old file keeps no names for the values of a node that is not installed."""
-    return name.startswith("widget_")

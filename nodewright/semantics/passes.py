@@ -9,7 +9,7 @@ from nodewright.families import Family
 from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.semantics.flow import Flows
 from nodewright.semantics.names import Side, input_name, is_conditioning, is_model, is_scalar, side_of
-from nodewright.semantics.outputs import Output, Source
+from nodewright.semantics.outputs import Output
 from nodewright.semantics.pipeline import Pipeline
 from nodewright.semantics.wires import Wires
 
@@ -72,10 +72,8 @@ class Pass:
         """The inputs that give it a number or option, by usual name. They may be further up its pipe."""
         own = [socket for node in self.parts for socket in value_inputs(self.wires, node, name)]
         piped = self.wires.slots(self.sampler).get(name)
-        is_piped = isinstance(piped, Socket) and piped.node != self.sampler.id
-        return own or (
-            value_inputs(self.wires, self.flows.graph.nodes[piped.node], name) if piped and is_piped else []
-        )
+        holder = self.flows.graph.nodes[piped.node] if isinstance(piped, Socket) else self._runner
+        return own or value_inputs(self.wires, holder, name)
 
     def value(self, name: str) -> object:
         return next(map(self.wires.value_at, self.inputs(name)), None)
@@ -94,11 +92,11 @@ class Pass:
     def negative(self) -> Socket | None:
         return self.socket("negative")
 
-    def prompt_sources(self, side: Side) -> list[Source]:
+    def prompt_sources(self, side: Side) -> list[Output]:
         """What makes its conditioning. A wrapper pack carries both sides on one wire."""
         feeds = [pair for node in self.parts for pair in self.wires.feeds(node)]
         given = [(name, fed) for name, fed in feeds if is_conditioning(fed.kind) and "refiner" not in name]
-        named: list[Source] = [fed for name, fed in given if side_of(name) == side]
+        named = [fed for name, fed in given if side_of(name) == side]
         rest = [fed for name, fed in given if side_of(name) is None]
         return named or [fed for fed in rest if side == "positive" or fed.kind != "CONDITIONING"][:1]
 
@@ -153,10 +151,18 @@ class Pass:
 
     @property
     def retouches(self) -> bool:
-        """A face detailer or a tiled upscaler, which takes a finished picture and gives one."""
+        """A face detailer or a tiled upscaler, which works on a finished picture; or a pass for one region."""
         own = {input_name(self.sampler, name) for name, _ in self.sampler.links()}
         is_named = re.search("detailer|upscale", self.sampler.type, re.IGNORECASE)
-        return not self.is_remote and "latent" not in own and ("image" in own or bool(is_named))
+        takes_picture = "latent" not in own and ("image" in own or bool(is_named))
+        return not self.is_remote and (takes_picture or self._is_regional)
+
+    @property
+    def _is_regional(self) -> bool:
+        graph = self.flows.graph
+        users = [user for link in graph.outputs_of(self.sampler) for user in graph.consumers.get(link, ())]
+        names = (f"{graph.nodes[user.node].type} {user.input}" for user in users)
+        return bool(users) and all(re.search("Regional_?Prompt|mask_sampler", name, re.I) for name in names)
 
     @property
     def edits_picture(self) -> bool:

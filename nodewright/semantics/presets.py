@@ -9,11 +9,13 @@ from typing import Any
 from nodewright.families.uses import is_number
 from nodewright.graph.view import Graph, Node
 from nodewright.packs.roles import role_facts
-from nodewright.semantics.names import input_name, is_unnamed
+from nodewright.semantics.names import input_name
+from nodewright.semantics.unnamed import is_unnamed
 
 SIDES = ("width", "height")
 
 _LIST = re.compile(r"resolution|dimensions|aspect|ratio|size|preset", re.IGNORECASE)
+_LISTS = re.compile(rf"{_LIST.pattern}|latent", re.IGNORECASE)
 _SIZE = re.compile(r"(?<!\d)(\d{3,5}) ?[x×*] ?(\d{3,5})(?!\d)")
 _SHAPE = re.compile(r"([1-9]\d?):([1-9]\d?)\b")
 _CUSTOM = re.compile(r"custom|manual|自定义", re.IGNORECASE)
@@ -42,7 +44,7 @@ class Preset:
     @property
     def swap(self) -> str | None:
         """The input that turns the size on its side, if it is on."""
-        names = (name for name in self.node.inputs if _SWAP.match(name))
+        names = (name for name in self.node.inputs if _SWAP.match(input_name(self.node, name)))
         return next((name for name in names if self.value(name) in (True, "On", "Yes")), None)
 
     @property
@@ -86,7 +88,7 @@ class Preset:
 def preset_of(graph: Graph, node: Node, value: Callable[[str], Any]) -> Preset | None:
     specs = graph.input_specs(node)
     for name in node.inputs:
-        if not (_LIST.search(name) or (is_unnamed(name) and _LIST.search(node.type))):
+        if not (_LIST.search(input_name(node, name)) or (is_unnamed(name) and _LISTS.search(node.type))):
             continue
         options = (specs[name].options or ()) if name in specs else (value(name),)
         words = [option for option in options if isinstance(option, str) and len(option) < 80]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from nodewright.graph.specs import ANY
 from nodewright.graph.view import Link, Node, Socket
-from nodewright.semantics.names import Side, input_name, is_conditioning, is_unnamed, side_of
-from nodewright.semantics.outputs import Output, Source
+from nodewright.semantics.names import Side, input_name, is_conditioning, side_of
+from nodewright.semantics.outputs import Output
 from nodewright.semantics.passes import MOST_NODES, Pass
 from nodewright.semantics.settings import Setting
+from nodewright.semantics.unnamed import is_unnamed
 from nodewright.semantics.wires import Wires
 
 ROLE_OF_SIDE = {"positive": "prompt", "negative": "negative"}
@@ -28,7 +29,15 @@ _THE_PROMPT = re.compile(r"prompt|positive|negative|subject|提示词", re.IGNOR
 _AN_ADDITION = re.compile(
     r"pre_?(?:fix|text)|suffix|app_text|style|quality|trigger|lora|风格|触发", re.IGNORECASE
 )
+_PRAISE = re.compile(
+    r"masterpiece|(?:best|high|amazing) quality|detail|[48]k|u?hd|(?:absurd|high.?)res|realis|intricate|score_\d|sharp"
+    r"|aesthetic|professional|award|杰作|高清|高质量",
+    re.IGNORECASE,
+)
+#: These give one of many texts, or one that a prompt would break.
+_PICKS = re.compile(r"schedul|cycle|random|list", re.IGNORECASE)
 _REGIONAL = re.compile(r"SetArea|SetMask|Regional|GLIGEN")
+_TEXT_NAMES = "text|string|prompt|part|positive|negative|value"
 _TEXT_KINDS = ("STRING", "TEXT", ANY)
 
 
@@ -61,8 +70,16 @@ def prompts_of(each: Pass, side: Side) -> list[Setting]:
     settings = [typed_prompt(each.wires, one.socket, one.side, ROLE_OF_SIDE[side]) for one in whole]
     filled = {setting.socket.node for setting in settings if setting.value != ""}
     settings = [setting for setting in settings if setting.socket.node in filled] or settings
+    subjects = {setting.socket.node for setting in settings if not _only_praises(setting.value)}
+    settings = [setting for setting in settings if setting.socket.node in subjects] or settings
     firsts = list({setting.socket.node: setting for setting in settings[::-1]}.values())
     return settings if all(are_alike(firsts[0], other) for other in firsts[1:]) else in_doubt(settings)
+
+
+def _only_praises(text: object) -> bool:
+    """Tags such as "masterpiece, 8k", which people keep apart from what the picture shows."""
+    tags = [tag for tag in re.split(r"[,，\n]", str(text or "")[:2000]) if tag.strip()]
+    return len(tags) > 1 and 3 * sum(bool(_PRAISE.search(tag)) for tag in tags) >= 2 * len(tags)
 
 
 def in_doubt(settings: Iterable[Setting]) -> list[Setting]:
@@ -84,14 +101,18 @@ def _encoders(each: Pass, side: Side) -> list[_Found]:
     sources = each.prompt_sources(side)
     if not sources:
         own = prompt_inputs(wires, each.sampler, side)
-        return [_Found(s, side) for s in own if side == "positive" or side_of(s.input) == side]
+        return [
+            _Found(s, side)
+            for s in own
+            if side == "positive" or side_of(input_name(each.sampler, s.input)) == side
+        ]
     found: list[_Found] = []
     queue = dict.fromkeys(sources, (side, False))
     pending = list(queue)
     for source in pending:
         node = wires.graph.nodes[source.node]
         wanted, is_regional = queue[source]
-        if node.type == "ConditioningZeroOut" or not isinstance(source, Output):
+        if node.type == "ConditioningZeroOut":
             continue
         wanted = _side_given(wires, source) or wanted
         is_regional = is_regional or bool(_REGIONAL.search(node.type))
@@ -108,16 +129,17 @@ def _encoders(each: Pass, side: Side) -> list[_Found]:
 def _side_given(wires: Wires, output: Output) -> Side | None:
     """By its name. Of a pair that has no names, the first is the positive."""
     pair = [other.slot for other in wires.outputs[output.node] if other.kind == output.kind]
-    if side_of(output.name) or output.is_packed or len(pair) != 2 or output.kind == ANY:
+    if side_of(output.name) or output.is_packed or len(pair) != 2 or output.kind != "CONDITIONING":
         return side_of(output.name)
     return "positive" if output.slot == pair[0] else "negative"
 
 
-def _conditioned_by(wires: Wires, node: Node, output: Output, side: Side) -> list[Source]:
+def _conditioned_by(wires: Wires, node: Node, output: Output, side: Side) -> list[Output]:
     switch = wires.switches.get(node.id)
     if switch and output.is_packed:  # Of unknown position, between pipes.
         pipes = (wires.pipe(wires.source(Socket(node.id, name))) or {} for name in switch.branches)
-        return [fed for pipe in pipes if output.name in pipe and (fed := wires.source(pipe[output.name]))]
+        parts = (wires.source(pipe[output.name]) for pipe in pipes if output.name in pipe)
+        return [part for part in parts if isinstance(part, Output)]
     feeds = [(name, fed) for name, fed in wires.feeds(node) if is_conditioning(fed.kind)]
     if any(side_of(name) for name, _ in feeds):
         return [fed for name, fed in feeds if side_of(name) in (side, None)]
@@ -128,7 +150,8 @@ def _takes_text(wires: Wires, node: Node, name: str) -> bool:
     spec = wires.graph.input_specs(node).get(name)
     if spec and spec.type != ANY:
         return "STRING" in spec.type.split(",") or spec.type == "TEXT"
-    return wires.kind(node, name) in _TEXT_KINDS and isinstance(node.inputs[name], Link | str)
+    is_text = node.saved_inputs.get(name, ANY) in _TEXT_KINDS and wires.kind(node, name) in _TEXT_KINDS
+    return is_text and isinstance(node.inputs[name], Link | str)
 
 
 def _of_side(node: Node, names: Sequence[str], side: Side) -> list[str]:
@@ -150,9 +173,11 @@ def _loose_texts(wires: Wires, node: Node, side: Side) -> list[Socket]:
     def is_prose(name: str) -> bool:
         given = node.inputs[name]
         if name in specs and not isinstance(given, Link):
-            is_named = re.search("text|string|prompt|part|positive|negative", input_name(node, name))
+            is_named = re.search(_TEXT_NAMES, input_name(node, name))
             return bool(specs[name].config.get("multiline") or is_named)
-        return not is_unnamed(name) or bool(re.search(r"\w[ ,] ?\w.*[ ,]|[^\x00-\x7f]{8}", given[:500]))
+        if isinstance(given, Link) or re.search(_TEXT_NAMES, input_name(node, name)):
+            return True
+        return bool(re.search(r"\w[ ,] ?\w.*[ ,]|[^\x00-\x7f]{8}", given[:500]))
 
     return [Socket(node.id, name) for name in _of_side(node, list(filter(is_prose, texts)), side)]
 
@@ -167,6 +192,7 @@ def typed_prompt(wires: Wires, socket: Socket, side: Side, role: str) -> Setting
         lambda place: "system" not in _label(wires, place).lower() and not _INSTRUCTION.search(words[place]),
         lambda place: words[place].strip() or _THE_PROMPT.search(_title(wires, place)),
         lambda place: not _AN_ADDITION.search(_label(wires, place)),
+        lambda place: not _only_praises(words[place]),
         lambda place: _THE_PROMPT.search(_label(wires, place)),
     ):
         likely = list(filter(is_likely, likely)) or likely
@@ -181,7 +207,8 @@ def typed_prompt(wires: Wires, socket: Socket, side: Side, role: str) -> Setting
 def _typed_parts(wires: Wires, socket: Socket, side: Side) -> tuple[list[Socket], bool]:
     """The typed texts that a prompt is made from, and whether nothing else goes into it."""
     places: list[Socket] = []
-    is_certain = not is_unnamed(socket.input) or "encode" in wires.graph.nodes[socket.node].type.lower()
+    user = wires.graph.nodes[socket.node]
+    is_certain = not is_unnamed(input_name(user, socket.input)) or "encode" in user.type.lower()
     queue, seen = [(socket, side)], {socket}
     for at, wanted in queue:
         source = wires.source(at)
@@ -193,7 +220,8 @@ def _typed_parts(wires: Wires, socket: Socket, side: Side) -> tuple[list[Socket]
             texts = _loose_texts(wires, node, wanted)
             if wires.fed(node, "IMAGE") and not _enhances(node, texts):
                 texts = []
-            is_certain &= bool(texts) and not any(is_unnamed(text.input) for text in texts)
+            is_named = not any(is_unnamed(input_name(node, text.input)) for text in texts)
+            is_certain &= bool(texts) and is_named and not _PICKS.search(node.type)
             queue += [(text, wanted) for text in texts if text not in seen and len(queue) < MOST_NODES]
             seen.update(texts)
     return places, is_certain

@@ -7,9 +7,10 @@ from typing import Any
 from nodewright.families.uses import is_number
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.semantics.formulas import side_input
-from nodewright.semantics.names import input_name, is_unnamed
+from nodewright.semantics.names import input_name
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.presets import SIDES
+from nodewright.semantics.unnamed import is_unnamed
 from nodewright.semantics.wires import Wires
 
 _MOST_STEPS = 32
@@ -55,7 +56,9 @@ def traced(wires: Wires, role: str, socket: Socket) -> Setting:
         sums.append((source, terms[0]))
         at = terms[0]
     if isinstance(source, Output) and source not in wires.formulas and _measures(wires, source):
-        return Setting(role, socket, value, socket)  # It follows an input picture until it is given a number.
+        return Setting(
+            role, socket, value, at, sums=tuple(sums)
+        )  # It follows an input picture until it is given a number.
     return Setting(role, socket, value, None, (*_candidates(wires, role, source), socket))
 
 

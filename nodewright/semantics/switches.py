@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from nodewright.graph.view import Link, Node
 from nodewright.packs.roles import role_facts
-from nodewright.semantics.names import is_unnamed, usual_name
+from nodewright.semantics.names import input_name, usual_name
+from nodewright.semantics.unnamed import is_unnamed
 
 _SWITCH = re.compile(r"switch|branch|if.?else|\bif\b", re.IGNORECASE)
 _POSITIONS = ("switch", "boolean", "bool", "cond", "condition", "select", "selector", "index", "input", "any")
@@ -26,8 +27,9 @@ def switch_of(node: Node, value: Callable[[str], Any], is_empty: Callable[[str],
     """`value` gives an input's value, and `is_empty` whether it gets a pipe with nothing in it."""
     if not (_SWITCH.search(node.type) or "on_true" in node.inputs or "on_false" in node.inputs):
         return None
-    position = next((name for wanted in _POSITIONS for name in node.inputs if name.lower() == wanted), None)
-    names = [name for name in node.inputs if name != position]
+    named = {input_name(node, name): name for name in node.inputs}
+    position = next((named[wanted] for wanted in _POSITIONS if wanted in named), None)
+    names = [name for name in node.inputs if name != position and not (position and is_unnamed(name))]
     wired = tuple(name for name in names if isinstance(node.inputs[name], Link))
     if position is None:
         if len(wired) < len(names) or not all(map(_NUMBER.search, wired)):
@@ -41,8 +43,8 @@ def switch_of(node: Node, value: Callable[[str], Any], is_empty: Callable[[str],
     if numbered := tuple(name for name in names if _NUMBER.search(name)):
         chosen = tuple(name for name in numbered if type(at) is int and _number(name) == at)
         return Switch(position, numbered, chosen or None)
-    named = tuple(name for name in wired if isinstance(at, str) and usual_name(name) == usual_name(at))
-    return Switch(position, wired, wired if len(wired) == 1 else named or None) if wired else None
+    called = tuple(name for name in wired if isinstance(at, str) and usual_name(name) == usual_name(at))
+    return Switch(position, wired, wired if len(wired) == 1 else called or None) if wired else None
 
 
 def _sides(node: Node, names: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -14,10 +14,11 @@ from nodewright.graph.specs import ANY, types_overlap
 from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.packs.roles import role_facts
 from nodewright.semantics.formulas import Formula, constant_input, converted, formula_of
-from nodewright.semantics.names import input_name, is_conditioning, is_model, is_scalar, is_unnamed
+from nodewright.semantics.names import input_name, is_conditioning, is_model, is_scalar
 from nodewright.semantics.outputs import Output, Source, outputs_of, packed
 from nodewright.semantics.presets import SIDES, Preset, preset_of
 from nodewright.semantics.switches import Switch, switch_of
+from nodewright.semantics.unnamed import is_unnamed
 
 #: What a pipe holds, by usual name: the input where each part went in, or the part that a node made.
 Slots = Mapping[str, Source]
@@ -182,7 +183,7 @@ class Wires:
         if only_packs or any(output.name == "steps" for output in outputs):
             return False
         is_guided = "GUIDER" in kinds or "positive" in own or any(map(is_conditioning, kinds))
-        if own & {"steps", "sigmas"} or own >= {"seed", "cfg"}:
+        if own & {"steps", "sigmas"} or ("cfg" in own and own & {"seed", "sampler"}):
             return is_guided or ("seed" in own and "MODEL" not in kinds)
         has_settings = "steps" in self._piped.get(node.id, ()) or any(map(is_unnamed, node.inputs))
         has_result = any(output.kind in _RESULTS for output in outputs)
