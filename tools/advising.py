@@ -16,13 +16,13 @@ from nodewright.families.uses import is_number
 from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Graph
 from nodewright.install_facts import InstallFacts
-from nodewright.semantics import Pipeline
+from nodewright.semantics import Meaning, Pass, Pipeline
 from nodewright.text import Text
 from tools.base import Reply, tool
 from tools.cards import Card, Cards
 from tools.events import NEWLINE
 from tools.sourcing import hit_card, ready_knowledge, show
-from tools.summarising import picture_size, pipeline_rows, running_pipelines, sampling_value, shown_value
+from tools.summarising import pass_rows, picture_size, shown_value
 from tools.workbench import Workbench
 
 _MOST_NOTES, _MOST_SAMPLERS, _MOST_NODES = 2, 3, 3
@@ -163,17 +163,18 @@ def tips_for(spec: NodeSpec) -> list[Text]:
 
 def _advice(bench: Workbench, question: str, install: InstallFacts) -> Advice:
     graph = bench.workflow.graph if bench.has_workflow else Graph({}, bench.catalog)
-    passes = running_pipelines(graph, install)[:_MOST_SAMPLERS]
+    meaning = Meaning(graph, install)
+    passes = meaning.running_passes[:_MOST_SAMPLERS]
     topics = [topic for topic in _TOPICS if _mentions(question, topic.words)]
     named = _named_norm(question)
     if named and not topics and _mentions(question, r"settings?|parameters?|参数|设置"):
         topics = [
             topic for topic in _TOPICS if topic.name in ("steps", "cfg", "sampler_name", "scheduler", "size")
         ]
-    facts = [fact for topic in topics for fact in _facts(topic, question, graph, passes, named)]
+    facts = [fact for topic in topics for fact in _facts(topic, question, meaning, passes, named)]
     concepts = [name for name, words in _CONCEPTS.items() if _asks_definition(question, words)]
     if not topics and not concepts and passes and _ABOUT_MINE.search(question):
-        rows = (row.plain() for each in passes for row in pipeline_rows(graph, each))
+        rows = (row.plain() for each in passes for row in pass_rows(meaning, each))
         return Advice(list(dict.fromkeys(rows)), [])
     names = list(dict.fromkeys([*concepts, *(topic.note for topic in topics)]))[:_MOST_NOTES]
     notes = [Card(_own_notes()[name].title, summary=_own_notes()[name].summary) for name in names]
@@ -214,27 +215,28 @@ def _own_norm(pipeline: Pipeline) -> _Norm | None:
 
 
 def _facts(
-    topic: Topic, question: str, graph: Graph, passes: list[Pipeline], named: _Norm | None
+    topic: Topic, question: str, meaning: Meaning, passes: list[Pass], named: _Norm | None
 ) -> Iterator[Text]:
     asked = _asked_number(topic, question)
     own = [each for each in passes if named is None or each.family is named.family]
     if named:
         yield from _verdict(topic, asked, named)
-    for pipeline in own:
-        node_id, value = _value(topic, graph, pipeline)
+    for each in own:
+        node_id, value = _value(topic, meaning, each)
         if value is not None:
-            yield _YOURS.format(node=graph.label(node_id), label=_spaced(topic.label), value=value)
-        if not named and (norm := _own_norm(pipeline)):
+            yield _YOURS.format(node=meaning.graph.label(node_id), label=_spaced(topic.label), value=value)
+        if not named and (norm := _own_norm(each.pipeline)):
             yield from _verdict(topic, value if asked is None else asked, norm)
 
 
-def _value(topic: Topic, graph: Graph, pipeline: Pipeline) -> tuple[str, object]:
+def _value(topic: Topic, meaning: Meaning, each: Pass) -> tuple[str, object]:
+    """With the node where it is set."""
+    setting = meaning.setting("width" if topic.name == "size" else topic.name, each)
+    if setting is None:
+        return each.sampler.id, None
+    node_id, value = (setting.place or setting.socket).node, setting.value
     if topic.name == "size":
-        return next(iter(pipeline.latent_sources), pipeline.sampler).id, picture_size(graph, pipeline)
-    node_id, value = pipeline.sampler.id, sampling_value(graph, pipeline, topic.name)
-    if value is None and topic.name in ("shift", "guidance", "batch_size", "length"):
-        values = ((key, graph.value(graph.nodes[key], topic.name)) for key in graph.upstream([node_id]))
-        node_id, value = next((pair for pair in values if pair[1] is not None), (node_id, None))
+        return node_id, picture_size(meaning, each)
     return node_id, value if value is None or is_number(value) else shown_value(topic.name, value)
 
 

@@ -12,12 +12,12 @@ from ingest.records import Record
 from nodewright.graph.view import Graph, Node
 from nodewright.install_facts import InstallFacts
 from nodewright.secrets import redact
-from nodewright.semantics import Pipeline, family_of_workflow, pipelines
+from nodewright.semantics import Meaning, Pass
 from nodewright.text import SPACE, Text
 from tools.cards import PAID, Badge, Card, Row, Section
 from tools.workbench import Workbench
 
-SAMPLING_INPUTS = ("steps", "cfg", "sampler_name", "scheduler", "denoise")
+_SAMPLING = ("steps", "cfg", "guidance", "sampler", "scheduler", "denoise")
 _MOST_STEPS, _MOST_SAMPLERS, _MOST_IDS, _LONGEST_VALUE = 25, 4, 3, 200
 _SECRET = re.compile(r"key$|token$|secret|password", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=\.)\s|(?<=。)")
@@ -38,7 +38,7 @@ _OFF = Text("Nodes that are switched off: {count}.", "有 {count} 个节点已�
 _NODES = Text("{count} nodes", "{count} 个节点")
 _MODEL, _SIZE = Text("Model", "模型"), Text("Size", "尺寸")
 _FRAMES = Text("{size}, {count} frames", "{size}，{count} 帧")
-_PROMPTS = {"positive": Text("Prompt", "提示词"), "negative": Text("Negative prompt", "负面提示词")}
+_PROMPTS = {"prompt": Text("Prompt", "提示词"), "negative": Text("Negative prompt", "负面提示词")}
 _STEPS = Text("Step by step", "逐步说明")
 _MORE = Text("… and {count} more kinds of node.", "……另有 {count} 种节点。")
 _NOT_INSTALLED = Text("Not installed, so what it does is unknown.", "未安装，因此不清楚它的作用。")
@@ -51,18 +51,18 @@ def shown_value(name: str, value: Any) -> str:
 
 def workflow_card(bench: Workbench, install: InstallFacts) -> Card:
     graph = bench.workflow.graph
-    running = [graph.nodes[key] for key in graph.order if key in graph.needed] or list(graph)
-    passes = running_pipelines(graph, install)
-    family = family_of_workflow(graph, install)
+    meaning = Meaning(graph, install)
+    running = meaning.wires.running
+    passes, family = meaning.running_passes, meaning.family
     badges = [Badge(Text.same(family.name))] if family else []
     if any((spec := graph.spec(node)) and spec.costs_money for node in running):
         badges.append(Badge(PAID, "warn"))
     summary = [
-        _purpose(graph, running),
+        _purpose(meaning),
         _PASSES.format(count=len(passes)) if passes[1:] else None,
         _OFF.format(count=len(graph.inactive)) if graph.inactive else None,
     ]
-    rows = [row for each in passes[:_MOST_SAMPLERS] for row in pipeline_rows(graph, each)]
+    rows = [row for each in passes[:_MOST_SAMPLERS] for row in pass_rows(meaning, each)]
     return Card(
         title=Text.same(bench.state["file_name"]),
         badges=[*badges, Badge(_NODES.format(count=len(graph.nodes)))],
@@ -72,12 +72,8 @@ def workflow_card(bench: Workbench, install: InstallFacts) -> Card:
     )
 
 
-def running_pipelines(graph: Graph, install: InstallFacts) -> list[Pipeline]:
-    every = pipelines(graph, install)
-    return [each for each in every if each.sampler.id in graph.needed] or every
-
-
-def _purpose(graph: Graph, running: list[Node]) -> Text:
+def _purpose(meaning: Meaning) -> Text:
+    graph, running = meaning.graph, meaning.wires.running
     if not graph.output_nodes:
         return _NO_OUTPUT
     made = {graph.output_type(link) for node in graph.output_nodes for _, link in node.links()}
@@ -86,13 +82,14 @@ def _purpose(graph: Graph, running: list[Node]) -> Text:
     loaders = [node for node in running if any(spec.is_upload for spec in graph.input_specs(node).values())]
     loaded = {graph.output_type(link) for node in loaders for link in graph.outputs_of(node)[:1]}
     sources = [words for kind, words in _MEDIA.items() if kind in loaded]
-    if any("TextEncode" in node.type or "prompt" in node.inputs for node in running):
+    if meaning.settings("prompt"):
         sources.append(_A_PROMPT)
     result = next((words for kind, words in _MEDIA.items() if kind in made), _A_RESULT)
     return (_MAKES if sources else _MAKES_ONLY).format(result=result, sources=Text.join(sources, _AND))
 
 
-def pipeline_rows(graph: Graph, pipeline: Pipeline) -> Iterator[Row]:
+def pass_rows(meaning: Meaning, each: Pass) -> Iterator[Row]:
+    pipeline = each.pipeline
     if pipeline.model:
         yield Row(_MODEL, Text.same(pipeline.model.name))
     for lora in pipeline.loras:
@@ -100,45 +97,22 @@ def pipeline_rows(graph: Graph, pipeline: Pipeline) -> Iterator[Row]:
             Text.same("LoRA"), Text.same(lora.name + (f" × {lora.strength:g}" if lora.strength else ""))
         )
     yield from (Row(Text.same("ControlNet"), Text.same(use.name)) for use in pipeline.controlnets)
-    for side, label in _PROMPTS.items():
-        if prompt := _prompt(graph, pipeline.guider, side):
-            yield Row(label, Text.same(prompt))
-    if size := picture_size(graph, pipeline):
+    for role, label in _PROMPTS.items():
+        if prompt := meaning.value(role, each):
+            yield Row(label, Text.same(shown_value(role, prompt)))
+    if size := picture_size(meaning, each):
         yield Row(_SIZE, size)
-    values = ((name, sampling_value(graph, pipeline, name)) for name in SAMPLING_INPUTS)
-    if settings := ", ".join(f"{name} {shown_value(name, v)}" for name, v in values if v is not None):
-        yield Row(Text.same(graph.label(pipeline.sampler.id)), Text.same(settings))
+    values = ((role, meaning.value(role, each)) for role in _SAMPLING)
+    if settings := ", ".join(f"{role} {shown_value(role, v)}" for role, v in values if v is not None):
+        yield Row(Text.same(meaning.graph.label(each.sampler.id)), Text.same(settings))
 
 
-def sampling_value(graph: Graph, pipeline: Pipeline, name: str) -> Any:
-    """From the sampler, or from the guider, scheduler or noise that a custom sampler is given."""
-    sampler = pipeline.sampler
-    helpers = (graph.source(sampler, socket) for socket in ("guider", "sigmas", "sampler", "noise"))
-    names = (name, "noise_seed") if name == "seed" else (name,)
-    values = (graph.value(node, each) for node in (sampler, *helpers) if node for each in names)
-    return next((value for value in values if value is not None), None)
-
-
-def picture_size(graph: Graph, pipeline: Pipeline) -> Text | None:
-    for node in pipeline.latent_sources:
-        width, height, frames = (graph.value(node, name) for name in ("width", "height", "length"))
-        if width and height:
-            size = f"{width} × {height}"
-            return _FRAMES.format(size=size, count=frames) if frames else Text.same(size)
-    return None
-
-
-def _prompt(graph: Graph, guider: Node, side: str) -> str | None:
-    node: Node | None = guider
-    for _ in graph.nodes:  # At most this many steps, in case of a loop.
-        if node is None or node.type == "ConditioningZeroOut":
-            return None
-        for name in ("text", "prompt", "t5xxl", "text_g", "tags"):
-            if isinstance(value := graph.value(node, name), str):
-                return shown_value(name, value)
-        is_one_sided = node is guider and side == "negative"
-        node = graph.source(node, side) or (None if is_one_sided else graph.source(node, "conditioning"))
-    return None
+def picture_size(meaning: Meaning, each: Pass) -> Text | None:
+    width, height, frames = (meaning.value(role, each) for role in ("width", "height", "frames"))
+    if not (width and height):
+        return None
+    size = f"{width} × {height}"
+    return _FRAMES.format(size=size, count=frames) if frames else Text.same(size)
 
 
 def _steps(bench: Workbench, graph: Graph, running: list[Node]) -> Iterator[Row]:

@@ -145,12 +145,13 @@ def _start_of_adoption(bench: Workbench, sweep: Sweep, cell: Cell) -> int:
 
 def _seed_edits(graph: Graph, run: Run) -> list[Edit]:
     sockets = (Socket(*key.split("/", 1)) for key in run.seeds if "/" in key)
-    return [
-        pinned(graph, socket, value)
+    seeds = {
+        socket: value
         for socket in sockets
         if socket.node in graph.nodes and socket.input in graph.nodes[socket.node].inputs
         if (value := run.prompt.get(socket.node, {}).get("inputs", {}).get(socket.input)) is not None
-    ]
+    }
+    return pinned(graph, seeds)
 
 
 def _note_adoption(bench: Workbench, run: Run, start: int) -> None:

@@ -8,11 +8,10 @@ from PIL import Image
 
 from nodewright.errors import InputError
 from nodewright.genlab.frames import jpeg, sampled_frames
-from nodewright.genlab.plan import held_value
 from nodewright.genlab.sweep import CODE, Cell, Score, Sweep
-from nodewright.genlab.targets import prompt_targets
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.workflow import Workflow
+from nodewright.semantics import Meaning
 from nodewright.store import StoredFile
 from nodewright.store.experiments import Judgement
 
@@ -77,9 +76,8 @@ def _mark(files: list[StoredFile]) -> str:
 def prompt_of(cell: Cell, catalog: Catalog) -> str:
     """The positive prompt as it was run."""
     graph = Workflow(cell.run.prompt if cell.run else {}, catalog).graph
-    return "\n".join(
-        dict.fromkeys(str(held_value(graph, target)) for target in prompt_targets(graph))
-    ).strip()
+    prompts = (str(setting.value) for setting in Meaning(graph).settings("prompt") if setting.value)
+    return "\n".join(dict.fromkeys(prompts)).strip()
 
 
 async def score_cell(sweep: Sweep, cell: Cell, prompt: str, judge: Judge) -> None:

@@ -1,9 +1,10 @@
 """What a sweep varies and what it holds still. The same plan always gives the same prompts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from random import Random
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,8 @@ from nodewright.graph.edits import Edit, SetMode, SetValue
 from nodewright.graph.queueing import Prepared, prepare
 from nodewright.graph.view import Graph, Socket
 from nodewright.graph.workflow import Workflow
+from nodewright.semantics import Meaning, Setting
+from nodewright.semantics.settings import traced
 
 MOST_CELLS = 2000
 #: As a value of a LoRA axis: the loader is bypassed.
@@ -122,11 +125,13 @@ class Plan(BaseModel):
                     row = values.get(socket) or held_value(graph, Target(*socket))
                     change = {"on": False} if is_off else {target.field: value}
                     values[socket] = (row if isinstance(row, dict) else {}) | change
+                elif is_off and _lists_none(graph, socket):
+                    values[socket] = "None"
                 elif is_off:
                     bypassed.append(SetMode(target.node, "bypass"))
                 else:
                     values[socket] = value
-        return [*(pinned(graph, socket, value) for socket, value in values.items()), *bypassed]
+        return [*pinned(graph, values), *bypassed]
 
     def applied(self, base: Workflow, place: Place) -> Workflow:
         return base.apply(self.edits(base.graph, place))
@@ -144,16 +149,43 @@ def grouped(axes: Sequence[Axis]) -> list[list[Axis]]:
     return dimensions
 
 
+@lru_cache(8)
+def meaning_of(graph: Graph) -> Meaning:
+    """Every axis and cell of a sweep asks about the same graph."""
+    return Meaning(graph)
+
+
+def setting_at(graph: Graph, socket: Socket) -> Setting:
+    meaning = meaning_of(graph)
+    known = (s for settings in meaning.roles_at(socket).values() for s in settings if s.socket == socket)
+    return next((s for s in known if s.place), None) or traced(meaning.wires, socket.input, socket)
+
+
 def held_value(graph: Graph, target: Target) -> Any:
-    """What the workflow has there now. None where it is computed or absent."""
-    value = graph.value(graph.nodes[target.node], target.input) if target.node in graph.nodes else None
+    """What the workflow has there now. None where only a run can tell, or it is absent."""
+    is_there = target.node in graph.nodes
+    value = setting_at(graph, Socket(target.node, target.input)).value if is_there else None
     return value.get(target.field) if target.field and isinstance(value, dict) else value
 
 
-def pinned(graph: Graph, socket: Socket, value: Any) -> SetValue:
-    """The edit that sets a value where it is kept, and stops the editor from moving it on."""
-    if socket.node in graph.nodes:
-        socket = graph.holder(graph.nodes[socket.node], socket.input)
-        if graph.nodes[socket.node].controls.get(socket.input, "fixed") != "fixed":
-            return SetValue(*socket, value, "fixed")
-    return SetValue(*socket, value)
+def pinned(graph: Graph, values: Mapping[Socket, Any]) -> list[Edit]:
+    """The edits that set values where they are kept, and stop the editor from moving them on."""
+    changes = {setting_at(graph, socket): v for socket, v in values.items() if socket.node in graph.nodes}
+    # Another version of the workflow may lack the node; applying the edit then says so.
+    absent = [SetValue(*socket, v) for socket, v in values.items() if socket.node not in graph.nodes]
+    edits = meaning_of(graph).edits(changes, chosen=list(values))
+    return [*(_held_still(graph, edit) for edit in edits), *absent]
+
+
+def _held_still(graph: Graph, edit: Edit) -> Edit:
+    if isinstance(edit, SetValue) and graph.nodes[edit.node].controls.get(edit.input, "fixed") != "fixed":
+        return replace(edit, control="fixed")
+    return edit
+
+
+def _lists_none(graph: Graph, socket: Socket) -> bool:
+    """A stack or an all-in-one loader has other work to do, so it cannot be bypassed."""
+    spec = (
+        graph.input_specs(graph.nodes[socket.node]).get(socket.input) if socket.node in graph.nodes else None
+    )
+    return bool(spec and "None" in (spec.options or ()))

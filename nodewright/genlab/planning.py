@@ -6,13 +6,23 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from nodewright.errors import InputError
-from nodewright.genlab.plan import MOST_CELLS, Axis, Place, Plan, Target, Value, grouped, held_value
+from nodewright.genlab.plan import (
+    MOST_CELLS,
+    Axis,
+    Place,
+    Plan,
+    Target,
+    Value,
+    grouped,
+    held_value,
+    meaning_of,
+)
 from nodewright.genlab.proposing import Vary, sensible_values
-from nodewright.genlab.targets import find_targets, kept_at, kind_of, prompt_targets, spec_of
+from nodewright.genlab.targets import find_targets, kept_at, kind_of, spec_of
 from nodewright.genlab.values import in_range, read_values
 from nodewright.graph.queueing import prepare
 from nodewright.graph.specs import InputSpec
-from nodewright.graph.view import Graph
+from nodewright.graph.view import Graph, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.store import ChatStore, Snapshot, StoredFile
 from nodewright.store.experiments import Experiments
@@ -125,12 +135,11 @@ def _check_distinct(graph: Graph, axes: Sequence[Axis]) -> None:
 
 def _label(graph: Graph, axes: Sequence[Axis]) -> None:
     """The input's name, with its node only where that is needed to tell two apart."""
-    prompts = dict.fromkeys(prompt_targets(graph), "prompt")
-    prompts |= dict.fromkeys(prompt_targets(graph, negative=True), "negative")
     for axis in axes:
         target = axis.targets[0]
         name = graph.title(target.node) if target.input == "value" else ".".join(filter(None, target[1:]))
-        axis.label = prompts.get(target, name)
+        role = meaning_of(graph).role_of(Socket(target.node, target.input))
+        axis.label = role if role and role in ("prompt", "negative") else name
     uses = Counter(axis.label for axis in axes)
     for axis in axes:
         axis.label += f" #{axis.targets[0].node}" if uses[axis.label] > 1 else ""

@@ -8,11 +8,20 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from nodewright.errors import InputError
 from nodewright.families.table import Settings
-from nodewright.genlab.plan import MOST_CELLS, NO_LORA, Axis, Place, Plan, Target, Value, held_value
+from nodewright.genlab.plan import (
+    MOST_CELLS,
+    NO_LORA,
+    Axis,
+    Place,
+    Plan,
+    Target,
+    Value,
+    held_value,
+    meaning_of,
+)
 from nodewright.genlab.targets import find_targets, kind_of, spec_of
 from nodewright.genlab.values import in_range
 from nodewright.graph.view import Graph
-from nodewright.semantics import pipelines
 
 _USUAL_COUNT, _SEED_COUNT, _MOST_LISTED = 3, 4, 6
 _LARGEST = 1e30
@@ -94,7 +103,7 @@ def _numbers_near(graph: Graph, target: Target, now: float, count: int) -> list[
 
 def _settings(graph: Graph, target: Target) -> Settings | None:
     fed = graph.downstream([target.node])
-    return next((pipeline.settings for pipeline in pipelines(graph) if pipeline.sampler.id in fed), None)
+    return next((p.pipeline.settings for p in meaning_of(graph).every_pass if p.sampler.id in fed), None)
 
 
 def narrower(plan: Plan, place: Place, graph: Graph) -> list[Vary]:

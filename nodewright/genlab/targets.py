@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 
 from nodewright.errors import InputError
-from nodewright.genlab.plan import Kind, Target, held_value
+from nodewright.genlab.plan import Kind, Target, held_value, meaning_of, setting_at
 from nodewright.graph.files import folder_of
 from nodewright.graph.packs import is_lora_row
 from nodewright.graph.specs import InputSpec
-from nodewright.graph.view import Graph, Link, Node, Socket
+from nodewright.graph.view import Graph, Node, Socket
+from nodewright.semantics import ROLES, Setting
+from nodewright.semantics.names import input_name
 from nodewright.text import Text
 
 _NO_INPUT = Text(
@@ -28,21 +30,6 @@ _SWITCHED_OFF = Text(
     "{node} 已被禁用或绕过，调整它不会有任何效果。",
 )
 
-# The input names that play a role. The first that the workflow has decides.
-ROLES: dict[str, tuple[tuple[str, ...], ...]] = {
-    "seed": (("seed", "noise_seed"),),
-    "sampler": (("sampler_name",), ("sampler",)),
-    "model": (("ckpt_name",), ("unet_name",), ("model",)),
-    "lora": (("lora_name", "lora"),),
-    "lora_strength": (("strength_model",), ("strength",)),
-    "controlnet": (("control_net_name",),),
-    "controlnet_strength": (("strength",),),
-    "vae": (("vae_name",),),
-    "clip_skip": (("stop_at_clip_layer",),),
-    "guidance": (("guidance",), ("cfg",)),
-    "frames": (("length", "num_frames"),),
-}
-_NODE_OF_ROLE = {"lora_strength": "lora", "controlnet_strength": "control"}
 # Passes that agree on one of these are meant to: they move as one.
 _SHARED_ROLES = (
     "seed",
@@ -62,15 +49,12 @@ _ROW_FIELDS = ("lora", "strength", "on")
 
 def variable_targets(graph: Graph) -> list[Target]:
     """Every input with a value of its own in the part that runs, sources first."""
-    running = graph.needed or graph.nodes.keys()
-    return [
-        target for node in graph.order if node in running for target in _own_targets(graph, graph.nodes[node])
-    ]
+    return [target for node in meaning_of(graph).wires.running for target in _own_targets(graph, node)]
 
 
 def _own_targets(graph: Graph, node: Node) -> Iterator[Target]:
     for name in node.inputs:
-        value = graph.value(node, name)
+        value = meaning_of(graph).wires.value(node, name)
         if is_lora_row(value):
             yield from (Target(node.id, name, field) for field in _ROW_FIELDS)
         elif isinstance(value, bool | int | float | str):
@@ -105,7 +89,9 @@ def find_targets(graph: Graph, name: str) -> list[Target]:
     for dot in re.finditer(r"\.", name):
         if found := _at_node(graph, name[: dot.start()], name[dot.end() :]):
             return found
-    return _one_meaning(graph, name, _by_role(graph, _role(name), variable_targets(graph)))
+    return _one_meaning(
+        graph, name, _playing(graph, _role(name)) or _by_role(graph, _role(name), variable_targets(graph))
+    )
 
 
 def _role(name: str) -> str:
@@ -137,58 +123,61 @@ def _at_node(graph: Graph, where: str, name: str) -> list[Target]:
     return _one_meaning(graph, name, found) if found else []
 
 
+def _playing(graph: Graph, role: str) -> list[Target]:
+    """The inputs of the main passes that play a role. A model with no guidance has cfg in its place."""
+    meaning = meaning_of(graph)
+    settings = meaning.settings(role) if role in ROLES else []
+    if role == "guidance" and not settings:
+        return _playing(graph, "cfg")
+    if doubtful := [place for setting in settings if not setting.place for place in setting.candidates]:
+        raise _several(graph, role, [Target(*place) for place in doubtful])
+    return list(dict.fromkeys(_target_of(graph, setting) for setting in settings))
+
+
+def _target_of(graph: Graph, setting: Setting) -> Target:
+    """A prompt is varied where it is typed, so that whatever is joined to it stays."""
+    if setting.role in ("prompt", "negative"):
+        return Target(*setting.place or setting.socket)
+    is_row = is_lora_row(setting.value)
+    return Target(*setting.socket, setting.role.removeprefix("lora_") if is_row else "")
+
+
 def _by_role(graph: Graph, role: str, among: list[Target]) -> list[Target]:
-    if role in ("prompt", "negative"):
-        return [target for target in prompt_targets(graph, negative=role == "negative") if target in among]
+    """By the role that an input plays, else by its name."""
     if role == "image":
         return [target for target in among if kind_of(graph, target) == "file"]
-    among = [t for t in among if _NODE_OF_ROLE.get(role, "") in graph.nodes[t.node].type.lower()]
-    for names in ROLES.get(role, ((role,),)):
-        if found := [target for target in among if _role(target.field or target.input) in names]:
-            return found
-    return []
+    settings = (meaning_of(graph).roles_at(Socket(t.node, t.input)).get(role, ()) for t in among)
+    playing = [_target_of(graph, setting) for each in settings for setting in each]
+    named = [
+        target
+        for target in among
+        if role in (_role(target.field or target.input), input_name(graph.nodes[target.node], target.input))
+    ]
+    return list(dict.fromkeys(playing)) or named
 
 
 def _one_meaning(graph: Graph, name: str, found: list[Target]) -> list[Target]:
     role = _role(name)
     if role == "denoise":  # At 1 it is a first pass, which nobody means.
         found = [target for target in found if held_value(graph, target) != 1] or found
-    if role == "seed":  # A pass that adds no noise ignores its seed.
-        found = [t for t in found if graph.nodes[t.node].inputs.get("add_noise") != "disable"] or found
     if not found:
         raise InputError(_UNKNOWN.format(name=name))
     agree = role == "seed" or len({held_value(graph, target) for target in found}) == 1
     if len({kept_at(graph, target) for target in found}) > 1 and not (agree and role in _SHARED_ROLES):
-        options = (f"{target} ({graph.title(target.node)})" for target in found)
-        raise InputError(_SEVERAL.format(name=name, targets=Text.join(options)))
+        raise _several(graph, name, found)
     return found
+
+
+def _several(graph: Graph, name: str, targets: list[Target]) -> InputError:
+    options = dict.fromkeys(f"{target} ({graph.title(target.node)})" for target in targets)
+    return InputError(_SEVERAL.format(name=name, targets=Text.join(options)))
 
 
 def kept_at(graph: Graph, target: Target) -> Target:
     """Inputs that share this change together."""
-    holder = graph.holder(graph.nodes[target.node], target.input)
-    return Target(*graph.nodes[holder.node].origins.get(holder.input, holder), target.field)
-
-
-def prompt_targets(graph: Graph, *, negative: bool = False) -> list[Target]:
-    texts = [
-        target
-        for target in variable_targets(graph)
-        if kind_of(graph, target) == "text" and re.search(r"text|prompt|^t5xxl$|^clip_[lg]$", target.input)
-        if "system" not in target.input
-    ]
-    return [target for target in texts if _is_negative(graph, target) == negative]
-
-
-def _is_negative(graph: Graph, target: Target) -> bool:
-    """By its name, else by where its node's outputs first arrive under a telling name."""
-    if "negative" in target.input or "positive" in target.input:
-        return "negative" in target.input
-    arrivals: list[Socket] = [Socket(target.node, "")]
-    for node, name in arrivals:
-        if name in ("positive", "negative"):
-            return name == "negative"
-        links: list[Link] = graph.outputs_of(graph.nodes[node])
-        fed = [socket for link in links for socket in graph.consumers.get(link, ()) if socket not in arrivals]
-        arrivals += sorted(fed, key=lambda socket: socket.input == "negative")
-    return False
+    socket = Socket(target.node, target.input)
+    setting = setting_at(graph, socket)
+    # One preset gives both sides of a size, which are varied apart all the same.
+    is_preset = setting.place and meaning_of(graph).wires.preset(graph.nodes[setting.place.node])
+    place = socket if is_preset else setting.place or socket
+    return Target(*graph.nodes[place.node].origins.get(place.input, place), target.field)

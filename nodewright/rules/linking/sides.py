@@ -8,6 +8,7 @@ from itertools import islice
 from nodewright.graph.files import is_model_name
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.rules.linking.draft import Draft
+from nodewright.semantics import side_of
 
 POLARITY, NOISE = "polarity", "noise"
 _MOST_STEPS = 12
@@ -17,7 +18,6 @@ _MOST_LETTERS = 600
 Sides = dict[str, int]
 
 _PAIRS = {
-    POLARITY: (r"\b(positive|pos)\b|正[向面]|积极", r"\b(negative|neg|uncond)\b|[负負反][向面]|消极"),
     NOISE: (r"\bhigh\b|高噪", r"\blow\b|低噪"),
     "stage": (r"\bbase\b|基础", r"\brefiner\b|精炼"),
     "end": (r"\b(start|first)\b|首帧|起始", r"\b(end|last)\b|尾帧|结束"),
@@ -41,6 +41,7 @@ def words_in(name: str) -> str:
 def _stated(name: str) -> Sides:
     words = words_in(name)
     found = {pair: bool(re.search(a, words)) - bool(re.search(b, words)) for pair, (a, b) in _PAIRS.items()}
+    found[POLARITY] = {"positive": 1, "negative": -1, None: 0}[side_of(words)]
     return {pair: side for pair, side in found.items() if side}
 
 
