@@ -54,6 +54,11 @@ class Canvas:
         return [i for i, n in self.nodes.items() if is_everywhere(n) or properties_of(n).get("ue_convert")]
 
     @cached_property
+    def has_named_values(self) -> bool:
+        """Whether it was saved by one of the editors that keep a named copy."""
+        return any(named_copy(node) is not None for node in self.nodes.values())
+
+    @cached_property
     def _ends(self) -> dict[str, list[Any]]:
         """The ids of the wires that start or end at each node, some of them cut since."""
         ends: dict[str, list[Any]] = {}

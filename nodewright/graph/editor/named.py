@@ -1,6 +1,7 @@
 """A node's `widgets_values_named`: the second copy of its values, which today's editor restores first."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import count, pairwise
 from typing import Any
 
 from nodewright.graph.specs import InputSpec, NodeSpec
@@ -37,15 +38,19 @@ def is_control_name(name: str) -> bool:
     return CONTROL in name or "control_filter_list" in name
 
 
-def control_name(named: Mapping[str, Any], spec: InputSpec, controls_before: int) -> str:
-    """What the editor calls the control behind a seed. It numbers those that would share a name."""
+def control_names(named: Mapping[str, Any], specs: Iterable[InputSpec]) -> dict[str, str]:
+    """What the editor calls the control behind each seed. Those that would share a name get a free number."""
+    behind = dict(pairwise(named))
+    known = {spec.name: _known_control(spec, behind.get(spec.name, "")) for spec in specs if spec.has_control}
+    numbered = (f"{CONTROL}#{number}" if number else CONTROL for number in count())
+    free = (name for name in numbered if name not in known.values())
+    return {seed: control or next(free) for seed, control in known.items()}
+
+
+def _known_control(spec: InputSpec, behind: str) -> str | None:
     declared = spec.config.get(CONTROL)
     if spec.row_of:
         return f"{spec.name}.0"
     if isinstance(declared, str) and declared.strip() and declared not in CONTROLS:
         return declared
-    names = list(named)
-    behind = names[names.index(spec.name) + 1 :][:1] if spec.name in named else []
-    if behind and CONTROL in behind[0]:
-        return behind[0]
-    return f"{CONTROL}#{controls_before}" if controls_before else CONTROL
+    return behind if CONTROL in behind else None

@@ -34,6 +34,7 @@ class Promotions:
         self._catalog = catalog
         self._inputs: dict[Scope, dict[str, Held]] = {}
         self._proxies: dict[Scope, dict[tuple[str, str], Held]] = {}
+        self._revealed: dict[Scope, dict[tuple[str, str], str]] = {}
 
     def inputs(self, scope: Scope) -> dict[str, Held]:
         """The subgraph's inputs that lead to a widget, in order, with the value of each when left unwired."""
@@ -47,7 +48,9 @@ class Promotions:
         return self._inputs[scope]
 
     def proxies(self, scope: Scope) -> dict[tuple[str, str], Held]:
-        """Older files list (inner node, widget) pairs instead, with the host's values in that order."""
+        """The values that a subgraph node keeps for inner widgets that no wire leads to.
+
+        Older files list them as (inner node, widget) pairs, with the host's values in that order."""
         if scope not in self._proxies:
             pairs = zip(proxy_list(scope.host), host_values(scope.host), strict=False)
             self._proxies[scope] = {
@@ -55,7 +58,23 @@ class Promotions:
                 for index, (entry, value) in enumerate(pairs)
                 if value is not None and scope.parent
             }
+            if parent := scope.parent:
+                for inner, name in self.revealed(scope).items():
+                    own = Held(scope.host[NAMED][name], parent, scope.host_id, name)
+                    self._proxies[scope][inner] = self.proxies(parent).get((scope.host_id, name), own)
         return self._proxies[scope]
+
+    def revealed(self, scope: Scope) -> dict[tuple[str, str], str]:
+        """A promoted dynamic combo takes its option's widgets along: the host's name for each (node, widget)."""
+        if scope not in self._revealed:
+            canvas, found = scope.canvas, {}
+            extra = (named_copy(scope.host) or {}).keys() - {slot["name"] for slot in canvas.inputs}
+            for wire, combo in canvas.wires_from(INPUT_EDGE) if extra else ():
+                outer = canvas.inputs[wire.slot]["name"] if wire.slot < len(canvas.inputs) else ""
+                for name in sorted(name for name in extra if name.startswith(f"{outer}.")):
+                    found[wire.target, combo + name.removeprefix(outer)] = name
+            self._revealed[scope] = found
+        return self._revealed[scope]
 
     def write(self, scope: Scope, index: int, value: Any) -> None:
         """Set a value that the node of this subgraph keeps, in each of its copies."""

@@ -12,6 +12,7 @@ from nodewright.graph.editor.canvas import (
     OUTPUT_EDGE,
     Canvas,
     first_value,
+    input_slot,
     slot_types,
     type_name,
 )
@@ -51,6 +52,9 @@ class Tracer:
         fed = {slot["name"]: slot for slot in slots if slot.get("link") is not None}
         for name, slot in self.broadcasts(scope).inputs(node_id).items() if scope.canvas.broadcasters else ():
             if name not in fed and self.broadcasts(scope).source(node_id, name):
+                fed[name] = slot
+        for (inner, name), outer in self.promotions.revealed(scope).items():
+            if inner == node_id and (slot := input_slot(scope.host, outer)) and slot.get("link") is not None:
                 fed[name] = slot
         return (self.port(scope, node_id, name, type_name(slot)) for name, slot in fed.items())
 
@@ -101,6 +105,9 @@ class Tracer:
             return self.output(port.scope, wire.origin, wire.slot, port.kind)
         if canvas.broadcasters and (outlet := self.broadcasts(port.scope).source(port.node, port.name)):
             return self.output(port.scope, *outlet, port.kind)
+        parent, outer = port.scope.parent, self.promotions.revealed(port.scope).get((port.node, port.name))
+        if parent and outer and parent.canvas.link_id(port.scope.host_id, outer) is not None:
+            return Port(parent, port.scope.host_id, outer, port.kind)
         child = port.scope.child(port.node) if port.node != OUTPUT_EDGE else None
         if child and (held := self.promotions.inputs(child).get(port.name)):
             return self.promotions.proxies(port.scope).get((port.node, port.name), held)
@@ -156,13 +163,17 @@ class Tracer:
         )
 
     def _sockets(self, scope: Scope, node_id: str) -> list[Port]:
-        """A node's inputs in the order that the editor gives them on loading."""
+        """A node's inputs in the order that the editor gives them on loading.
+
+        Today's keeps the declared order, and earlier ones put sockets first. The file's own editor decides."""
         node, child = scope.canvas.nodes[node_id], scope.child(node_id)
         saved = slot_types(child.canvas.inputs if child else node.get("inputs") or [])
         kinds: dict[str, str] = {}
         if spec := spec_of(node, self.catalog):
             shown = [s for s in spec.inputs.values() if s.group is None or s.name in saved]
-            for entry in sorted(shown, key=lambda entry: entry.is_widget):
+            if not scope.canvas.has_named_values:
+                shown.sort(key=lambda entry: entry.is_widget)
+            for entry in shown:
                 kinds[entry.name] = saved.get(entry.name, entry.type) if entry.match else entry.type
         return [Port(scope, node_id, name, kind) for name, kind in (kinds | saved | kinds).items()]
 

@@ -8,7 +8,7 @@ from nodewright.errors import EditError
 from nodewright.graph.editor.canvas import Raw, list_at
 from nodewright.graph.editor.named import (
     NAMED,
-    control_name,
+    control_names,
     is_control_name,
     mirrored_places,
     named_copy,
@@ -102,8 +102,7 @@ def _from_named(node: Raw, named: Raw, spec: NodeSpec) -> dict[str, Widget]:
 
 
 def _control_names(named: Raw, widgets: Mapping[str, Widget]) -> dict[str, str]:
-    controlled = [w.spec for w in widgets.values() if w.spec and w.spec.has_control]
-    return {spec.name: control_name(named, spec, number) for number, spec in enumerate(controlled)}
+    return control_names(named, (widget.spec for widget in widgets.values() if widget.spec))
 
 
 def _typed(value: Any, spec: InputSpec) -> Any:
@@ -169,19 +168,19 @@ def _switch(node: Raw, spec: NodeSpec, widgets: Mapping[str, Widget], switch: In
     saved[start:end] = _list_of(branch_of(switch, value), old)
     saved[start - width(switch)] = value
     if (named := named_copy(node)) is not None:
-        # Controls are numbered through the whole node, so all of them are named anew.
-        outside = {name: w for name, w in widgets.items() if name not in old}
-        inside = by_position(
-            node, _list_of(spec.inputs.values(), {**widgets, switch.name: Widget(value, 0)}), spec
+        switched = {**widgets, switch.name: Widget(value, 0)}
+        new = by_position(node, _list_of(spec.inputs.values(), switched), spec)
+        # What the copy lacked it goes on lacking: a value under a former name is still to be found in it.
+        fresh = named_values(
+            {n: w for n, w in new.items() if n in named or n in old or n not in widgets}, named
         )
-        gone = {*old, *_control_names(named, widgets).values()}
-        fresh = named_values({n: w for n, w in inside.items() if n in named or n not in outside})
-        node[NAMED] = fresh | {n: v for n, v in named.items() if n not in gone and n not in fresh}
+        gone = {*old, *_control_names(named, widgets).values(), *fresh}
+        node[NAMED] = fresh | {name: kept for name, kept in named.items() if name not in gone}
 
 
-def named_values(widgets: Mapping[str, Widget]) -> Raw:
-    """The named copy that the editor would save for these widgets."""
-    named, controls = {}, _control_names({}, widgets)
+def named_values(widgets: Mapping[str, Widget], before: Raw | None = None) -> Raw:
+    """The named copy that the editor would save for these widgets. Controls keep the names they had before."""
+    named, controls = {}, _control_names(before or {}, widgets)
     for name, widget in widgets.items():
         named[name] = widget.value
         if name in controls:

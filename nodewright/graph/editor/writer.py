@@ -107,6 +107,8 @@ class EditorWriter:
         if scope.canvas.link_id(node_id, socket.input) is not None:
             with self._wiring.changing(scope) as canvas:
                 canvas.disconnect(node_id, socket.input)
+        elif outer := Promotions(self._catalog).revealed(scope).get((node_id, socket.input)):
+            self.disconnect(Socket(scope.prefix.removesuffix(":"), outer))
         broadcasts = Tracer(self._catalog).broadcasts(scope)
         if broadcasts.source(node_id, socket.input):
             is_widget = bool(broadcasts.inputs(node_id)[socket.input].get("widget"))

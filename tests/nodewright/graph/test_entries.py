@@ -21,9 +21,31 @@ from tests.support.workflows import catalog, node, text_to_image
 NAN, INFINITY = float("nan"), float("inf")
 JUNK = [
     *(None, True, False, 0, -1, 1.5, 10**400, NAN, INFINITY, "", "x", "INT", "COMBO", "\udc80"),
-    *([], [[]], [None], [{}], [[{"a": 1}, [1], NAN]], ["INT", 5], [5, {}], {}, {"a": {}}, {"forceInput": True}),
+    *(
+        [],
+        [[]],
+        [None],
+        [{}],
+        [[{"a": 1}, [1], NAN]],
+        ["INT", 5],
+        [5, {}],
+        {},
+        {"a": {}},
+        {"forceInput": True},
+    ),
 ]
-KEYS = ["forceInput", "default", "min", "max", "step", "options", "template", "formats", "widgetType", "output"]
+KEYS = [
+    "forceInput",
+    "default",
+    "min",
+    "max",
+    "step",
+    "options",
+    "template",
+    "formats",
+    "widgetType",
+    "output",
+]
 SECTIONS = {"required": {"lora_name": [["a.safetensors"]], "amount": ["FLOAT", {"default": 1, "max": 2}]}}
 PACK_NODE = {
     "input": {
@@ -37,7 +59,10 @@ PACK_NODE = {
         },
         "optional": {
             "any": ["COMFY_MATCHTYPE_V3", {"template": {"template_id": "t", "allowed_types": "*"}}],
-            "more": ["COMFY_AUTOGROW_V3", {"template": {"input": SECTIONS, "prefix": "n", "min": 0, "max": 2}}],
+            "more": [
+                "COMFY_AUTOGROW_V3",
+                {"template": {"input": SECTIONS, "prefix": "n", "min": 0, "max": 2}},
+            ],
         },
     },
     "input_order": {"required": ["model", "ckpt_name"]},
@@ -65,7 +90,11 @@ def mutated(dice):
     entry = json.loads(json.dumps(PACK_NODE))
     for _ in range(dice.randint(1, 6)):
         owner = dice.choice(list(containers(entry)))
-        key = dice.randrange(len(owner)) if isinstance(owner, list) else dice.choice([*owner, dice.choice(KEYS)])
+        key = (
+            dice.randrange(len(owner))
+            if isinstance(owner, list)
+            else dice.choice([*owner, dice.choice(KEYS)])
+        )
         owner[key] = copy.deepcopy(dice.choice(JUNK))
     return entry
 

@@ -75,11 +75,11 @@ def test_a_packs_own_widget_keeps_its_place_between_the_declared_ones():
     assert copies(edited) == mirrored({"a": 1, "button": "x", "b": False})
 
 
-def test_switching_a_dynamic_combo_numbers_the_controls_anew():
+def test_switching_a_dynamic_combo_gives_a_new_control_a_free_name():
     before = {"mode": "plain", "mode.size": 5, "seed": 3, "control_after_generate": "increment"}
     noisy = one_node("Grain", before).apply([SetValue("1", "mode", "noisy")])
-    grain = {"mode": "noisy", "mode.grain": 0, "control_after_generate": "fixed", "mode.size": 5}
-    assert copies(noisy) == mirrored(grain | {"seed": 3, "control_after_generate#1": "increment"})
+    grain = {"mode": "noisy", "mode.grain": 0, "control_after_generate#1": "fixed", "mode.size": 5}
+    assert copies(noisy) == mirrored(grain | {"seed": 3, "control_after_generate": "increment"})
     assert copies(noisy.apply([SetValue("1", "mode", "plain")])) == mirrored(before)
 
 
@@ -153,3 +153,40 @@ def test_a_wire_that_the_editor_drops_is_kept_as_evidence():
     node = top.workflow().graph.nodes["2"]
     assert "breadth" not in node.inputs
     assert (node.saved_links, node.saved_output_names) == ({"breadth": Link("1", 0)}, ("LATENT",))
+
+
+def with_promoted_combo():
+    top = Sheet(Catalog(catalog().object_info | PACK))
+    inner = top.subgraph("Film", inputs={"look": "COMBO"})
+    inner.custom("Grain", ["plain", 1, 3, "fixed"], widgets={"mode": "COMBO"}, mode=inner.edge("look"))
+    return top, top.use(inner, ["plain", 5]).set(**{NAMED: {"look": "plain", "look.size": 5}})
+
+
+def test_a_promoted_dynamic_combo_takes_its_widgets_to_the_subgraph_node():
+    workflow = with_promoted_combo()[0].workflow()
+    assert workflow.graph.nodes["2:1"].inputs == {"mode": "plain", "mode.size": 5, "seed": 3}
+    assert copies(workflow.apply([SetValue("2:1", "mode.size", 6)])) == mirrored(
+        {"look": "plain", "look.size": 6}
+    )
+    noisy = workflow.apply([SetValue("2:1", "mode", "noisy"), SetValue("2:1", "mode.grain", 8)])
+    assert noisy.graph.nodes["2:1"].inputs == {"mode": "noisy", "mode.grain": 8, "mode.size": 5, "seed": 3}
+
+
+def test_such_a_widget_may_be_wired_from_outside():
+    top, host = with_promoted_combo()
+    top.wire(top.add("PrimitiveInt"), host, "look.size")
+    assert top.workflow().graph.nodes["2:1"].inputs["mode.size"] == Link("3", 0)
+    edited = top.workflow().apply([SetValue("2:1", "mode.size", 6)])
+    assert edited.graph.nodes["2:1"].inputs["mode.size"] == 6
+
+
+@pytest.mark.parametrize(("fields", "passed"), [({}, Link("1", 0)), ({NAMED: {"gap": ""}}, "")])
+def test_a_bypassed_node_orders_its_inputs_as_the_files_editor_does(fields, passed):
+    join = {
+        "input": {"required": {"gap": ["STRING"], "a": ["STRING", {"forceInput": True}]}},
+        "output": ["STRING"],
+    }
+    top = Sheet(Catalog(catalog().object_info | {"Join": join}))
+    bypassed = top.add("Join", a=top.add("PrimitiveString")).set(mode=4, **fields)
+    top.add("CLIPTextEncode", text=bypassed)
+    assert top.workflow().graph.nodes["3"].inputs["text"] == passed
