@@ -78,12 +78,22 @@ def _unknown_widgets(node: Raw, spec: NodeSpec, plain: Mapping[str, Widget]) -> 
     return dict(list(found.items())[:_MOST_UNKNOWN])
 
 
-def _misfit(reading: Mapping[str, Widget], widths: Mapping[str, int], count: int) -> tuple[int, int, int]:
-    """Values of the wrong kind count first, then values left over or lacking, then unusual widths."""
+def _misfit(reading: Mapping[str, Widget], widths: Mapping[str, int], count: int) -> tuple[int, ...]:
+    """What speaks against a reading, weightiest first."""
     saved = [w for w in reading.values() if isinstance(w.key, int) and w.key < count]
     used = sum(widths.get(name) or width(w.spec) for name, w in reading.items() if w.spec)
-    unusual = sum(n > 1 for n in widths.values())
-    return sum(not _fits(widget) for widget in saved) + max(used - count, 0), abs(count - used), unusual
+    wrong_or_lacking = sum(not _fits(widget) for widget in saved) + max(used - count, 0)
+    unusual_widths = sum(n > 1 for n in widths.values())
+    return wrong_or_lacking, abs(count - used), unusual_widths, sum(map(_is_out_of_range, saved))
+
+
+def _is_out_of_range(widget: Widget) -> bool:
+    spec, value = widget.spec, widget.value
+    if spec is None or type(value) not in (int, float):
+        return bool(spec and spec.options and value not in spec.options)
+    return (spec.minimum is not None and value < spec.minimum) or (
+        spec.maximum is not None and value > spec.maximum
+    )
 
 
 def _fits(widget: Widget) -> bool:

@@ -3,9 +3,11 @@
 import pytest
 
 from nodewright.errors import EditError
+from nodewright.families.uses import file_uses
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.edits import AddNode, SetValue
 from nodewright.graph.workflow import Workflow
+from nodewright.rules.engine import find_problems, repair
 from tests.support.editor_files import Sheet
 
 NAMED = "widgets_values_named"
@@ -135,3 +137,29 @@ def test_a_value_whose_place_is_in_doubt_is_not_written():
     with pytest.raises(EditError, match="does not say where Node keeps a value for steps"):
         doubtful.apply([SetValue("1", "steps", 4)])
     assert saved(doubtful.apply([SetValue("1", "last", 4)])) == [1, 2, 4]
+
+
+@pytest.mark.parametrize("evidence", [{}, {"inputs": MARKED}, {NAMED: {"first": 1, "dial": "x", "steps": 9}}])
+def test_nothing_is_reported_or_repaired_behind_an_unknown_widget(evidence):
+    sound = workflow(UNKNOWN, [1, "x", 9], **evidence)
+    assert find_problems(sound) == []
+    assert repair(sound).workflow.document == sound.document
+
+
+def test_a_range_may_settle_which_value_is_whose():
+    nodes = catalog(a=["DIAL"], steps=["INT", {"max": 50}], b=["KNOB"])
+    assert inputs(workflow(nodes, [900, 2])) == {"a": 900, "steps": 2}
+    assert inputs(workflow(nodes, [2, 900])) == {"steps": 2, "b": 900}
+
+
+def test_a_groups_loras_are_found_with_their_strengths(two_rows):
+    uses = file_uses(two_rows.graph, two_rows.graph.nodes["1"], lambda file: None)
+    assert [(use.file.folder, use.name, use.strength) for use in uses] == [
+        ("loras", "b.safetensors", 0.5),
+        ("loras", "a.safetensors", 0.7),
+    ]
+
+
+def test_a_groups_moved_lora_is_relinked(two_rows):
+    moved = two_rows.apply([SetValue("1", "loras.1.lora_name", "old/a.safetensors")])
+    assert inputs(repair(moved).workflow) == TWO
