@@ -150,7 +150,7 @@ def _skip(draft: Draft, stage: Pass, earlier: Pass) -> None:
     wires = draft.flows.wires
     for output in (output for output in wires.made_by(stage.sampler) if not output.is_packed):
         same = [other for other in wires.outputs[earlier.sampler.id] if other.kind == output.kind]
-        if not same:
+        if not same or stage.sampler in draft.graph.output_nodes:
             raise draft.piped(stage, "latent")
         draft.divert(output.link, same[0].link)
 

@@ -163,7 +163,7 @@ def _can_carry(draft: Draft, family: Family) -> bool:
     source, stage = draft.family, draft.first
     if family.id in _BUILT_OTHERWISE or family.media not in ("image", "video") or stage.edits_picture:
         return False
-    if not all(each.is_plain and _gives_only_latents(draft, each) for each in draft.stages):
+    if not all(_can_be_rebuilt(draft, each) for each in draft.meaning.running_passes if not each.is_remote):
         return False
     is_plain_video = all(
         n.id in draft.flows.samplers or re.search("Empty|ImageToVideo|LTXV", n.type) for n in stage.latents
@@ -173,8 +173,11 @@ def _can_carry(draft: Draft, family: Family) -> bool:
     )
 
 
-def _gives_only_latents(draft: Draft, stage: Pass) -> bool:
-    return all(output.kind == "LATENT" for output in draft.flows.wires.outputs[stage.sampler.id])
+def _can_be_rebuilt(draft: Draft, stage: Pass) -> bool:
+    """A pipe would keep the old model, and a plain sampler could not give all that a pack's does."""
+    outputs = draft.flows.wires.outputs[stage.sampler.id]
+    is_simple = stage.retouches or all(output.kind == "LATENT" for output in outputs)
+    return stage.is_plain and is_simple and draft.graph.spec(stage.sampler) is not None
 
 
 def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:
@@ -259,9 +262,18 @@ class UseVae(Step):
         found = most_like(self.name, matching(self.name, fitting))
         if not found:
             raise RecipeError(_NO_VAE.format(names=listed(fitting)))
-        loader = draft.first.vae or next((load.link for load in draft.first.pipeline.models), None)
-        if loader and "vae_name" in draft.graph.nodes[loader.node].inputs:
-            draft.set(Socket(loader.node, "vae_name"), found[0])
+        if own := _vae_input(draft):
+            draft.set(own, found[0])
         else:
             vae = draft.vae(draft.first)
             draft.divert(vae, draft.add("VAELoader", vae.node, vae_name=found[0]))
+
+
+def _vae_input(draft: Draft) -> Socket | None:
+    """Where the VAE's file is chosen: on its own loader, or on an all-in-one."""
+    link = draft.first.vae or next((load.link for load in draft.first.pipeline.models), None)
+    if link is None:
+        return None
+    names = [use.input for use in draft.flows.files.get(link.node, ()) if use.file.folder == "vae"]
+    inputs = draft.graph.nodes[link.node].inputs
+    return next((Socket(link.node, name) for name in (*names, "vae_name") if name in inputs), None)

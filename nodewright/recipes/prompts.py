@@ -12,7 +12,7 @@ from nodewright.semantics import Setting, Side
 from nodewright.semantics.prompts import ROLE_OF_SIDE, encoder_inputs
 from nodewright.text import Text
 
-_NO_PROMPT = Text("This workflow has no prompt.", "这个工作流没有提示词。")
+_NO_PROMPT = Text("I found no prompt in this workflow.", "没有在这个工作流里找到提示词。")
 _NO_NEGATIVE = Text(
     "This workflow's sampler takes no negative prompt. Describe what you do want in the prompt instead.",
     "这个工作流的采样器不接受负面提示词。请改为在提示词里描述想要的内容。",

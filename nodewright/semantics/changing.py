@@ -1,6 +1,7 @@
 """The edits that give settings new values, at the places where the user would make them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from nodewright.errors import EditError
@@ -11,7 +12,7 @@ from nodewright.secrets import redact
 from nodewright.semantics.maths import solve
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.presets import SIDES, Preset
-from nodewright.semantics.settings import Setting, traced
+from nodewright.semantics.settings import Setting, kept_at, traced
 from nodewright.semantics.unnamed import is_unnamed
 from nodewright.text import Text
 
@@ -104,6 +105,7 @@ class _Change:
         self.meaning, self.graph, self.wires, self.changes = meaning, meaning.graph, meaning.wires, changes
         self.edits: list[Edit] = []
         self._written: set[Socket] = set()
+        self._settled: set[tuple[str, Socket]] = set()
 
     def write(self, setting: Setting, value: Any) -> bool:
         """False where it has no certain place, or the sums on the way cannot give this value."""
@@ -113,7 +115,7 @@ class _Change:
             return self._resize(own, setting, value)
         if place is None:
             return False
-        if setting.sums and place in self._written:
+        if (setting.role, place) in self._settled:
             return True
         typed = self._before_the_sums(setting, value)
         if typed is None:
@@ -126,14 +128,15 @@ class _Change:
         self._share(setting, place, typed)
         return True
 
-    def put(self, socket: Socket, value: Any) -> None:
-        """An input that has no widget gets a constant of its own."""
+    def put(self, socket: Socket, value: Any, *, alone: bool = False) -> None:
+        """An input gets a constant of its own where it has no widget, or must leave one that it shares."""
         if socket in self._written:
             return
         self._written.add(socket)
         node = self.graph.nodes[socket.node]
         spec = self.graph.input_specs(node).get(socket.input)
-        if isinstance(node.inputs.get(socket.input), Link) and not (spec and spec.is_widget):
+        has_no_widget = isinstance(node.inputs.get(socket.input), Link) and not (spec and spec.is_widget)
+        if has_no_widget or (alone and socket.input in node.origins):
             alias = f"constant {socket.node} {socket.input}"
             kind = _CONSTANTS.get(float if spec and spec.type == "FLOAT" else type(value))
             self.edits.append(
@@ -162,21 +165,28 @@ class _Change:
 
     def _share(self, setting: Setting, place: Socket, value: Any) -> None:
         """Set a constant, and part from it any other role that should not follow."""
-        role = setting.role
-        users = self.meaning.roles_at(place) if role in _RIVALS and place != setting.socket else {}
-        rivals = [
-            other
-            for other_role, others in users.items()
-            for other in others
-            if other_role in _RIVALS and other_role != role and other.place == place != other.socket
-            if not other.sums and other.socket != setting.socket and self.changes.get(other) != value
-        ]
-        if any(_RIVALS.index(other.role) < _RIVALS.index(role) for other in rivals):
-            self.put(setting.socket, self.changes.get(setting, value))
+        rivals = {
+            other: wanted for other, wanted in self._rivals(setting, place) if wanted not in (value, None)
+        }
+        if any(_RIVALS.index(other.role) < _RIVALS.index(setting.role) for other in rivals):
+            self.put(setting.reader, value, alone=True)
             return
         self.put(place, value)
-        for other in rivals:
-            self.put(other.socket, self.changes.get(other, other.value))
+        self._settled.add((setting.role, place))
+        for other, wanted in rivals.items():
+            self.put(other.reader, wanted, alone=True)
+
+    def _rivals(self, setting: Setting, place: Socket) -> Iterator[tuple[Setting, Any]]:
+        """The settings of other roles that are made at the same place, with the value that each needs there."""
+        kept = kept_at(self.graph, place)
+        is_own = kept == setting.reader
+        users = {} if is_own or setting.role not in _RIVALS else self.meaning.roles_at(place)
+        for other in (other for role in _RIVALS if role != setting.role for other in users.get(role, ())):
+            if other.place and kept_at(self.graph, other.place) == kept and other.reader != setting.reader:
+                if other in self.changes:
+                    yield other, self._before_the_sums(other, self.changes[other])
+                elif not other.sums:
+                    yield other, other.value
 
     def _resize(self, preset: Preset, setting: Setting, value: int) -> bool:
         """By its own width and height where it has them, else by an option, else around it."""
@@ -195,7 +205,7 @@ class _Change:
                 typed = self._before_the_sums(own, round(number / preset.factor))
                 if own.place is None or typed is None:
                     return False
-                self._share(Setting(side, own.socket, number, own.place), own.place, typed)
+                self._share(replace(own, role=side), own.place, typed)
         elif choice := preset.choice_for(width, height):
             for name, option in choice.items():
                 self.put(self.meaning.flows.setting(node, name)[0], option)

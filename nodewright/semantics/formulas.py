@@ -60,6 +60,8 @@ def constant_input(wires: "Wires", node: Node, output: Output) -> str | None:
             len(links) == 1 and is_plain and (is_scalar(kind := wires.kind(node, links[0])) or kind == ANY)
         )
         return links[0] if is_alone and (fits or links[0] == "value") else None
+    if len(given) == 1 and _CONVERTER.search(node.type) and is_number(*given.values()):
+        return next(iter(given))
     fitting = [name for name, value in given.items() if _fits(value, output.kind)]
     is_alone = len(fitting) == 1 and (len(given) == 1 or _CONSTANT.search(node.type))
     return fitting[0] if is_alone and _is_typed_in(wires, node, fitting[0], output) else None

@@ -1,5 +1,6 @@
 """The one view of what a graph means: its passes, and the settings of each by role."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -24,7 +25,7 @@ from nodewright.semantics.prompts import (
     prompts_of,
     typed_prompt,
 )
-from nodewright.semantics.settings import Setting, traced
+from nodewright.semantics.settings import Setting, kept_at, traced
 from nodewright.semantics.sizes import shape_of
 
 _OF_THE_LATENT = ("width", "height", "frames", "batch")
@@ -92,7 +93,7 @@ class Meaning:
             return self._prompts("positive" if role == "prompt" else "negative", chosen)
         role = role if role in ROLES or usual_name(role) not in ROLES else usual_name(role)
         if role == "seed":  # A pass that adds no noise ignores its seed.
-            chosen = [each for each in chosen if not each.continues] or chosen
+            chosen = [each for each in chosen if each.adds_noise or not each.continues] or chosen
         found = [setting for each in chosen for setting in self._of_pass(role, each)]
         if role in SIDES and found:  # A later pass at another size is meant to differ.
             later = {s for each in chosen[1:] if each.is_later for s in self._of_pass(role, each)}
@@ -120,7 +121,7 @@ class Meaning:
         return next(iter(self.roles_at(socket)), None)
 
     def roles_at(self, socket: Socket) -> Mapping[str, Sequence[Setting]]:
-        return self._by_socket.get(socket, {})
+        return self._by_socket.get(kept_at(self.graph, socket), {}) if socket.node in self.graph.nodes else {}
 
     def edits(self, changes: Mapping[Setting, Any], chosen: Sequence[Socket] = ()) -> list[Edit]:
         """The edits that give settings new values. Raises Doubt, unless the user has chosen the places."""
@@ -142,9 +143,8 @@ class Meaning:
         for role in ROLES:
             own = (setting for each in self.running_passes for setting in self._of_pass(role, each))
             for setting in dict.fromkeys((*self.settings(role), *own)):
-                for socket in dict.fromkeys(
-                    filter(None, (setting.socket, setting.place, *setting.candidates))
-                ):
+                sockets = filter(None, (setting.socket, setting.place, *setting.candidates))
+                for socket in {kept_at(self.graph, socket) for socket in sockets}:
                     found.setdefault(socket, {}).setdefault(role, []).append(setting)
         return found
 
@@ -223,7 +223,7 @@ class Meaning:
 
     def _loose_prompts(self, side: Side) -> list[Setting]:
         """With no sampler to start from, any input that is named like a prompt."""
-        nodes = (node for node in self.wires.running if node.type != "TextOverlay")
+        nodes = (node for node in self.wires.running if not re.search("Overlay|Save|Show", node.type))
         sockets = (socket for node in nodes for socket in prompt_inputs(self.wires, node, side))
         names = ((socket, input_name(self.graph.nodes[socket.node], socket.input)) for socket in sockets)
         ours = (socket for socket, name in names if (side_of(name) or "positive") == side)

@@ -142,12 +142,18 @@ class Pass:
         return next(takers, self.sampler)
 
     @property
+    def adds_noise(self) -> bool:
+        is_off = self.value("add_noise") in ("disable", False)
+        return not is_off and all(node.type != "DisableNoise" for node in self.parts)
+
+    @property
     def continues(self) -> bool:
         """Whether it finishes what the pass before left noisy: a refiner, or Wan's low-noise model."""
-        is_quiet = self.value("add_noise") in ("disable", False) or any(
-            node.type == "DisableNoise" for node in self.parts
-        )
-        return is_quiet and any(node.id in self.wires.samplers for node in self.latents)
+        start, wires = self.value("start_at_step"), self.wires
+        earlier = [node for node in self.latents if node.id in wires.samplers] if self.is_later else []
+        ends = (wires.value_at(s) for node in earlier[:1] for s in value_inputs(wires, node, "end_at_step"))
+        takes_over = bool(start) and self.value("add_noise") is None and start in ends
+        return bool(earlier) and (takes_over or not self.adds_noise)
 
     @property
     def retouches(self) -> bool:

@@ -23,7 +23,7 @@ _PROMPT = re.compile(
 _NOT_PROSE = re.compile(
     r"delimiter|separator|find|replace\d|regex|pattern|expression|path|file|url|key|dictionary|blacklist|label|^$"
 )
-_INSTRUCTION = re.compile(r"\{\w+\}|^\s*You are|<\|im_start\|>")
+_INSTRUCTION = re.compile(r"\{\w+\}|^\s*You are|<\|im_start\|>|SYSTEM_PROMPT")
 _SCHEDULE = re.compile(r'\s*"?\d+"?\s*:\s*"')
 _THE_PROMPT = re.compile(r"prompt|positive|negative|subject|提示词", re.IGNORECASE)
 _AN_ADDITION = re.compile(
@@ -189,7 +189,8 @@ def typed_prompt(wires: Wires, socket: Socket, side: Side, role: str) -> Setting
     prose = [place for place in places if not _SCHEDULE.match(words[place])]
     likely = prose
     for is_likely in (
-        lambda place: "system" not in _label(wires, place).lower() and not _INSTRUCTION.search(words[place]),
+        lambda place: not _INSTRUCTION.search(words[place]),
+        lambda place: "system" not in _label(wires, place).lower(),
         lambda place: words[place].strip() or _THE_PROMPT.search(_title(wires, place)),
         lambda place: not _AN_ADDITION.search(_label(wires, place)),
         lambda place: not _only_praises(words[place]),
@@ -218,6 +219,8 @@ def _typed_parts(wires: Wires, socket: Socket, side: Side) -> tuple[list[Socket]
             node = wires.graph.nodes[source.node]
             wanted = side_of(source.name) or wanted
             texts = _loose_texts(wires, node, wanted)
+            if side_of(source.name):
+                texts = [text for text in texts if side_of(input_name(node, text.input)) in (wanted, None)]
             if wires.fed(node, "IMAGE") and not _enhances(node, texts):
                 texts = []
             is_named = not any(is_unnamed(input_name(node, text.input)) for text in texts)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nodewright.families.uses import is_number
-from nodewright.graph.view import Link, Node, Socket
+from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.semantics.formulas import side_input
 from nodewright.semantics.names import input_name
 from nodewright.semantics.outputs import Output
@@ -37,6 +37,16 @@ class Setting:
     candidates: tuple[Socket, ...] = ()
     #: The sums between the socket and the place: each result, with the term that leads on.
     sums: tuple[tuple[Output, Socket], ...] = ()
+
+    @property
+    def reader(self) -> Socket:
+        """The input that gets the place's value as it is."""
+        return self.sums[-1][1] if self.sums else self.socket
+
+
+def kept_at(graph: Graph, place: Socket) -> Socket:
+    """Inputs that share an editor's primitive, or one input of a subgraph, change together."""
+    return graph.nodes[place.node].origins.get(place.input, place)
 
 
 def traced(wires: Wires, role: str, socket: Socket) -> Setting:
