@@ -26,8 +26,10 @@ def derive(history: History, replies: Sequence[Mapping[str, Form]]) -> dict[str,
     for reply in replies:
         for name, form in reply.items():
             _add_reply(classes[name], form, is_current=reply is replies[-1])
-    for name, seen in history.head.items():
-        if seen.form and not replies:
+    replied = replies[-1].keys() if replies else set()
+    # A server leaves out classes whose dependencies it lacks. A history that lacks some of its classes is older.
+    for name, seen in history.head.items() if replied <= history.head.keys() else ():
+        if seen.form and name not in replied:
             history.periods[name][seen.form.key].is_current = True
     return {name: kept for name, periods in classes.items() if (kept := _merged(_trusted(periods)))}
 

@@ -80,11 +80,11 @@ def lists_all_options(spec: InputSpec) -> bool:
     return spec.options is not None and not spec.config.get("open")
 
 
-@cache
 def signatures_of(node_type: str, folder: Path = FOLDER) -> tuple[Signature, ...]:
     """Newest first, from every pack that has had a class of this name."""
-    found = [signature for file in pack_files(folder) for signature in _signatures_in(file, node_type)]
-    return tuple(sorted(found, key=lambda s: (s.is_current, s.until or "9"), reverse=True))
+    lines = filter(None, (_signatures_in(file, node_type) for file in pack_files(folder)))
+    ranked = sorted(lines, key=lambda line: (line[0].is_current, line[0].until), reverse=True)
+    return tuple(signature for line in ranked for signature in line)
 
 
 def renames(old: NodeSpec, new: NodeSpec) -> Renames:
@@ -106,9 +106,9 @@ def renames(old: NodeSpec, new: NodeSpec) -> Renames:
     return Renames(inputs, _replaced(before, after), options)
 
 
-def renames_since(signature: Signature, folder: Path = FOLDER) -> Renames:
+def renames_since(signature: Signature) -> Renames:
     """The renames from this signature to its pack's newest of the class, followed one version at a time."""
-    line = [s for s in reversed(signatures_of(signature.spec.name, folder)) if s.file is signature.file]
+    line = _signatures_in(signature.file, signature.spec.name)[::-1]
     line = line[line.index(signature) :]
     inputs = {name: name for name in signature.spec.inputs}
     outputs = {output.name: output.name for output in signature.outputs}
@@ -182,7 +182,12 @@ def _runs(slots: Sequence[tuple[str, str]], kept: set[str]) -> dict[str | None, 
     return runs
 
 
-def _signatures_in(file: PackFile, node_type: str) -> Iterator[Signature]:
+@cache
+def _signatures_in(file: PackFile, node_type: str) -> tuple[Signature, ...]:
+    return tuple(_read(file, node_type))
+
+
+def _read(file: PackFile, node_type: str) -> Iterator[Signature]:
     table = _table(file, "signatures", node_type)
     for form in table.get("forms", ()):
         sections: dict[str, dict[str, Any]] = {"required": {}, "optional": {}}

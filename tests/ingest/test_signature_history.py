@@ -179,7 +179,7 @@ def test_renames_are_followed_through_every_version(pack):
     pack.commit(node('{"img": ("IMAGE",), "how": (["Ease In", "v1"],)}'))
     pack.commit(node('{"picture": ("IMAGE",), "how": (["ease_in", "v2"],)}', output="blurred"))
     pack.commit(node('{"image": ("IMAGE",), "mode": (["ease_in", "v2"],)}', output="blurred"))
-    found = renames_since(pack.derive()[-1], pack.out)
+    found = renames_since(pack.derive()[-1])
     assert found.inputs == {"img": "image", "how": "mode"}
     assert (found.outputs, found.options) == ({"image": "blurred"}, {"mode": {"Ease In": "ease_in"}})
 
@@ -202,6 +202,14 @@ def test_two_replies_are_enough_and_their_files_and_prose_stay_out(pack):
     ]
     assert found[0].folders == {"lora_name": "loras"}
     assert not any(word in (pack.out / "demo.toml").read_text("utf-8") for word in ("mine", "prose"))
+
+
+def test_a_class_that_the_server_failed_to_load_is_not_called_removed(pack):
+    pack.commit(node("{}") + 'NODE_CLASS_MAPPINGS["Sharpen"] = Blurring')
+    found = pack.derive(
+        "--git", str(pack.source), "--object-info", pack.reply("reply.json", {}), name="Sharpen"
+    )
+    assert [signature.is_current for signature in found] == [True]
 
 
 def test_bad_input_is_named_and_writes_nothing(pack, capsys):
