@@ -9,7 +9,7 @@ import chainlit as cl
 from nodewright.errors import NodewrightError
 from nodewright.tracing.log import start_logging
 from tools.services import Services
-from ui import buttons, chats, looks, settings, welcome
+from ui import buttons, chats, looks, picking, settings, welcome
 from ui.guard import protect_chainlit
 from ui.markdown import escape
 from ui.session import Session, language_of, user_name
@@ -59,6 +59,11 @@ async def on_message(message: cl.Message) -> None:
 @cl.action_callback(buttons.ACTION)
 async def on_button(action: cl.Action) -> None:
     await Session(services).on_button(str(action.payload.get("token")), action.payload.get("answer"))
+
+
+@cl.action_callback(picking.ACTION)
+async def on_pick(action: cl.Action) -> dict[str, Any]:
+    return await picking.on_pick(Session(services), action.payload)
 
 
 @cl.on_app_shutdown

@@ -6,10 +6,12 @@ from agents.unloading import unload_model, unload_offer
 from nodewright.rules.base import Problem
 from nodewright.rules.wording import counted
 from nodewright.text import Text
+from tools.approving import carry_out_plan
 from tools.base import Choice, Order
 from tools.checking import check_workflow, inspect_node
 from tools.diagnosing import diagnose_error, write_forum_report
 from tools.ledger import MAX_ROUNDS
+from tools.missing import show_plan
 from tools.outline import outline, problem_lines
 from tools.repairing import repair_workflow
 from tools.running import run_workflow, trial_run
@@ -35,8 +37,16 @@ wants a result. Call trial_run to look for a crash that the checks cannot see. I
 wrong, change nothing and explain. For a change that is no repair, hand off to \
 Concierge. When the request is met, or only the user can go further, answer."""
     colleagues = ("Link", "Parameter", "Bugfix", "Concierge")
-    offered = (check_workflow, repair_workflow, run_workflow, trial_run, inspect_node, swap_missing_nodes)
-    reserved = (diagnose_error, write_forum_report, unload_model)
+    offered = (
+        check_workflow,
+        repair_workflow,
+        run_workflow,
+        trial_run,
+        inspect_node,
+        show_plan,
+        swap_missing_nodes,
+    )
+    reserved = (diagnose_error, write_forum_report, unload_model, carry_out_plan)
 
     async def work(self) -> Handoff | None:
         turn, ledger = self.turn, self.bench.ledger
@@ -81,7 +91,7 @@ Concierge. When the request is met, or only the user can go further, answer."""
         ledger = self.bench.ledger
         if ledger.unproved:
             await self.carry_out(trial_run.order())
-        ledger.repairing = False
+        ledger.repairing, ledger.plan = False, ledger.plan or "repaired"
         if not await self.carry_out(check_workflow.order()):
             return None
         errors = await self.bench.errors()

@@ -4,13 +4,14 @@ from typing import ClassVar
 
 from agents.base import Specialist
 from agents.turn import Handoff
+from nodewright.readiness.planning import ABSENCES
 from nodewright.rules.base import Problem
 from nodewright.text import Text
 from tools.base import Tool
 from tools.checking import inspect_node, list_options
 from tools.editing import connect, correct_values, switch_node
 from tools.installing import install_models, install_packs, restart_comfyui
-from tools.missing import ABSENCES, list_missing, withdraw_list
+from tools.missing import list_missing
 from tools.outline import outline, problem_lines
 from tools.repairing import choose_fix, problems_of, repair_links, repair_structure, repair_values
 
@@ -19,8 +20,6 @@ _TASK = """\
 The rules could not settle the problems above. For each, call choose_fix if the workflow or the request shows \
 which option is meant, or use another tool if none is right. If it is a toss-up, or the option is marked \
 "user only", leave it: the user will be asked. Then answer in one sentence."""
-# No edit brings a missing file or pack, and what may stand in for one is the user's choice.
-_FOR_THE_USER = ("missing-model", "missing-input-file", "unknown-node")
 _OUTLINE_BUDGET = 4000
 # Asked for by themselves, these start no repair.
 _ERRANDS = (list_missing, install_models, install_packs, restart_comfyui)
@@ -37,15 +36,7 @@ class Repairer(Specialist):
         await self.carry_out_own_orders()
         if ledger.repairing and not ledger.unproved and await self.carry_out(self.by_rules.order()):
             await self._ask_model()
-            await self._propose_installs()
         return Handoff("Debug", _CHECK_AGAIN)
-
-    async def _propose_installs(self) -> None:
-        """The list is made anew at each visit, so that the answer has one, and it is the latest."""
-        if not any(problem.code in ABSENCES for problem in await self.bench.problems()):
-            withdraw_list(self.bench)
-        elif self.tool(list_missing.name):
-            await self.carry_out(list_missing.order(is_asked_for=False))
 
     async def _ask_model(self) -> None:
         ledger = self.bench.ledger
@@ -64,7 +55,8 @@ class Repairer(Specialist):
 
     def _is_a_choice(self, problem: Problem) -> bool:
         fixes = self.bench.ledger.open_fixes(problem).values()
-        return problem.code not in _FOR_THE_USER and not (fixes and all(fix.substitution for fix in fixes))
+        # No edit brings a missing file or pack, and what may stand in for one is the user's choice.
+        return problem.code not in ABSENCES and not (fixes and all(fix.substitution for fix in fixes))
 
 
 class Link(Repairer):

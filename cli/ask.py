@@ -5,11 +5,13 @@ from pathlib import Path
 
 from agents.team import Request, run_turn
 from cli.common import FINE, PROBLEMS, add_common_options, given_catalog, print_json, say, write_file
+from nodewright.readiness.wording import plan_json
 from nodewright.reading import dump, read_file
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text, system_language
 from nodewright.tracing.log import start_logging
 from tools.events import AgentStarted, Answer, Report
+from tools.missing import PlanCard
 from tools.services import Services
 
 _NOTHING_TO_WRITE = Text(
@@ -56,10 +58,12 @@ def _print(answer: Answer, *, as_json: bool) -> None:
         return
     usage = answer.usage
     spent = {"model_calls": usage.model_calls, "tokens_in": usage.tokens_in, "tokens_out": usage.tokens_out}
+    plans = (plan_json(part.plan, answer.language) for part in answer.parts if isinstance(part, PlanCard))
     print_json(
         {
             "reply": answer.plain(),
             "agents": list(answer.agents),
+            "plan": next(plans, None),
             **spent,
             "seconds": round(usage.seconds, 3),
             "trace": usage.trace,

@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from cli.common import FINE, PROBLEMS, add_common_options, given_catalog, print_json, say
-from nodewright.installing.items import ModelInstall, Need, PackInstall
+from nodewright.installing.items import Need
+from nodewright.readiness.plan import Plan
+from nodewright.readiness.wording import need_json, needs_words
 from nodewright.reading import read_file
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Text, system_language
-from tools.events import Event, Working
-from tools.installing import Installed, Outcome, install_models, install_packs, restart_comfyui
-from tools.missing import NOTHING_MISSING, Missing, find_missing
+from tools.approving import install_for
+from tools.events import Event, Say, Working
+from tools.installing import Installed, Outcome, outcomes_of
+from tools.missing import NOTHING_MISSING
+from tools.planner import planner_for
 from tools.services import Services
 from tools.workbench import Workbench
 
@@ -49,23 +53,24 @@ async def _run(args: argparse.Namespace) -> int:
         await bench.adopt(document, args.file.name)
         listed = left = await _list(bench)
         if listed.needs and not args.json:
-            say(listed.plain())
-        if args.yes and listed.installable:
-            await _install(bench, listed)
-            left = await find_missing(bench)
-        outcomes = [each for part in bench.parts if isinstance(part, Installed) for each in part.outcomes]
+            say(needs_words(listed))
+        if todo := _allowed(listed, args):
+            bench.consented = True
+            await install_for(bench, todo, listed.server, restart=args.restart)
+            bench.forget_install()
+            left = await _plan(bench)
+        outcomes = outcomes_of(bench)
         if outcomes and not args.json:
             say(Installed(outcomes).plain())
-        if args.restart and any(need.awaits_restart for need in left.needs):
-            bench.consented = True
-            say(await restart_comfyui(bench, server=left.server), aside=True)
-            left = await find_missing(bench)
+        for part in bench.parts:
+            if isinstance(part, Say):
+                say(part.words, aside=True)
         errors = await bench.errors()
     if args.json:
         print_json(
             {
                 "file": str(args.file),
-                "missing": [_need_json(need) for need in listed.needs],
+                "missing": [need_json(need) for need in listed.needs],
                 "results": [_outcome_json(outcome) for outcome in outcomes],
                 "still_missing": [need.name for need in left.needs],
                 "needs_restart": any(need.awaits_restart for need in left.needs),
@@ -78,44 +83,32 @@ async def _run(args: argparse.Namespace) -> int:
     return PROBLEMS if left.needs or any(outcome.status == "failed" for outcome in outcomes) else FINE
 
 
-async def _list(bench: Workbench) -> Missing:
-    missing = await find_missing(bench)
-    if all(need.install or need.awaits_restart for need in missing.needs):
-        return missing
+async def _plan(bench: Workbench) -> Plan:
+    """The file is not changed, so all that its author used is needed."""
+    return await asyncio.to_thread((await planner_for(bench)).plan, {}, "as-saved")
+
+
+async def _list(bench: Workbench) -> Plan:
+    plan = await _plan(bench)
+    if plan.needs == plan.installs:
+        return plan
     # No chat may have built the indexes yet, and they know more sources.
     await bench.services.knowledge_for(bench.catalog, fetch=True)
-    return await find_missing(bench)
+    bench.forget_install()
+    return await _plan(bench)
 
 
-async def _install(bench: Workbench, missing: Missing) -> None:
-    bench.consented = True
-    for installer, kind in ((install_models, ModelInstall), (install_packs, PackInstall)):
-        if items := [need.install for need in missing.needs if isinstance(need.install, kind)]:
-            await installer(bench, items=items, server=missing.server)
+def _allowed(plan: Plan, args: argparse.Namespace) -> list[Need]:
+    return [need for need in plan.installs if (args.restart if need.awaits_restart else args.yes)]
 
 
-def _closing(left: Missing, *, has_installed: bool, has_errors: bool) -> list[Text]:
+def _closing(left: Plan, *, has_installed: bool, has_errors: bool) -> list[Text]:
     if not left.needs:
         return [*([] if has_installed else [NOTHING_MISSING]), *([_OTHER_ERRORS] if has_errors else [])]
     absent = [need.name for need in left.needs if not need.awaits_restart]
     lines = [_STILL.format(names=Text.join(absent))] if has_installed and absent else []
-    lines += [_ADD_YES] if left.installable and not has_installed else []
+    lines += [_ADD_YES] if any(need.install for need in left.needs) and not has_installed else []
     return lines + ([_RESTART] if any(need.awaits_restart for need in left.needs) else [])
-
-
-def _need_json(need: Need) -> dict[str, Any]:
-    return {
-        "name": need.name,
-        "kind": "pack" if need.is_pack else "model",
-        "source": need.source,
-        "link": need.link,
-        "size": need.size,
-        "target": need.target,
-        "installable": need.install is not None,
-        "warnings": [warning.en for warning in need.warnings],
-        "notes": [note.en for note in need.notes],
-        "commands": list(need.commands),
-    }
 
 
 def _outcome_json(outcome: Outcome) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from nodewright.comfyui import ComfyUI
@@ -16,9 +16,8 @@ from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
 from nodewright.installing.web import Web
 from nodewright.text import Text
-from tools.base import Choice, Reply, ToolError, tool
+from tools.base import Reply, ToolError, tool
 from tools.events import NEWLINE, Part, Working
-from tools.repairing import REPAIR
 from tools.workbench import Workbench
 
 Status = Literal["installed", "present", "failed"]
@@ -26,16 +25,16 @@ Status = Literal["installed", "present", "failed"]
 _REDRAW_SECONDS = 0.2
 
 _USER_ONLY = Text(
-    "Only the user may install or restart anything, with the button under the list.",
-    "只有用户本人才能通过列表中的按钮安装或重启。",
+    "Only the user may install or restart anything, with the plan's button.",
+    "只有用户本人才能通过方案中的按钮安装或重启。",
 )
 _OTHER_SERVER = Text(
     "That button was for another ComfyUI, so nothing was done. Ask for the list again.",
     "该按钮对应的是另一个 ComfyUI，因此未做任何操作。请重新获取列表。",
 )
 _NO_MANAGER = Text(
-    "ComfyUI is running without ComfyUI-Manager 4. Start it with --enable-manager.",
-    "ComfyUI 没有启用 ComfyUI-Manager 4。请用 --enable-manager 启动它。",
+    "ComfyUI is running without ComfyUI-Manager. Start it with --enable-manager.",
+    "ComfyUI 没有启用 ComfyUI-Manager。请用 --enable-manager 启动它。",
 )
 _NOT_HERE = Text("ComfyUI's folders are no longer on this computer.", "ComfyUI 的文件夹已不在本机。")
 _NOT_LISTED = Text(
@@ -150,10 +149,9 @@ async def restart_comfyui(bench: Workbench, server: str) -> Reply:
     return bench.say(_RESTARTED)
 
 
-def restart_choice(server: str) -> Choice:
-    return Choice(
-        _RESTART, (replace(restart_comfyui.order(server=server), consented=True), REPAIR), "rotate-cw"
-    )
+def outcomes_of(bench: Workbench) -> list[Outcome]:
+    """How this turn's installs went."""
+    return [outcome for part in bench.parts if isinstance(part, Installed) for outcome in part.outcomes]
 
 
 async def _consented_site(bench: Workbench, url: str) -> Site:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Literal
 
 from nodewright.rules.base import Area, Fix, Problem
 from nodewright.text import Text
@@ -29,6 +30,8 @@ class Ledger:
     repairing: bool = False
     #: The user asked for a result and the run crashed: run again once it is repaired.
     wants_result: bool = False
+    #: Why the answer is to have the plan's card. Unless `asked`, it has one only if something is missing.
+    plan: Literal["repaired", "asked", "approved"] | None = None
     rounds: int = 0
     repaired: int = 0
     tried: list[Text] = field(default_factory=list)

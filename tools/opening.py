@@ -165,6 +165,7 @@ async def use_as_input(bench: Workbench, file: int, node: str | None = None) -> 
         return bench.say(_WHICH_LOADER.format(name=stored.name), *choices)
     name = await upload(bench, file)
     edits = [SetValue(*socket, name) for socket in targets]
+    bench.ledger.plan = bench.ledger.plan or "repaired"
     return await keep_if_no_worse(bench, edits, _UPLOADED.format(name=stored.name))
 
 

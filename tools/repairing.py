@@ -121,11 +121,15 @@ async def choose_fix(bench: Workbench, problem: str, option: int) -> Reply:
         raise ToolError(_USER_ONLY)
     summary = await _apply(bench, problems[problem], fix)
     if fix.substitution and fix.rememberable:
-        wanted, file = base_name(fix.substitution[0]), fix.substitution[1]
-        await asyncio.to_thread(bench.preferences.remember, KIND, wanted.lower(), file, chat=bench.chat_id)
-        bench.forget_install()
-        bench.say(_REMEMBERED.format(wanted=wanted, file=file))
+        await remember_substitution(bench, *fix.substitution)
     return summary
+
+
+async def remember_substitution(bench: Workbench, wanted: str, file: str) -> None:
+    wanted = base_name(wanted)
+    await asyncio.to_thread(bench.preferences.remember, KIND, wanted.lower(), file, chat=bench.chat_id)
+    bench.forget_install()
+    bench.say(_REMEMBERED.format(wanted=wanted, file=file))
 
 
 async def _apply(bench: Workbench, problem: Problem, fix: Fix) -> Text:

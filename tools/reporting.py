@@ -7,7 +7,7 @@ from dataclasses import replace
 from nodewright.graph.diff import Change, diff, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Problem
-from nodewright.rules.wording import SEVERITIES, catalog_caveat, counted, tally
+from nodewright.rules.wording import SEVERITIES, counted, tally
 from nodewright.text import SPACE, Text
 from tools.base import Choice
 from tools.checking import PASSES
@@ -15,7 +15,7 @@ from tools.diagnosing import write_forum_report
 from tools.events import Files, Part, Report, Say
 from tools.installing import Installed
 from tools.keeping import previous_snapshot, result_name, send_to_comfyui, undo
-from tools.missing import Missing
+from tools.missing import PlanCard, is_an_absence, plan_card
 from tools.repairing import choose_fix
 from tools.suggesting import REPAIR_IT, RUN_IT, offer_help
 from tools.workbench import Workbench
@@ -35,29 +35,38 @@ _MOST_QUESTIONS, _MOST_OPTIONS = 5, 5
 
 
 async def final_parts(bench: Workbench) -> list[Part]:
+    card = await plan_card(bench)
+    cards = [card] if card else []
     if not (bench.wants_report and bench.has_workflow):
-        if not bench.parts:
+        if not (bench.parts or card):
             await offer_help(bench)
-        return bench.parts
+        return [*bench.parts, *cards]
     # That the next run would repeat this one is no news right after it.
     problems = [p for p in await bench.problems() if not (bench.proof and p.code == "cached-rerun")]
     fixable = await asyncio.to_thread(lambda: [p for p in problems[:50] if bench.ledger.open_fixes(p)])
-    asked = fixable[:_MOST_QUESTIONS]
+    elsewhere = [problem for problem in problems if _is_planned(bench, problem, card)]
+    asked = [problem for problem in fixable if problem not in elsewhere][:_MOST_QUESTIONS]
     changes = await asyncio.to_thread(_changes, bench)
     report = Report(
         verdict=Text.join(_verdict(bench, problems, len(folded(changes))), SPACE),
         changes=[(change, _why(bench, change)) for change in changes],
-        problems=[problem for problem in problems if problem not in asked],
+        problems=[problem for problem in problems if problem not in (*asked, *elsewhere)],
         marks={p.node: p.severity for p in reversed(problems) if p.node},
         has_errors=any(problem.severity == "error" for problem in problems),
         workflow=bench.workflow,
         file_name=result_name(bench),
         choices=list(_choices(bench, problems, fixable)),
     )
-    # Installing what is missing is a better answer than any substitute that a question offers.
-    installs = [part for part in bench.parts if isinstance(part, Installed | Missing)]
-    others = [part for part in bench.parts if not isinstance(part, Installed | Missing)]
-    return [report, *installs, *(_question(bench, problem) for problem in asked), *others]
+    installs = [part for part in bench.parts if isinstance(part, Installed)]
+    others = [part for part in bench.parts if not isinstance(part, Installed)]
+    return [report, *installs, *(_question(bench, problem) for problem in asked), *others, *cards]
+
+
+def _is_planned(bench: Workbench, problem: Problem, card: PlanCard | None) -> bool:
+    """The card has a line for every error but those that only a run has shown."""
+    return card is not None and (
+        is_an_absence(problem) or (problem.severity == "error" and not bench.has_crashed)
+    )
 
 
 def _changes(bench: Workbench) -> list[Change]:
@@ -89,7 +98,7 @@ def _verdict(bench: Workbench, problems: Sequence[Problem], changes: int) -> Ite
         yield bench.proof or PASSES
     if warnings and not errors:
         yield _WARNED.format(tally=tally(warnings))
-    if caveat := catalog_caveat(bench.catalog):
+    if caveat := bench.caveat:
         yield caveat
 
 

@@ -30,7 +30,7 @@ async def swap_missing_nodes(bench: Workbench) -> Reply:
     await bench.ensure_fresh_catalog()
     before = bench.workflow
     if not bench.catalog.knows_install:
-        raise ToolError(NO_SERVER)
+        raise bench.connection.denied or ToolError(NO_SERVER)
     swapped = await asyncio.to_thread(swap_nodes, before, await bench.install())
     if swapped.taken:
         await bench.commit(swapped.changes.workflow, swapped.changes.reasons)

@@ -6,7 +6,7 @@ from tools.base import Order
 from tools.checking import check_workflow
 from tools.diagnosing import write_forum_report
 from tools.keeping import send_to_comfyui, undo
-from tools.missing import list_missing
+from tools.missing import MAKE_IT_RUN, list_missing
 from tools.opening import open_workflow
 from tools.repairing import REPAIR, forget_substitutions
 from tools.running import run_workflow, trial_run
@@ -92,6 +92,8 @@ _COMMANDS: dict[str, tuple[Order, ...]] = {
     r"(?:write|make|give me) a (?:forum|bug) (?:report|post)|(?:生成|写)一?[份个]?(?:求助|论坛|错误)(?:报告|帖子?)": (
         write_forum_report.order(),
     ),
+    rf"(?:make|get){_IT} (?:to )?(?:work|run)(?:n?ing)? (?:here|locally|on (?:my|this) (?:machine|computer|pc|comfyui))"
+    rf"|show(?: me)? the plan|让{_ZH_IT}能?(?:在(?:这里|这儿|我这里?|本机|本地|我?的?电脑上))?能?(?:跑|运行)起来": MAKE_IT_RUN,
     rf"(?:replace|swap(?: out)?|substitute|convert) {_PACK_NODES}(?: in{_IT})?(?: (?:with|for|by|to) {_OWN_NODES})?"
     rf"|use (?:only )?{_OWN_NODES}(?: only| instead| (?:instead of|in place of|for) {_PACK_NODES})"
     rf"|(?:make{_IT} )?use only {_OWN_NODES}|make{_IT} (?:work|run) without (?:{_PACK_NODES}|installing anything)"

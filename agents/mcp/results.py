@@ -29,6 +29,11 @@ class Checked(Outcome):
     problems: list[Problem]
 
 
+class Planned(Checked):
+    #: None where nothing stands in the way.
+    plan: dict[str, Any] | None
+
+
 class Ran(Outcome):
     ran: bool
     files: list[str]

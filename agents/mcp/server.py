@@ -51,6 +51,7 @@ def build_server(services: Services, *, host: str = "127.0.0.1") -> FastMCP[Any]
     harmless = (
         tools.check,
         tools.fix,
+        tools.plan,
         tools.explain,
         tools.search,
         tools.recall_workflows,

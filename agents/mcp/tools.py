@@ -7,15 +7,17 @@ from typing import Any, Literal
 from mcp.server.fastmcp import Context
 
 from agents.mcp.desk import Desk, Reporter, checked, handle_of, outcome
-from agents.mcp.results import Cell, Checked, Converted, Found, Outcome, Ran, Recalled, Swept
+from agents.mcp.results import Cell, Checked, Converted, Found, Outcome, Planned, Ran, Recalled, Swept
 from nodewright.errors import InputError
 from nodewright.genlab.proposing import Vary
+from nodewright.readiness.wording import plan_json
 from nodewright.reading import dump
 from nodewright.text import Text
 from tools.checking import check_workflow
 from tools.continuing import continue_after
 from tools.events import Files, Working
 from tools.explaining import explain
+from tools.missing import Pick, PlanCard, show_plan
 from tools.recalling import recall
 from tools.repairing import REPAIR
 from tools.running import run_workflow, trial_run
@@ -50,6 +52,14 @@ class Tools:
     async def fix(self, workflow: str) -> Checked:
         """Repair links, values and structure, keeping the layout. What is unclear comes back as offers."""
         return await checked(await self._desk.turn(workflow, REPAIR))
+
+    async def plan(self, workflow: str, picks: list[Pick] | None = None) -> Planned:
+        """Repair it, then list all that it lacks here with ways past each. `picks` change lines of the handle's plan.
+        Accepting the offer carries out the chosen ways that are not user_only, and runs it if it then can."""
+        order = show_plan.order(picks=[pick.model_dump() for pick in picks or ()])
+        finished = await self._desk.turn(workflow, REPAIR, order)
+        plans = (plan_json(part.plan) for part in finished.answer.parts if isinstance(part, PlanCard))
+        return Planned(**dict(await checked(finished)), plan=next(plans, None))
 
     async def rewrite(self, workflow: str, request: str) -> Checked:
         """Change a workflow as a plain sentence asks, such as "30 steps, add a hires fix, port it to SDXL"."""

@@ -1,13 +1,12 @@
-"""Lists the models that a workflow lacks. It asks no host, and no name server, anything."""
+"""Says how a missing model can be had. It asks no host, and no name server, anything."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import httpx
 
-from nodewright.graph.files import base_name, folder_of
-from nodewright.graph.view import Node
+from nodewright.graph.files import base_name
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import Download
 from nodewright.installing import places
@@ -18,8 +17,8 @@ from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
 from nodewright.installing.soundness import PICKLES
 from nodewright.installing.web import Web
-from nodewright.rules.base import Problem
-from nodewright.rules.spelling import is_generic, same_files
+from nodewright.rules.models.wanted import Wanted
+from nodewright.rules.spelling import is_generic
 from nodewright.secrets import redact
 from nodewright.text import Text
 
@@ -33,8 +32,8 @@ _NO_FOLDER = Text(
     "ComfyUI 没有报告对应的模型文件夹。请手动下载，存放位置见节点包的说明。",
 )
 _NO_MANAGER = Text(
-    "ComfyUI's folders are not on this computer, and it runs without ComfyUI-Manager 4. Download it there.",
-    "ComfyUI 的文件夹不在本机，且它没有启用 ComfyUI-Manager 4。请在它所在的电脑上下载。",
+    "ComfyUI's folders are not on this computer, and it runs without ComfyUI-Manager. Download it there.",
+    "ComfyUI 的文件夹不在本机，且它没有启用 ComfyUI-Manager。请在它所在的电脑上下载。",
 )
 _UNLISTED = Text(
     "ComfyUI's folders are not on this computer, and ComfyUI-Manager downloads only the models on its own list. "
@@ -62,13 +61,6 @@ _UNENCRYPTED = Text(
 )
 
 
-class _Wanted(NamedTuple):
-    name: str
-    #: Empty where the loader's folder is not known.
-    folder: str
-    node: Node
-
-
 @dataclass(frozen=True, kw_only=True)
 class MissingModels:
     workflow: Workflow
@@ -79,29 +71,12 @@ class MissingModels:
     #: The lines of Manager's model list for a file name.
     entries_for: Callable[[str], Sequence[ManagerEntry]]
 
-    def needs(self, problems: Iterable[Problem]) -> list[Need]:
-        links = WorkflowLinks(self.workflow)
-        files = {(file.folder, file.name.replace("\\", "/").lower()): file for file in self._wanted(problems)}
-        return [self._need(file, list(links.for_file(file.name, file.node))) for file in files.values()]
+    @cached_property
+    def _links(self) -> WorkflowLinks:
+        return WorkflowLinks(self.workflow)
 
-    def _wanted(self, problems: Iterable[Problem]) -> Iterator[_Wanted]:
-        graph = self.workflow.graph
-        for problem in problems:
-            if problem.code != "missing-model" or not (problem.node and problem.input):
-                continue
-            node = graph.nodes[problem.node]
-            name, spec = node.inputs.get(problem.input), graph.input_specs(node).get(problem.input)
-            folder, listed = (folder_of(node.type, spec), spec.options or ()) if spec else (None, ())
-            if isinstance(name, dict):
-                name, folder = name.get("lora"), "loras"
-            if not isinstance(name, str) or not name.strip():
-                continue
-            # A file that is only spelled otherwise, or in the wrong folder, needs no download.
-            everything = [*listed, *(file for files in graph.catalog.files.values() for file in files)]
-            if is_generic(name) or not same_files(name, everything):
-                yield _Wanted(name, folder or "", node)
-
-    def _need(self, file: _Wanted, own: list[Link]) -> Need:
+    def need(self, file: Wanted) -> Need:
+        own = self._links.for_file(file.name, file.node)
         known = self.download_for(file.name)
         links = [*own, *([Link(known.url, known.folder, size=known.size)] if known else [])]
         folder = file.folder or next(
@@ -130,7 +105,10 @@ class MissingModels:
         if not self.site.is_here:
             why = _UNLISTED if self.site.manager else _NO_MANAGER if self.site.url else _NO_SERVER
             return replace(need, notes=(why,))
-        return self._onto_this_computer(need, file.name, folder, link._replace(url=str(url)))
+        folders = self.site.folders
+        if file.node.type not in self.workflow.catalog:
+            folders = with_pack_folder(folders, file.folder)
+        return self._onto_this_computer(need, file.name, folder, link._replace(url=str(url)), folders)
 
     def _first_usable(self, links: Sequence[Link]) -> tuple[Link, httpx.URL]:
         refusals = []
@@ -144,8 +122,10 @@ class MissingModels:
                 return link, url
         raise InstallError(refusals[0] if refusals else _NO_LINK)
 
-    def _onto_this_computer(self, need: Need, wanted: str, folder: str, link: Link) -> Need:
-        if not (directories := places.directories(folder, self.site.folders)):
+    def _onto_this_computer(
+        self, need: Need, wanted: str, folder: str, link: Link, folders: places.Folders
+    ) -> Need:
+        if not (directories := places.directories(folder, folders)):
             return replace(need, target="", notes=(_NO_FOLDER,))
         directory, name = directories[0], wanted.replace("\\", "/")
         # The author's own absolute path, say. The repair that follows puts the plain name into the workflow.
@@ -173,6 +153,12 @@ class MissingModels:
         ]
         fitting = linked or ([] if is_generic(wanted) else entries)
         return fitting[0] if len({entry.url for entry in fitting}) == 1 else None
+
+
+def with_pack_folder(folders: places.Folders, folder: str) -> places.Folders:
+    """ComfyUI reports a pack's folder only once the pack is loaded. A download is checked against that report."""
+    beside = places.directories("checkpoints", folders)[:1] if folder.isidentifier() else []
+    return {folder: [str(path.parent / folder) for path in beside], **folders}
 
 
 def _through_manager(need: Need, entry: ManagerEntry, folder: str) -> Need:

@@ -1,7 +1,7 @@
 """Lists the node packs that a workflow lacks. It asks only the user's own ComfyUI."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,14 +11,12 @@ from nodewright.installing.commands import PACK_ID, REPOSITORY, by_hand
 from nodewright.installing.items import Need, PackInstall, shortened
 from nodewright.installing.places import PACKS_FOLDER
 from nodewright.installing.site import Site
-from nodewright.rules.base import Case, Problem
+from nodewright.rules.base import Case
 from nodewright.rules.provenance import CORE, failed_imports, loaded_packs, pack_key, saved_pack
 from nodewright.text import Text
 
 REGISTRY = "registry.comfy.org"
-_MOST_NAMED = 4
 
-_FOR_NODES = Text("For {nodes}.", "用于 {nodes}。")
 _NO_PACK = Text(
     "No pack is known to have this node. Ask the workflow's author, or search for its name.",
     "不知道哪个节点包有这个节点。请询问工作流作者，或按名称搜索。",
@@ -42,11 +40,11 @@ class _Lists(NamedTuple):
     at_start: frozenset[str] = frozenset()
 
 
-async def missing_packs(
-    case: Case, problems: Iterable[Problem], site: Site, repositories: Mapping[str, Sequence[str]]
-) -> list[Need]:
-    """`repositories` has those that the indexes name for each node type, the best known first."""
-    nodes = unknown_nodes(case, problems)
+async def missing_packs(case: Case, site: Site, repositories: Mapping[str, Sequence[str]]) -> dict[str, Need]:
+    """By node type, for those that an install would bring. The types of one pack share its Need.
+
+    `repositories` has those that the indexes name for each node type, the best known first."""
+    nodes = unknown_nodes(case)
     lists = await _ask_manager(site) if nodes else _Lists({})
     # A pack that is there but broken, or in another version, is not mended by installing it.
     present = {
@@ -55,7 +53,7 @@ async def missing_packs(
         *(lists.at_start & lists.installed),
     }
     needs: dict[str, Need] = {}
-    types: dict[str, list[str]] = {}
+    keys_by_type: dict[str, str] = {}
     for node in nodes:
         known = [plain for url in repositories.get(node.type, ()) if (plain := _repository(url))]
         pack, need = _need(node, known, lists, site)
@@ -66,17 +64,13 @@ async def missing_packs(
             need = Need(name=need.name, is_pack=True, notes=(_AWAITS_RESTART,), awaits_restart=True)
         key = pack_key(pack.id) if pack else f"/{node.type}"
         needs.setdefault(key, need)
-        types.setdefault(key, []).extend([node.type] if pack else [])
-    return [_naming(need, types[key]) for key, need in needs.items()]
+        keys_by_type[node.type] = key
+    return {node_type: needs[key] for node_type, key in keys_by_type.items()}
 
 
-def unknown_nodes(case: Case, problems: Iterable[Problem]) -> list[Node]:
+def unknown_nodes(case: Case) -> list[Node]:
     """One of each type, and of those one that names its pack."""
-    nodes = [
-        case.graph.nodes[p.node]
-        for p in problems
-        if p.code == "unknown-node" and p.severity == "error" and p.node
-    ]
+    nodes = [node for node in case.graph if node.type not in case.catalog]
     by_type = {node.type: node for node in sorted(nodes, key=lambda node: saved_pack(node) is not None)}
     return [node for node in by_type.values() if node.type and saved_pack(node) != CORE]
 
@@ -163,8 +157,3 @@ def _from_repository(url: str) -> PackInstall:
 
 def _last(url: str) -> str:
     return url.rpartition("/")[2]
-
-
-def _naming(need: Need, types: Sequence[str]) -> Need:
-    names = [*map(shortened, types[:_MOST_NAMED]), *(["…"] if len(types) > _MOST_NAMED else [])]
-    return replace(need, notes=(_FOR_NODES.format(nodes=Text.join(names)), *need.notes)) if types else need

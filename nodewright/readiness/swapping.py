@@ -35,7 +35,12 @@ def with_the_same_models(node: Node, swaps: Sequence[Swap]) -> list[Swap]:
     return [swap for swap in swaps if not swap.substitution]
 
 
-def swap_nodes(workflow: Workflow, install: InstallFacts, choose: Chooser = with_the_same_models) -> Swapped:
+def swap_nodes(
+    workflow: Workflow,
+    install: InstallFacts,
+    choose: Chooser = with_the_same_models,
+    offer: Callable[[Case, Node], list[Swap]] = swaps_for,
+) -> Swapped:
     """A swap may take other missing nodes with it, or open a way for one, so it goes round until none is made."""
     changes, case = Changes(workflow), Case(workflow.graph, install)
     offered: dict[str, list[Swap]] = {}
@@ -47,7 +52,7 @@ def swap_nodes(workflow: Workflow, install: InstallFacts, choose: Chooser = with
             node = case.graph.nodes.get(node_id)
             if node is None or node.type in case.catalog:
                 continue
-            offered[node_id] = swaps_for(case, node)
+            offered[node_id] = offer(case, node)
             for swap in choose(node, tuple(offered[node_id])):
                 try:
                     changes = changes.then(swap.edits, swap.summary)

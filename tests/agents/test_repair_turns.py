@@ -121,7 +121,7 @@ async def test_a_precision_is_asked_for_remembered_and_forgotten(services, chat,
     wants_other = text_to_image(loader={"ckpt_name": "inky_fp16.safetensors"})
     await chat.send(workflow=wants_other)
     assert chat.document == wants_other
-    await chat.press('Use "inky_fp8')
+    await chat.press("Approve and run")
     assert chat.inputs("1") == {"ckpt_name": "inky_fp8.safetensors"}
     later = Chat(services, name="later")
     await later.send(workflow=wants_other)

@@ -1,52 +1,93 @@
-"""The list of what a workflow lacks, and how its installs went."""
+"""The card of the plan, and how its installs went."""
 
 import asyncio
 from typing import Any
 
 import chainlit as cl
 
-from nodewright.installing.items import Need
+from nodewright.readiness.installs import facts_of
+from nodewright.readiness.plan import Line
+from nodewright.readiness.wording import NEEDLESS, OBSTACLES, total_of
 from nodewright.text import Text
 from tools.installing import Installed
-from tools.missing import Missing, facts_of
+from tools.missing import PlanCard
 from ui import buttons
 from ui.answer import Audience, message_for
 from ui.markdown import printable
 
-_LABELS = {"install": Text("Install", "安装"), "copy": Text("Copy", "复制"), "link": Text("Link", "链接")}
+_LABELS = {
+    "copy": Text("Copy", "复制"),
+    "link": Text("Link", "链接"),
+    "attach": Text("Choose a file…", "选择文件…"),
+    "attachHow": Text("Then send it, and the plan comes back with it.", "选好后发送，方案会随之更新。"),
+    "needless": NEEDLESS,
+    "failed": Text("That change did not get through. Please try again.", "这项更改未能生效，请重试。"),
+}
+_MOST_NODES_NAMED = 4
 
 
 @message_for.register
-async def _missing(part: Missing, audience: Audience) -> cl.Message:
-    choices = [part.choice_for(need) for need in part.installable]
-    tokens = iter(await asyncio.to_thread(buttons.tokens, audience.chat, choices, audience.language))
-    rows = [{**_row(need, audience), "token": next(tokens) if need.install else None} for need in part.needs]
-    return cl.Message(
-        audience.words(part.words),
-        elements=[_element(rows, audience)],
-        actions=audience.actions(part.overall),
+async def _card(part: PlanCard, audience: Audience) -> cl.Message:
+    props = {"title": part.title.to(audience.language), "labels": _labels(audience)}
+    element = cl.CustomElement(name="PlanCard", props=props | await card_props(part, audience))
+    return cl.Message("", elements=[element])
+
+
+async def card_props(card: PlanCard, audience: Audience) -> dict[str, Any]:
+    """What changes with a pick. `token` stands for exactly this plan, and `button` is the card's one button."""
+    language, [choice] = audience.language, card.choices
+    choices = [card.approval, *([] if card.plan.has_work else [choice])]
+    tokens = await asyncio.to_thread(buttons.tokens, audience.chat, choices, language)
+    return {
+        "token": tokens[0],
+        "button": {"label": choice.label.to(language), "token": tokens[-1]},
+        "lines": [_line(line, audience) for line in card.plan.lines],
+        "total": printable(total_of(card.plan).to(language)),
+    }
+
+
+def _line(line: Line, audience: Audience) -> dict[str, Any]:
+    def words(text: Text) -> str:
+        return printable(text.to(audience.language))
+
+    way, need = line.way, line.way.need
+    nodes = [f"#{node}" for node in line.nodes[:_MOST_NODES_NAMED]] + ["…"] * (
+        len(line.nodes) > _MOST_NODES_NAMED
     )
+    return {
+        "obstacle": " ".join([words(OBSTACLES[line.obstacle]), *nodes]),
+        "title": words(line.title),
+        "isNested": bool(line.under),
+        "isNeedless": line.is_needless,
+        "ways": [words(each.summary) for each in line.ways],
+        "chosen": line.chosen,
+        "kind": way.kind,
+        "notes": [words(note) for note in way.notes],
+        "facts": words(facts_of(need)) if need else "",
+        "warnings": [words(warning) for warning in need.warnings] if need else [],
+        "link": need.link if need else "",
+        "commands": printable("\n".join(need.commands)) if need else "",
+    }
 
 
 @message_for.register
 async def _installed(part: Installed, audience: Audience) -> cl.Message:
-    needs = [Need(name=each.name, commands=tuple(each.commands)) for each in part.outcomes if each.commands]
-    rows = [{**_row(need, audience), "facts": ""} for need in needs]
+    rows = [
+        {
+            "name": printable(each.name),
+            "warnings": [],
+            "notes": [],
+            "commands": printable("\n".join(each.commands)),
+        }
+        for each in part.outcomes
+        if each.commands
+    ]
     words = "\n\n".join(audience.words(outcome.words) for outcome in part.outcomes)
-    return cl.Message(words, elements=[_element(rows, audience)] if rows else [])
+    element = (
+        [cl.CustomElement(name="Missing", props={"rows": rows, "labels": _labels(audience)})] if rows else []
+    )
+    return cl.Message(words, elements=element)
 
 
-def _element(rows: list[dict[str, Any]], audience: Audience) -> cl.CustomElement:
-    labels = {key: label.to(audience.language) for key, label in _LABELS.items()}
-    return cl.CustomElement(name="Missing", props={"rows": rows, "labels": labels})
-
-
-def _row(need: Need, audience: Audience) -> dict[str, Any]:
-    return {
-        "name": printable(need.name),
-        "facts": printable(facts_of(need).to(audience.language)),
-        "notes": [printable(note.to(audience.language)) for note in need.notes],
-        "warnings": [warning.to(audience.language) for warning in need.warnings],
-        "link": need.link,
-        "commands": printable("\n".join(need.commands)),
-    }
+def _labels(audience: Audience) -> dict[str, str]:
+    return {key: label.to(audience.language) for key, label in _LABELS.items()}

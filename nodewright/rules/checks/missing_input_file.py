@@ -34,10 +34,14 @@ def missing_input_file(case: Case) -> Iterator[Finding]:
     for refusal in refusals(case, "upload") if case.catalog.knows_install else ():
         node, spec, value, _ = refusal
         facts = {"node": case.graph.label(node.id), "file": shown(value)}
-        if _OUT_OF_SIGHT.fullmatch(str(value)):
+        if is_out_of_sight(value):
             yield Finding(node.id, spec.name, _UNLISTED.format(**facts), severity="note")
         else:
             yield Finding(node.id, spec.name, _ABSENT.format(**facts), partial(_fixes, refusal))
+
+
+def is_out_of_sight(file: object) -> bool:
+    return _OUT_OF_SIGHT.fullmatch(str(file)) is not None
 
 
 def _fixes(refusal: Refusal) -> Iterator[Fix]:

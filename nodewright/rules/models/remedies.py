@@ -23,20 +23,30 @@ _SWITCH_OFF = Text("Switch off {file}", "停用 {file}")
 _BYPASS = Text("Bypass {node}", "绕过 {node}")
 _SET = Text("Set {input} to {value}", "将 {input} 设为 {value}")
 
+_COMMON = re.compile(r"lora|control(net)?|model|diffusion|pytorch|image|random|sdxl|flux|.{1,2}|.*\d.*")
 _PRECISION = re.compile(r"(b?f|fp|int|nvfp|mxfp|nf)\d+(mixed)?|e\dm\d\w*|scaled|mixed|convrot|q\d|[kms01]")
 
 
 def installed(case: Case, folder: str, fits: Callable[[Identity], object], *, like: str = "") -> list[str]:
     """The sound files of a folder that fit, those named most like `like` first."""
+    names = nearest_first(case.catalog.files.get(folder, ()), like)
+    identities = ((name, identify(ModelFile(folder, name), case.install)) for name in names)
+    return [name for name, identity in identities if not identity.damage and fits(identity)]
+
+
+def nearest_first(names: Iterable[str], like: str) -> list[str]:
     wanted = set(words_of(like).split())
 
     def distance(name: str) -> tuple[int, int, str]:
         words = set(words_of(name).split())
         return -len(words & wanted), len(words - wanted), name
 
-    names = sorted(case.catalog.files.get(folder, ()), key=distance)[:MOST_FILES_EXAMINED]
-    identities = ((name, identify(ModelFile(folder, name), case.install)) for name in names)
-    return [name for name, identity in identities if not identity.damage and fits(identity)]
+    return sorted(names, key=distance)[:MOST_FILES_EXAMINED]
+
+
+def telling_words(name: str) -> set[str]:
+    """Those that say what a LoRA or ControlNet is for, such as "depth" or "lightning"."""
+    return {word for word in words_of(name).split() if not _COMMON.fullmatch(word)}
 
 
 def same_model(first: str, second: str) -> bool:
@@ -67,9 +77,8 @@ def other_precisions(case: Case, use: FileUse, fits: Callable[[Identity], object
 
 
 def same_purpose(case: Case, use: FileUse, family: Family) -> Iterator[Fix]:
-    """Files of the right family that share a telling word with this one, such as "depth" or "lightning"."""
-    common = re.compile(r"lora|control(net)?|model|diffusion|pytorch|image|random|.{1,2}|.*\d.*")
-    telling = {word for word in words_of(use.name).split() if not common.fullmatch(word)}
+    """Files of the right family that share a telling word with this one."""
+    telling = telling_words(use.name)
     if use.file.folder == "controlnet":
         telling.add("union")
     names = installed(case, use.file.folder, lambda other: other.family is family, like=use.name)

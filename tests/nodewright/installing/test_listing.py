@@ -12,8 +12,8 @@ from nodewright.installing.missing_packs import missing_packs
 from nodewright.installing.places import directories
 from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
+from nodewright.readiness.planning import Planner
 from nodewright.rules.base import Case
-from nodewright.rules.engine import find_problems
 from tests.support.installing import shared
 from tests.support.workflows import catalog, catalog_with, node, text_to_image
 
@@ -27,13 +27,14 @@ def needs(tmp_path, looked_up):
     def find(document, known=None, **files):
         workflow = Workflow(document, catalog_with(**files) if files else catalog())
         folders = {name: [str(tmp_path / name)] for name in ("upscale_models", "custom_nodes")}
-        return MissingModels(
+        models = MissingModels(
             workflow=workflow,
             site=Site(url="comfy", folders=folders, is_here=True),
             settings=Settings(),
             download_for=lambda name: known,
             entries_for=lambda name: [],
-        ).needs(find_problems(workflow))
+        )
+        return Planner(workflow, InstallFacts(), packs={}, need_of=models.need).plan({}, "as-saved").needs
 
     yield find
     assert looked_up == []
@@ -142,7 +143,7 @@ def test_the_folder_with_todays_name_is_preferred_to_its_old_twin(tmp_path):
 async def packs(properties, known=(), log=""):
     workflow = Workflow(shared(then="Flip", pack=properties), catalog())
     case = Case(workflow.graph, InstallFacts(log=log))
-    return await missing_packs(case, find_problems(workflow), Site(), {"Flip": known})
+    return list((await missing_packs(case, Site(), {"Flip": known})).values())
 
 
 async def test_a_pack_is_the_one_that_the_workflow_names_else_the_best_known():

@@ -1,0 +1,12 @@
+"""The model files that a node loads by a preset's name, and not by their own."""
+
+from collections.abc import Iterable, Mapping
+
+from nodewright.packs import entry
+
+
+def preset_files(node_type: str, values: Iterable[object]) -> Mapping[str, Mapping[str, str]]:
+    """By family, then by folder. The preset is the first of the table that one of the node's values begins with."""
+    presets: Mapping[str, Mapping[str, Mapping[str, str]]] = entry("models", node_type) or {}
+    words = [value for value in values if isinstance(value, str)] if presets else []
+    return next((files for start, files in presets.items() if any(w.startswith(start) for w in words)), {})

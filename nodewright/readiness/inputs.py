@@ -1,0 +1,57 @@
+"""The lines for the author's pictures, videos and sounds, which seldom come with a workflow."""
+
+from collections.abc import Iterator, Sequence
+
+from nodewright.graph.edits import SetValue
+from nodewright.graph.files import base_name
+from nodewright.installing.items import shortened
+from nodewright.readiness.plan import Line, Way
+from nodewright.rules.base import Case
+from nodewright.rules.checks.missing_input_file import is_out_of_sight
+from nodewright.rules.spelling import same_files, similar
+from nodewright.rules.values import Refusal, refusals, shown
+from nodewright.text import Text
+
+#: The picture that comes with ComfyUI. Of the user's own, none is chosen for them.
+_EXAMPLE = "example.png"
+_MOST_OFFERED = 30
+
+_SAME = Text("The same file is in the input folder as {file}", "input 文件夹里有同一个文件：{file}")
+_USE = Text("Use {file}", "改用 {file}")
+_DIFFERS = Text(
+    "The result is made from this file, not the author's.", "结果将基于这个文件生成，而不是原作者的。"
+)
+_ATTACH = Way("attach", Text("Attach your own", "附上你自己的文件"))
+
+
+def input_lines(case: Case) -> list[Line]:
+    files: dict[str, list[Refusal]] = {}
+    for refusal in refusals(case, "upload"):
+        if not is_out_of_sight(refusal.value):
+            files.setdefault(f"input/{refusal.spec.name}/{refusal.value}", []).append(refusal)
+    return [
+        Line(key, "input", _title(uses[0]), [*_ways(uses), _ATTACH], nodes=[use.node.id for use in uses])
+        for key, uses in files.items()
+    ]
+
+
+def _title(use: Refusal) -> Text:
+    return Text.same(shortened(base_name(str(use.value)))) if use.value else shown("")
+
+
+def _ways(uses: Sequence[Refusal]) -> Iterator[Way]:
+    wanted = str(uses[0].value)
+    listed = [file for file in uses[0].spec.options or () if isinstance(file, str) and file]
+    same = same_files(wanted, listed)
+    ranked = dict.fromkeys(
+        [*same, *([_EXAMPLE] if _EXAMPLE in listed else []), *similar(wanted, listed), *listed]
+    )
+    for file in list(ranked)[:_MOST_OFFERED]:
+        edits = [SetValue(use.node.id, use.spec.name, file) for use in uses]
+        if file in same:
+            yield Way("relink", _SAME.format(file=shown(file)), edits=edits)
+        else:
+            summary = _USE.format(file=shown(file))
+            yield Way(
+                "substitute", summary, [_DIFFERS], edits, is_faithful=file == _EXAMPLE, needs_consent=True
+            )

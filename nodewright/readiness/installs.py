@@ -1,0 +1,38 @@
+"""The ways of getting the very thing that is missing: by us, or by hand."""
+
+from nodewright.installing.items import Need, size_words
+from nodewright.readiness.plan import Way
+from nodewright.text import Text
+
+_DOWNLOAD = Text("Download it ({size})", "下载（{size}）")
+_ABOUT, _NO_SIZE = Text("about {size}", "约 {size}"), Text("size unknown", "大小未知")
+_INSTALL = Text("Install the pack", "安装节点包")
+_RESTART = Text("Restart ComfyUI", "重启 ComfyUI")
+_DOWNLOAD_BY_HAND, _INSTALL_BY_HAND = (
+    Text("Download it yourself", "自行下载"),
+    Text("Install it yourself", "自行安装"),
+)
+_SIZED_BY_HAND = Text("Download it yourself ({size})", "自行下载（{size}）")
+_FROM, _INTO = Text("from {source}", "来自 {source}"), Text("into {target}", "存入 {target}")
+
+
+def install_ways(need: Need) -> list[Way]:
+    size = _size(need)
+    words = _INSTALL_BY_HAND if need.is_pack else _SIZED_BY_HAND if need.size else _DOWNLOAD_BY_HAND
+    by_hand = Way("by-hand", words.format(size=size), need.notes, need=need)
+    if not (need.install or need.awaits_restart):
+        return [by_hand]
+    words = _RESTART if need.awaits_restart else _INSTALL if need.is_pack else _DOWNLOAD
+    summary = words.format(size=size)
+    return [Way("install", summary, need.notes, need=need, needs_consent=True), by_hand]
+
+
+def facts_of(need: Need) -> Text:
+    """Where it comes from and where it goes."""
+    facts = [_FROM.format(source=need.source)] if need.source else []
+    facts += [_INTO.format(target=need.target)] if need.target else []
+    return Text.join(facts, Text.same(" · "))
+
+
+def _size(need: Need) -> Text:
+    return _ABOUT.format(size=size_words(need.size)) if need.size else _NO_SIZE

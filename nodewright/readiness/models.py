@@ -1,0 +1,146 @@
+"""The lines for missing model files, those of nodes that are not installed yet included."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from nodewright.families import FAMILIES, identify
+from nodewright.families.names import speed_lora_settings
+from nodewright.graph.edits import Edit, SetMode, SetValue
+from nodewright.graph.files import base_name
+from nodewright.graph.view import Link, Node
+from nodewright.install_facts import ModelFile
+from nodewright.installing.items import Need, shortened
+from nodewright.readiness.installs import install_ways
+from nodewright.readiness.pack_models import files_of_missing_nodes, files_of_presets
+from nodewright.readiness.plan import Line, Way
+from nodewright.rules.base import Case
+from nodewright.rules.checks.missing_model import MOVE_IT
+from nodewright.rules.models.expected import expected_family
+from nodewright.rules.models.remedies import own_output, rewire
+from nodewright.rules.models.stand_ins import StandIn, stand_ins
+from nodewright.rules.models.wanted import Wanted, misplaced_in, wanted_files
+from nodewright.rules.values import shown
+from nodewright.text import Text
+
+_MOVE = Text("Move it yourself", "自行移动文件")
+_CHOOSE = Text("Choose a file yourself", "自行选择文件")
+_LEAVE_OUT = Text("Leave it out", "不使用它")
+_NO_LORA = Text("The picture will lack this LoRA's style or subject.", "画面将没有这个 LoRA 的风格或主体。")
+_NO_SPEED = Text(
+    "It is a speed LoRA: without it, the steps and cfg are too low for a good picture.",
+    "这是加速 LoRA：去掉后，现有的步数和 cfg 不足以生成好的画面。",
+)
+_NOT_ENLARGED = Text("The picture will not be enlarged by it.", "画面将不再经它放大。")
+_UNGUIDED = Text("Its picture will no longer guide the result.", "对应的控制图将不再影响结果。")
+_OWN_VAE = Text("Use the checkpoint's own VAE", "改用大模型自带的 VAE")
+_COLOURS = Text("Colours and fine detail may differ.", "色彩和细节可能略有不同。")
+
+
+def model_lines(case: Case, need_of: Callable[[Wanted], Need]) -> list[Line]:
+    """One for each file, however many nodes load it."""
+    files: dict[str, list[Wanted]] = {}
+    for wanted in (*wanted_files(case), *files_of_missing_nodes(case), *files_of_presets(case)):
+        path = wanted.name.replace("\\", "/").lower()
+        files.setdefault(f"model/{wanted.folder}/{path}", []).append(wanted)
+    return [
+        Line(key, "model", _title(uses[0]), _ways(case, uses, need_of), nodes=[use.node.id for use in uses])
+        for key, uses in files.items()
+    ]
+
+
+def _title(wanted: Wanted) -> Text:
+    return Text.same(shortened(base_name(wanted.name))) if wanted.name.strip() else shown("")
+
+
+def _ways(case: Case, uses: Sequence[Wanted], need_of: Callable[[Wanted], Need]) -> list[Way]:
+    first = uses[0]
+    if not all(use.input for use in uses):  # A preset takes this very file.
+        return install_ways(need_of(first))
+    installed = [_stand_in_way(each, uses) for each in stand_ins(case, first)]
+    if any(way.kind == "relink" for way in installed):
+        return installed
+    if first.folder and (folder := misplaced_in(case, first)):
+        getting = [Way("by-hand", _MOVE, [MOVE_IT.format(found=folder, folder=first.folder)])]
+        return getting + installed
+    getting = install_ways(need_of(first)) if first.name.strip() else [Way("by-hand", _CHOOSE)]
+    # Leaving something out changes the picture, so it is chosen only where we cannot fetch the thing.
+    can_fetch = getting[0].kind == "install"
+    without = [
+        replace(way, is_faithful=way.is_faithful and not (can_fetch and way.kind == "leave-out"))
+        for way in _doing_without(case, uses)
+    ]
+    close = [way for way in installed if way.is_faithful]
+    return [*close, *without, *(way for way in installed if not way.is_faithful), *getting]
+
+
+def _stand_in_way(stand_in: StandIn, uses: Sequence[Wanted]) -> Way:
+    fix = stand_in.fix
+    return Way(
+        "substitute" if fix.substitution else "relink",
+        fix.summary,
+        stand_in.differences,
+        [use.set_to(stand_in.file) for use in uses],
+        is_faithful=stand_in.is_close,
+        needs_consent=fix.substitution is not None,
+        remembers=fix.substitution if fix.rememberable else None,
+    )
+
+
+def _doing_without(case: Case, uses: Sequence[Wanted]) -> Iterator[Way]:
+    folder = uses[0].folder
+    if folder not in _WITHOUT:
+        return
+    edits_for, way = _WITHOUT[folder]
+    if folder == "loras" and speed_lora_settings(uses[0].name, FAMILIES.values()):
+        way = replace(way, notes=[_NO_SPEED], is_faithful=False)
+    each = [edits_for(case, use) for use in uses]
+    if all(each):
+        yield replace(way, edits=[edit for edits in each for edit in edits], needs_consent=True)
+
+
+def _without_lora(case: Case, use: Wanted) -> list[Edit]:
+    node = use.node
+    if use.is_row:
+        return [SetValue(node.id, use.input, {**node.inputs[use.input], "on": False})]
+    if "None" in use.listed:
+        return [use.set_to("None")]
+    return [SetMode(node.id, "bypass")] if isinstance(node.inputs.get("model"), Link) else []
+
+
+def _users(case: Case, use: Wanted) -> list[Node]:
+    return [case.graph.nodes[node_id] for node_id in dict.fromkeys(case.graph.children[use.node.id])]
+
+
+def _bypassing(*types: str) -> Callable[[Case, Wanted], list[Edit]]:
+    """For a file that only nodes of these types use. Its loader then feeds nothing, and is not checked."""
+
+    def edits(case: Case, use: Wanted) -> list[Edit]:
+        users = _users(case, use)
+        is_plain = use.node.type in case.catalog and all(node.type in types for node in users)
+        return [SetMode(node.id, "bypass") for node in users] if is_plain else []
+
+    return edits
+
+
+def _with_own_vae(case: Case, use: Wanted) -> list[Edit]:
+    """For the one checkpoint of the workflow. SD1.5 and SDXL checkpoints always hold a VAE."""
+    loaders = [node for node in case.nodes if "ckpt_name" in node.inputs]
+    if len(loaders) != 1 or use.node.type != "VAELoader" or loaders[0].scope != use.node.scope:
+        return []
+    name = str(loaders[0].inputs["ckpt_name"])
+    expected = expected_family(case, Wanted(loaders[0], "ckpt_name", name, "checkpoints", ()))
+    latents = identify(ModelFile("vae", use.name)).latents
+    holds_one = expected.family.id in ("sd15", "sdxl") if expected else bool(latents & {"sd15", "sdxl"})
+    output = own_output(case, loaders[0], "VAE")
+    return rewire(case.graph.consumers.get(Link(use.node.id, 0), ()), output) if output and holds_one else []
+
+
+_WITHOUT: dict[str, tuple[Callable[[Case, Wanted], list[Edit]], Way]] = {
+    "loras": (_without_lora, Way("leave-out", _LEAVE_OUT, [_NO_LORA])),
+    "upscale_models": (_bypassing("ImageUpscaleWithModel"), Way("leave-out", _LEAVE_OUT, [_NOT_ENLARGED])),
+    "controlnet": (
+        _bypassing("ControlNetApply", "ControlNetApplyAdvanced"),
+        Way("leave-out", _LEAVE_OUT, [_UNGUIDED], is_faithful=False),
+    ),
+    "vae": (_with_own_vae, Way("substitute", _OWN_VAE, [_COLOURS])),
+}

@@ -1,0 +1,160 @@
+"""The lines for missing node packs, each followed by those of its nodes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from nodewright.graph.view import Node
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.installing.items import Need, shortened
+from nodewright.readiness.changes import Changes
+from nodewright.readiness.installs import install_ways
+from nodewright.readiness.plan import Line, Picks, Preference, Way
+from nodewright.readiness.swapping import Swapped, missing_nodes, swap_nodes
+from nodewright.rules.base import Case
+from nodewright.rules.checks.unknown_node import unknown_node
+from nodewright.rules.swaps import Swap, swaps_for
+from nodewright.text import Text
+
+_WITHOUT = Way("swap", Text("Not needed: use nodes that you have", "无需安装：改用已有的节点"))
+_KEEP = Way("keep", Text("Keep it, with its pack", "保留（需要该节点包）"))
+_ONLY_IT_HAS = Text("It is needed for {nodes}.", "需要它来提供 {nodes}。")
+_MOST_NAMED = 8
+_BY_HAND = Text("Keep it, and see to it yourself", "保留，自行处理")
+
+
+class MissingNodes:
+    def __init__(self, workflow: Workflow, install: InstallFacts, packs: Mapping[str, Need]) -> None:
+        """`packs` has, by node type, the pack whose install would bring it."""
+        self._workflow, self._install = workflow, install
+        # For a node of no known pack there is only advice.
+        self._packs = {
+            node_type: need for node_type, need in packs.items() if need.source or need.awaits_restart
+        }
+        self._advice = {node_type: need for node_type, need in packs.items() if node_type not in self._packs}
+        self._outcomes: dict[frozenset[tuple[str, int]], Swapped] = {}
+
+    def plan(self, picks: Picks, preference: Preference, *, consented: bool) -> tuple[list[Line], Changes]:
+        packs = {line.key: line.choosing(picks, preference) for line in self._pack_lines}
+        lines = [_choosing(line, packs.get(line.under), picks, preference) for line in self._node_lines]
+        taken = [line for line in lines if line.way.edits and (consented or not line.way.needs_consent)]
+        swapped = self._swapped({node: line.chosen for line in taken for node in line.nodes})
+        lines = [_as_it_went(line, swapped) for line in lines]
+        listed: list[Line] = []
+        for pack in packs.values():
+            own = [line for line in lines if line.under == pack.key]
+            # Nodes that leave no choice are only named on their pack's line.
+            plain = [line for line in own if len(line.ways) == 1 and not line.is_needless]
+            listed += [_naming(_needed_by(pack, own), plain), *(line for line in own if line not in plain)]
+        return listed + [line for line in lines if not line.under], swapped.changes
+
+    @cached_property
+    def _trial(self) -> Swapped:
+        """With every swap made, since some can be made only after others."""
+        return swap_nodes(self._workflow, self._install, lambda _, swaps: swaps, _replacements)
+
+    def _swapped(self, chosen: Mapping[str, int]) -> Swapped:
+        if chosen == dict.fromkeys(self._trial.taken, 0):
+            return self._trial
+
+        def choose(node: Node, swaps: Sequence[Swap]) -> list[Swap]:
+            if node.id not in chosen:
+                return []
+            shown = self._trial.offered[node.id][chosen[node.id]]
+            return [s for s in swaps if (s.summary, s.substitution) == (shown.summary, shown.substitution)]
+
+        key = frozenset(chosen.items())
+        if key not in self._outcomes:
+            self._outcomes[key] = swap_nodes(self._workflow, self._install, choose, _replacements)
+        return self._outcomes[key]
+
+    @cached_property
+    def _node_lines(self) -> list[Line]:
+        """One for the nodes of a type that have the same swaps."""
+        groups: dict[tuple[object, ...], list[Node]] = {}
+        for node in missing_nodes(self._workflow.graph):
+            swaps = self._trial.offered.get(node.id, ())
+            groups.setdefault((node.type, *(swap.summary for swap in swaps)), []).append(node)
+        return [self._node_line(nodes) for nodes in groups.values()]
+
+    def _node_line(self, nodes: list[Node]) -> Line:
+        first, pack = nodes[0], self._packs.get(nodes[0].type)
+        each = zip(*(self._trial.offered.get(node.id, ()) for node in nodes), strict=True)
+        ways = [*map(_swap_way, each), _KEEP if pack else self._by_hand(first)]
+        title = Text.same(shortened(first.type or self._workflow.graph.label(first.id)))
+        ids, under = [node.id for node in nodes], _pack_key(pack) if pack else ""
+        return Line(f"node/{first.type}/{first.id}", "node", title, ways, nodes=ids, under=under)
+
+    def _by_hand(self, node: Node) -> Way:
+        need = self._advice.get(node.type)
+        return Way("by-hand", _BY_HAND, need.notes if need else [self._causes[node.id]], need=need)
+
+    @cached_property
+    def _causes(self) -> dict[str | None, Text]:
+        findings = unknown_node.find(Case(self._workflow.graph, self._install))
+        return {finding.node: finding.message for finding in findings}
+
+    @cached_property
+    def _pack_lines(self) -> list[Line]:
+        needed = {_pack_key(self._packs[n.type]) for n in self._trial.left if n.type in self._packs}
+        packs = {_pack_key(need): need for need in self._packs.values()}
+        return [
+            Line(
+                key,
+                "pack",
+                Text.same(need.name),
+                [*([] if key in needed else [_WITHOUT]), *install_ways(need)],
+            )
+            for key, need in packs.items()
+        ]
+
+
+def _replacements(case: Case, node: Node) -> list[Swap]:
+    return swaps_for(case, node)
+
+
+def _pack_key(need: Need) -> str:
+    return f"pack/{need.name}"
+
+
+def _swap_way(swaps: Sequence[Swap]) -> Way:
+    """One swap of each node of a line."""
+    first = swaps[0]
+    return Way(
+        "leave-out" if first.kind == "leave-out" else "swap",
+        first.summary,
+        list(dict.fromkeys(words for swap in swaps for words in swap.differences)),
+        [edit for swap in swaps for edit in swap.edits],
+        needs_consent=any(swap.substitution for swap in swaps),
+    )
+
+
+def _choosing(line: Line, pack: Line | None, picks: Picks, preference: Preference) -> Line:
+    """Where its pack is to be installed anyway, the node itself costs nothing and is the most faithful."""
+    if pack and pack.way is not _WITHOUT:
+        return line.choosing({line.key: _KEEP.key, **picks})
+    return line.choosing(picks, preference)
+
+
+def _as_it_went(line: Line, swapped: Swapped) -> Line:
+    """A node may go with another's swap, and its own swap may rest on one that was not chosen."""
+    if any(node.id in line.nodes for node in swapped.left):
+        return replace(line, chosen=len(line.ways) - 1)
+    return replace(line, is_needless=not any(node in swapped.taken for node in line.nodes))
+
+
+def _needed_by(pack: Line, nodes: Sequence[Line]) -> Line:
+    is_needed = any(line.way is _KEEP and not line.is_needless for line in nodes)
+    if not is_needed:
+        return replace(pack, chosen=0, is_needless=pack.ways[0] is not _WITHOUT)
+    return replace(pack, chosen=1) if pack.way is _WITHOUT else pack
+
+
+def _naming(pack: Line, nodes: Sequence[Line]) -> Line:
+    if not nodes:
+        return pack
+    names = [*(line.title for line in nodes[:_MOST_NAMED]), *(["…"] if nodes[_MOST_NAMED:] else [])]
+    note = _ONLY_IT_HAS.format(nodes=Text.join(names))
+    ways = [replace(way, notes=(note, *way.notes)) for way in pack.ways]
+    return replace(pack, ways=ways, nodes=[node for line in nodes for node in line.nodes])

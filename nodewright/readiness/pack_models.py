@@ -1,0 +1,68 @@
+"""The model files that a workflow's missing nodes will ask for, and those behind a pack's presets."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nodewright.families.header import locate
+from nodewright.graph.files import INPUT_FOLDER, folder_of, is_model_name
+from nodewright.graph.specs import COMBO, InputSpec
+from nodewright.graph.view import Node
+from nodewright.install_facts import ModelFile
+from nodewright.installing.missing_models import with_pack_folder
+from nodewright.packs.models import preset_files
+from nodewright.packs.signatures import lists_all_options, signatures_of
+from nodewright.readiness.swapping import missing_nodes
+from nodewright.rules.base import Case
+from nodewright.rules.models.expected import expected_family
+from nodewright.rules.models.wanted import Wanted, wanted_rows
+from nodewright.rules.spelling import same_files
+
+
+def files_of_missing_nodes(case: Case) -> Iterator[Wanted]:
+    for node in missing_nodes(case.graph):
+        yield from wanted_rows(case, node)
+        for saved_as, file in node.values():
+            if is_model_name(file) and (folder := _folder(case, node, saved_as, file)) is not None:
+                wanted = Wanted(node, saved_as, file, folder, case.catalog.files.get(folder, ()))
+                if not _is_there(case, wanted):
+                    yield wanted
+
+
+def files_of_presets(case: Case) -> Iterator[Wanted]:
+    """No input names these, so ComfyUI accepts the workflow and then fails."""
+    for node in (*case.nodes, *missing_nodes(case.graph)):
+        by_family = preset_files(node.type, (value for _, value in node.values()))
+        expected = expected_family(case, Wanted(node, "", "", "", ())) if by_family else None
+        for folder, file in by_family.get(expected.family.id, {}).items() if expected else ():
+            wanted = Wanted(node, "", file, folder, case.catalog.files.get(folder, ()))
+            if not (same_files(file, wanted.listed) or _is_there(case, wanted)):
+                yield wanted
+
+
+def _folder(case: Case, node: Node, saved_as: str, file: str) -> str | None:
+    """Empty if it is not known. None for a choice from a fixed list: the pack fetches such a model itself."""
+    schema = case.install.schemas.get(node.type)
+    meant = dict(node.values())
+    name = next((name for name, value in meant.items() if value == file), saved_as)
+    for signature in signatures_of(node.type):
+        if name in signature.folders:
+            return signature.folders[name]
+        if (
+            (spec := signature.spec.inputs.get(name))
+            and lists_all_options(spec)
+            and file in (spec.options or ())
+        ):
+            return None
+    spec = (schema and schema.inputs.get(name)) or InputSpec(name, COMBO, True, {}, options=())
+    folder = folder_of(node.type, spec)
+    return folder if folder and folder != INPUT_FOLDER else ""
+
+
+def _is_there(case: Case, wanted: Wanted) -> bool:
+    """No loader lists a pack's own folder yet, so the disk is looked at."""
+    if not wanted.folder:
+        return any(wanted.name in names for names in case.catalog.files.values())
+    install = replace(case.install, folders=with_pack_folder(case.install.folders, wanted.folder))
+    return wanted.name in wanted.listed or (
+        not wanted.listed and locate(ModelFile(wanted.folder, wanted.name), install) is not None
+    )

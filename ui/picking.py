@@ -1,0 +1,32 @@
+"""A line of the plan's card was changed. The browser sends the card's token and two numbers, and gets the new card."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from nodewright.errors import NodewrightError
+from tools.approving import STALE, carry_out_plan
+from tools.missing import Pick, changed_card
+from tools.workbench import Workbench
+from ui.answer import Audience
+from ui.looks.missing import card_props
+from ui.session import Session
+
+ACTION = "pick"
+
+
+async def on_pick(session: Session, payload: dict[str, Any]) -> dict[str, Any]:
+    services, chat, language = session.services, session.chat, session.language
+    meaning = chat.buttons.meaning(str(payload.get("token")))
+    if not meaning or [order["tool"] for order in meaning["orders"]] != [carry_out_plan.name]:
+        return {"error": STALE.to(language)}
+    try:
+        pick = Pick.model_validate(payload)
+        url = services.settings(session.user).get("comfyui_url") or None
+        bench = await Workbench.open(services, session.user, chat.id, server_url=url)
+        card = await changed_card(bench, meaning["orders"][0]["arguments"], pick)
+    except ValidationError:
+        return {"error": STALE.to(language)}
+    except NodewrightError as error:
+        return {"error": error.text.to(language)}
+    return await card_props(card, Audience(chat, language))
