@@ -11,6 +11,7 @@ INPUT_COUNT = "inputcount"
 #: Settings that the pack's browser code, or its own validation, adds to an input.
 INPUT_SETTINGS: Mapping[tuple[str, str], Mapping[str, Any]] = {
     ("Seed (rgthree)", "seed"): {"control_after_generate": False},
+    ("easy stylesSelector", "select_styles"): {"socketless": True},
     ("VHS_LoadVideo", "video"): {"file_upload": True},
     ("VHS_LoadVideoFFmpeg", "video"): {"file_upload": True},
     ("VHS_LoadAudioUpload", "audio"): {"file_upload": True},

@@ -42,7 +42,7 @@ def is_marked_widget(node: Raw, spec: InputSpec) -> bool:
     if not spec.is_unknown_kind:
         return False
     slot = input_slot(node, spec.name) or {}
-    is_named = spec.may_be_widget and spec.name in (named_copy(node) or ())
+    is_named = (spec.may_be_widget or not spec.has_source) and spec.name in (named_copy(node) or ())
     return is_named or (bool(slot.get("widget")) and type_name(slot) == spec.type)
 
 
@@ -81,7 +81,12 @@ def _unknown_widgets(node: Raw, spec: NodeSpec, plain: Mapping[str, Widget]) -> 
 def _misfit(reading: Mapping[str, Widget], widths: Mapping[str, int], count: int) -> tuple[int, ...]:
     """What speaks against a reading, weightiest first."""
     saved = [w for w in reading.values() if isinstance(w.key, int) and w.key < count]
-    used = sum(widths.get(name) or width(w.spec) for name, w in reading.items() if w.spec)
+    ends = (
+        w.key + (widths.get(n) or width(w.spec))
+        for n, w in reading.items()
+        if w.spec and isinstance(w.key, int)
+    )
+    used = max(ends, default=0)
     wrong_or_lacking = sum(not _fits(widget) for widget in saved) + max(used - count, 0)
     unusual_widths = sum(n > 1 for n in widths.values())
     return wrong_or_lacking, abs(count - used), unusual_widths, sum(map(_is_out_of_range, saved))
@@ -106,7 +111,7 @@ def _fits(widget: Widget) -> bool:
 
 def _walk(node: Raw, values: list[Any], spec: NodeSpec, widths: Mapping[str, int]) -> dict[str, Widget]:
     widgets: dict[str, Widget] = {}
-    has_dummies = _has_dummies(values, spec)
+    has_dummies = _has_dummies(len(values) - sum(widths.values()), spec)
     pending, index = list(spec.inputs.values())[::-1], 0
     while pending:
         entry = pending.pop()
@@ -123,11 +128,11 @@ def _walk(node: Raw, values: list[Any], spec: NodeSpec, widths: Mapping[str, int
     return widgets
 
 
-def _has_dummies(values: list[Any], spec: NodeSpec) -> bool:
+def _has_dummies(count: int, spec: NodeSpec) -> bool:
     """Editors before 1.16 saved a value for socket-only inputs too. Only the count gives that away."""
     forced = [entry for entry in spec.inputs.values() if entry.config.get("forceInput")]
     widgets = (entry for entry in spec.inputs.values() if entry.is_widget)
-    return bool(forced) and len(values) == sum(map(width, [*forced, *widgets]))
+    return bool(forced) and count == sum(map(width, [*forced, *widgets]))
 
 
 def as_loaded(value: Any, spec: InputSpec) -> Any:

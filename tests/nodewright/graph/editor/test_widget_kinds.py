@@ -163,3 +163,8 @@ def test_a_groups_loras_are_found_with_their_strengths(two_rows):
 def test_a_groups_moved_lora_is_relinked(two_rows):
     moved = two_rows.apply([SetValue("1", "loras.1.lora_name", "old/a.safetensors")])
     assert inputs(repair(moved).workflow) == TWO
+
+
+def test_an_unknown_widget_is_found_behind_an_old_editors_dummy_values():
+    nodes = catalog(steps=STEPS, text=["STRING", {"forceInput": True}], dial=["DIAL"])
+    assert inputs(workflow(nodes, [9, "", "x"])) == {"steps": 9, "dial": "x"}
