@@ -59,7 +59,8 @@ def _sections(sections: Any, depth: int) -> dict[str, dict[str, list[Any]]]:
 
 
 def _input(declared: Any, depth: int) -> list[Any] | None:
-    kind, config, *_ = *([declared] if isinstance(declared, str) else _list(declared)), None, None
+    parts: list[Any] = [declared] if isinstance(declared, str) else _list(declared)
+    kind, config = [*parts, None, None][:2]
     if not (isinstance(kind, list) or (isinstance(kind, str) and kind)):
         return None
     kind = _options(kind) if isinstance(kind, list) else kind

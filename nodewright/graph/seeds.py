@@ -96,5 +96,8 @@ def _dial(graph: Graph, sockets: list[Socket]) -> _Dial | None:
         specs += filter(None, (graph.input_specs(graph.nodes[s.node]).get(s.input) for s in fed))
     low = max((int(max(s.minimum, -_LARGEST)) for s in specs if s.minimum is not None), default=0)
     high = min((int(min(s.maximum, _LARGEST)) for s in specs if s.maximum is not None), default=_LARGEST)
+    # Packs let -1 stand for "any", below the declared range, and their browser code makes a seed up.
+    if value == -1 and any(spec.minimum is not None and spec.minimum > value for spec in specs):
+        return _Dial(None, "randomize", low, max(low, high))
     step = specs[0].config.get("step") if specs else None
     return _Dial(value, control, low, max(low, high), step if type(step) is int and step > 0 else 1)

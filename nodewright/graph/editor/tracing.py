@@ -54,7 +54,8 @@ class Tracer:
             if name not in fed and self.broadcasts(scope).source(node_id, name):
                 fed[name] = slot
         for (inner, name), outer in self.promotions.revealed(scope).items():
-            if inner == node_id and (slot := input_slot(scope.host, outer)) and slot.get("link") is not None:
+            slot = input_slot(scope.host, outer) or {}
+            if inner == node_id and slot.get("link") is not None:
                 fed[name] = slot
         return (self.port(scope, node_id, name, type_name(slot)) for name, slot in fed.items())
 

@@ -173,6 +173,13 @@ def test_rgthrees_seed_is_made_up_even_on_the_first_run():
     assert prepare(flow, previous=first.seeds, hold_seeds=True).seeds == first.seeds
 
 
+def test_a_seed_of_minus_one_below_its_range_is_made_up():
+    flow = workflow(text_to_image(sampler={"seed": -1}))
+    made_up = {prepare(flow, rng=Random(n)).prompt["5"]["inputs"]["seed"] for n in range(3)}
+    assert len(made_up) == 3
+    assert min(made_up) >= 0
+
+
 def test_what_is_not_a_node_or_is_stale_is_dropped():
     document = text_to_image() | {"version": 3}
     document["1"]["is_changed"] = ["abc"]
