@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
+from nodewright.graph.edits import SET_ASIDE, RefitNode
 from nodewright.graph.specs import ANY, NodeSpec, passed_input
 from nodewright.graph.view import Control, Graph, Link, Mode, Node, Socket
 
@@ -115,6 +116,21 @@ class ApiWriter:
         self._reread(node_id)
         moved = {slot: Link(node_id, new_slot) for slot, new_slot in outputs.items()}
         self._redirect(node_id, lambda socket, link: moved.get(link.slot))
+
+    def refit(self, node_id: str, spec: NodeSpec, edit: RefitNode) -> None:
+        entry, saved = self._document[node_id], self._inputs(node_id)
+        kept = {
+            edit.inputs.get(name, name): value for name, value in saved.items() if name not in edit.set_aside
+        }
+        linked = {name for name, value in kept.items() if isinstance(decode(value), Link)}
+        entry["inputs"] = kept | {
+            n: encode(value) for n, value in (edit.values or {}).items() if n not in linked
+        }
+        if edit.set_aside:
+            meta = entry.get("_meta")
+            entry["_meta"] = (meta if isinstance(meta, dict) else {}) | {SET_ASIDE: dict(edit.set_aside)}
+        self._reread(node_id)
+        self._redirect(node_id, lambda socket, link: Link(node_id, edit.outputs.get(link.slot, link.slot)))
 
     def set_mode(self, node_id: str, mode: Mode) -> None:
         if mode == "bypass":

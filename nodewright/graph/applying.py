@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from nodewright.graph.edits import (
     Connect,
     Disconnect,
     Edit,
+    RefitNode,
     RemoveNode,
     ReplaceNode,
     SetMode,
@@ -63,6 +65,7 @@ class Writer(Protocol):
         inputs: Mapping[str, str],
         outputs: Mapping[int, int],
     ) -> None: ...
+    def refit(self, node_id: str, spec: NodeSpec, edit: RefitNode) -> None: ...
     def set_mode(self, node_id: str, mode: Mode) -> None: ...
     def finish(self) -> None: ...
 
@@ -99,6 +102,8 @@ class _Applier:
                     self.writer.remove(self.node(edit.node).id)
                 case ReplaceNode():
                     self.replace(edit)
+                case RefitNode():
+                    self.refit(edit)
                 case SetMode():
                     self.writer.set_mode(self.node(edit.node).id, edit.mode)
 
@@ -223,6 +228,21 @@ class _Applier:
         for slot in outputs.values():
             self.output_type(Node(node.id, spec.name, {}), slot)
         self.writer.replace(node.id, spec, values, inputs, outputs)
+
+    def refit(self, edit: RefitNode) -> None:
+        node, spec = self.node(edit.node), self.spec(edit.type)
+        for slot in edit.outputs.values():
+            self.output_type(Node(node.id, spec.name, {}), slot)
+        for name in edit.cut:
+            self.writer.disconnect(Socket(node.id, name))
+        if spec.name != node.type:
+            values = _with_defaults(spec, edit.values or {})
+            renamed = {name: edit.inputs.get(name, name) for name in (*node.inputs, *node.saved_inputs)}
+            inputs = {old: new for old, new in renamed.items() if new in spec.inputs_for(values)}
+            outputs = edit.outputs or _matching_outputs(self.output_types(node), spec)
+            self.writer.replace(node.id, spec, values, inputs, outputs)
+            edit = replace(edit, inputs={}, outputs={})
+        self.writer.refit(node.id, spec, edit)
 
 
 def _matching_outputs(old_types: Sequence[str], spec: NodeSpec) -> dict[int, int]:

@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from nodewright.graph.view import Control, Mode
 
+#: The key of the record of values that lost their widget, in an editor node's properties or an API node's `_meta`.
+SET_ASIDE = "Earlier values"
+
 
 @dataclass(frozen=True, slots=True)
 class SetValue:
@@ -72,6 +75,26 @@ class ReplaceNode:
 
 
 @dataclass(frozen=True, slots=True)
+class RefitNode:
+    """Rewrite a node that was saved under another signature. It goes by the saved names, not by our reading."""
+
+    node: str
+    #: Its own, or its successor's.
+    type: str
+    #: All of them: a widget that is not named gets its default. None leaves the values as they are.
+    values: dict[str, Any] | None = None
+    controls: dict[str, Control] = field(default_factory=dict)
+    #: Old input name to new, and old output number to new.
+    inputs: dict[str, str] = field(default_factory=dict)
+    outputs: dict[int, int] = field(default_factory=dict)
+    #: The inputs that are gone, whose wires go too.
+    cut: tuple[str, ...] = ()
+    #: Values that have no widget now. The node keeps a record of them.
+    set_aside: dict[str, Any] = field(default_factory=dict)
+    op: Literal["refit"] = "refit"
+
+
+@dataclass(frozen=True, slots=True)
 class SetMode:
     """Bypass, mute or enable a node. The API format has no modes, so there the first two remove it."""
 
@@ -80,4 +103,4 @@ class SetMode:
     op: Literal["mode"] = "mode"
 
 
-Edit = SetValue | Connect | Disconnect | AddNode | RemoveNode | ReplaceNode | SetMode
+Edit = SetValue | Connect | Disconnect | AddNode | RemoveNode | ReplaceNode | RefitNode | SetMode

@@ -61,6 +61,9 @@ class Node:
     saved_output_names: tuple[str, ...] = ()
     #: Where each wire comes from, by the name that its input was saved under, even if the editor would drop it.
     saved_links: Mapping[str, Link] = field(default_factory=dict)
+    #: The saved inputs that anything is wired to, be it a primitive or a muted node, and those that are widgets.
+    saved_wired: tuple[str, ...] = ()
+    saved_widgets: tuple[str, ...] = ()
 
     @property
     def scope(self) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nodewright.errors import EditError
-from nodewright.graph.edits import AddNode, Edit
+from nodewright.graph.edits import AddNode, Edit, RefitNode
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.rules.base import Case, Fix, Problem
 from nodewright.rules.checks import all_rules
+from nodewright.rules.drift.detecting import drifts
+from nodewright.rules.drift.successors import successors_of
 
 # A round may uncover more: a restored link brings the nodes behind it back under examination.
 MAX_ROUNDS = 30
@@ -58,7 +60,11 @@ def repair(
     applied: list[Applied] = []
     for _ in range(MAX_ROUNDS):
         wanted = [Applied(p, fix) for p in state.errors if only(p) and (fix := automatic_fix(p))]
-        state, kept = _apply_what_helps(state, _independent(wanted))
+        # Other fixes count outputs as they are today, so nodes are brought up to date first.
+        refits = [a for a in wanted if any(isinstance(edit, RefitNode) for edit in a.fix.edits)]
+        state, kept = _apply_what_helps(state, _independent(refits))
+        if not kept:
+            state, kept = _apply_what_helps(state, _independent(a for a in wanted if a not in refits))
         if not kept:
             break
         applied += kept
@@ -84,7 +90,18 @@ class _State:
         # A node that no output needed until now may have had its errors all along.
         everything = Case(before.workflow.graph, before.case.install, whole=True)
         dormant = {problem.key for problem in _errors(everything)}
-        return [problem for problem in fresh if problem.key not in dormant]
+        return [p for p in fresh if p.key not in dormant and not self._was_hidden(p, before)]
+
+    def _was_hidden(self, problem: Problem, before: "_State") -> bool:
+        """The faults of a node that drifted or was unknown, and of its wires, show once it is up to date."""
+        old, new = before.workflow.graph, self.workflow.graph
+        if (node := new.nodes.get(problem.node or "")) is None:
+            return False
+        source = new.source(node, problem.input or "")
+        drifted = before.case.derive(drifts).keys() - self.case.derive(drifts).keys()
+        was_unknown = node.id in old.nodes and old.nodes[node.id].type not in old.catalog
+        is_successor = was_unknown and node.type in successors_of(before.case, old.nodes[node.id].type)
+        return is_successor or node.id in drifted or (source is not None and source.id in drifted)
 
 
 def _apply_what_helps(state: _State, wanted: Sequence[Applied]) -> tuple[_State, list[Applied]]:

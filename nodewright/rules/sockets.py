@@ -8,6 +8,7 @@ from nodewright.graph.api_format import MalformedLink
 from nodewright.graph.specs import ANY, COMBO, InputSpec, types_overlap
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.base import Case
+from nodewright.rules.drift.detecting import drifts
 
 Kind = Literal["missing", "dangling", "mistyped"]
 
@@ -25,10 +26,23 @@ def breaks(case: Case, kind: Kind) -> Iterator[Break]:
 
 
 def all_breaks(case: Case) -> list[Break]:
-    graph = case.graph
+    """But for those of a node that drifted, or behind an output that moved: they are mended with the node."""
+    drifted = case.derive(drifts)
+    return [
+        found
+        for node in case.nodes
+        for found in (() if node.id in drifted else breaks_of(case.graph, node))
+        if not (
+            isinstance(link := node.inputs.get(found.spec.name), Link)
+            and link.node in drifted
+            and drifted[link.node].moves(link.slot)
+        )
+    ]
+
+
+def breaks_of(graph: Graph, node: Node) -> list[Break]:
     return [
         Break(node, spec, kind)
-        for node in case.nodes
         for spec in graph.input_specs(node).values()
         if (spec.required or spec.name in node.inputs) and (kind := judge(graph, node, spec))
     ]

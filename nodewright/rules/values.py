@@ -7,17 +7,15 @@ from nodewright.graph.api_format import MalformedLink
 from nodewright.graph.files import is_model_name, lists_files
 from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Node
+from nodewright.packs.changes import changes_of
 from nodewright.rules.base import Case
-from nodewright.rules.realigning import misaligned
+from nodewright.rules.drift.detecting import drifts
+from nodewright.rules.drift.fitting import in_range as in_range
 from nodewright.text import Text
 
 Kind = Literal["type", "range", "option", "model", "upload"]
 
-# These nodes take any option, and judge it by code of their own. The catalog does not tell.
-_SELF_JUDGING = frozenset(
-    {"CustomCombo", "LoadLatent", "SelectCLIPDevice", "SelectModelDevice", "SelectVAEDevice"}
-    | {"Combo Clone", "ImageReceiver", "LatentReceiver", "VHS_LoadImages"}
-)
+FILE_KINDS = ("model", "upload")
 _SHOWN_LENGTH = 120
 
 
@@ -33,17 +31,33 @@ def refusals(case: Case, kind: Kind) -> Iterator[Refusal]:
 
 
 def _all_refusals(case: Case) -> list[Refusal]:
-    found = []
-    for node in case.nodes:
-        specs = case.graph.input_specs(node)
-        faults = [
-            Refusal(node, specs[name], value, kind)
-            for name, value in node.values()
-            if name in specs and (kind := judge(node.type, specs[name], value))
-        ]
-        # Values that slid are one problem, not one for each place that they landed in.
-        found += faults if faults and node.id not in case.derive(misaligned) else []
-    return found
+    """A node that drifted is one problem. Only a file that it lacks, however it is read, is another."""
+    return [
+        refusal
+        for node in case.nodes
+        for refusal in refusals_of(case, node)
+        if (drift := case.derive(drifts).get(node.id)) is None
+        or (refusal.kind in FILE_KINDS and not drift.changes(refusal.spec.name))
+    ]
+
+
+def refusals_of(case: Case, node: Node) -> Iterator[Refusal]:
+    specs = case.graph.input_specs(node)
+    for name, value in node.values():
+        if name in specs and (kind := judge(node.type, specs[name], value)):
+            changes = changes_of(node.type)
+            # A sentinel is the browser's business, so ComfyUI does refuse one in the API format.
+            is_sentinel = node.saved_values is not None and value in changes.sentinels.get(name, ())
+            if not (is_sentinel or (kind != "type" and changes.checks_itself(name))):
+                yield Refusal(node, specs[name], value, kind)
+
+
+def lacking(case: Case, node: Node) -> Iterator[InputSpec]:
+    """ComfyUI does not miss an absent dynamic combo; the editor fills a file list from what is installed."""
+    for spec in case.graph.input_specs(node).values():
+        is_absent = spec.required and spec.is_widget and spec.name not in node.inputs and not spec.branches
+        if is_absent and (case.catalog.knows_install or not lists_files(node.type, spec)):
+            yield spec
 
 
 def judge(node_type: str, spec: InputSpec, value: Any) -> Kind | None:
@@ -53,7 +67,7 @@ def judge(node_type: str, spec: InputSpec, value: Any) -> Kind | None:
     if spec.type in ("INT", "FLOAT"):
         number = as_server_number(spec, value)
         return "type" if number is None else None if in_range(spec, number) else "range"
-    if spec.options is None or node_type in _SELF_JUDGING or spec.config.get("remote"):
+    if spec.options is None or spec.config.get("remote"):
         return None
     chosen = value if isinstance(value, list) and spec.config.get("multiselect") else [value]
     if all(item in spec.options for item in chosen):
@@ -69,11 +83,6 @@ def as_server_number(spec: InputSpec, value: Any) -> float | None:
         return int(value) if spec.type == "INT" else float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-
-
-def in_range(spec: InputSpec, number: float) -> bool:
-    low, high = spec.minimum, spec.maximum
-    return not ((low is not None and number < low) or (high is not None and number > high))
 
 
 def shown(value: Any) -> Text:

@@ -16,6 +16,7 @@ from nodewright.graph.editor.canvas import (
 )
 from nodewright.graph.editor.loading import as_loaded
 from nodewright.graph.editor.named import named_copy
+from nodewright.graph.editor.own_widgets import values_by_name
 from nodewright.graph.editor.promotion import Held, spec_of
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.tracing import OPEN, Outcome, Tracer
@@ -59,9 +60,11 @@ def read_node(tracer: Tracer, scope: Scope, node_id: str) -> Node:
         saved_inputs=slot_types(raw.get("inputs") or []),
         saved_outputs=tuple(map(type_name, raw.get("outputs") or ())),
         mode=_MODES.get(raw.get("mode"), "active"),
-        saved_named=saved if isinstance(saved, dict) else named_copy(raw),
+        saved_named=named_copy(raw) if (own := values_by_name(raw)) is None else own,
         saved_output_names=tuple(str(slot.get("name") or "") for slot in raw.get("outputs") or ()),
         saved_links={name: outcome for name, outcome in fed.items() if isinstance(outcome, Link)},
+        saved_wired=tuple(fed),
+        saved_widgets=tuple(str(slot.get("name")) for slot in raw.get("inputs") or () if slot.get("widget")),
     )
     proxies = tracer.promotions.proxies(scope)
     spec = spec_of(raw, tracer.catalog)

@@ -20,6 +20,7 @@ from nodewright.graph.editor.new_nodes import new_node
 from nodewright.graph.editor.placing import Floor
 from nodewright.graph.editor.primitives import write_primitive
 from nodewright.graph.editor.promotion import Held, Promotions, spec_of
+from nodewright.graph.editor.refitting import refit_node
 from nodewright.graph.editor.replacing import replace_node
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.sharing import make_private, merge_equal_copies
@@ -27,6 +28,7 @@ from nodewright.graph.editor.tracing import Port, Tracer
 from nodewright.graph.editor.virtual import PRIMITIVE
 from nodewright.graph.editor.widgets import write_control, write_widget
 from nodewright.graph.editor.wiring import Wiring
+from nodewright.graph.edits import RefitNode
 from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Control, Gap, Link, Mode, Node, Socket
 
@@ -142,6 +144,9 @@ class EditorWriter:
         outputs: Mapping[int, int],
     ) -> None:
         replace_node(self._wiring, *self._top.require(node_id), spec, values, inputs, outputs)
+
+    def refit(self, node_id: str, spec: NodeSpec, edit: RefitNode) -> None:
+        refit_node(self._wiring, *self._top.require(node_id), spec, edit)
 
     def set_mode(self, node_id: str, mode: Mode) -> None:
         scope, local_id = self._top.require(node_id)

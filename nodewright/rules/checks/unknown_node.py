@@ -2,7 +2,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from nodewright.graph.view import Node
-from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.base import Case, Finding, Fix, rule
+from nodewright.rules.drift.successors import successor_fixes
 from nodewright.rules.provenance import (
     CORE,
     failed_imports,
@@ -11,7 +12,7 @@ from nodewright.rules.provenance import (
     pack_key,
     saved_pack,
 )
-from nodewright.rules.stand_ins import stand_in_fixes
+from nodewright.rules.swaps import swaps_for
 from nodewright.text import SPACE, Text
 
 _MESSAGE = Text(
@@ -55,8 +56,9 @@ def unknown_node(case: Case) -> Iterator[Finding]:
     apart a pack that is absent, one that failed to import (by the server's log), one in another version, and a
     ComfyUI that is too old.
 
-    The node is always kept. What can stand in for it is offered: the successor that ComfyUI itself names, a
-    core node that does the same, bypassing a node that only adds speed, or muting one that nothing needs.
+    A node that was renamed, or removed for a successor that its pack or ComfyUI names, is replaced with its
+    settings and wires. That is a question if a wire or a value would find no place. Any other node is kept,
+    and what can stand in for it is offered.
     """
     for node in case.graph:
         if node.type in case.catalog:
@@ -68,7 +70,12 @@ def unknown_node(case: Case) -> Iterator[Finding]:
             yield Finding(node.id, None, _UNCHECKED.format(node=label), severity="note")
         else:
             message = Text.join([_MESSAGE.format(node=label, type=node.type), *_cause(case, node)], SPACE)
-            yield Finding(node.id, None, message, partial(stand_in_fixes, case, node))
+            yield Finding(node.id, None, message, partial(_fixes, case, node))
+
+
+def _fixes(case: Case, node: Node) -> Iterator[Fix]:
+    yield from successor_fixes(case, node)
+    yield from (swap.as_fix() for swap in swaps_for(case, node))
 
 
 def _cause(case: Case, node: Node) -> list[Text]:

@@ -4,6 +4,7 @@ from functools import partial
 from nodewright.graph.edits import SetValue
 from nodewright.rules.base import Case, Finding, Fix, rule
 from nodewright.rules.defaults import default_fixes
+from nodewright.rules.drift.detecting import drifts
 from nodewright.rules.spelling import read_number
 from nodewright.rules.values import Refusal, in_range, refusals, shown
 from nodewright.text import Text
@@ -39,7 +40,7 @@ def wrong_value_type(case: Case) -> Iterator[Finding]:
             refusal.node.id, refusal.spec.name, _NOT_A_NUMBER.format(**facts), partial(_fixes, case, refusal)
         )
     for node in case.nodes:
-        for name, value in node.values():
+        for name, value in () if node.id in case.derive(drifts) else node.values():
             spec = (
                 case.graph.input_specs(node).get(name)
                 if isinstance(value, str) and value.lower() in _OFF

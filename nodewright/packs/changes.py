@@ -1,0 +1,47 @@
+"""What a pack changed in a node class that its signatures do not show: the `changes` section."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from nodewright.packs import entry
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Inputs go by their old names. An old value is a key in lower case, so that `true` can be one."""
+
+    #: The class that took the place of a removed one.
+    successor: str | None = None
+    #: Whether the node now works so differently that the user must agree.
+    ask: bool = False
+    #: Earlier orders of its widgets that the pack's history lacks, as when it took the class over from another.
+    orders: Sequence[Sequence[str]] = ()
+    #: Old name to new.
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    #: Inputs that went, although another came in their place.
+    removed: Sequence[str] = ()
+    #: By input: old value to new.
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    #: By input and old value: the settings that now say the same, and under `successor` the class.
+    implies: Mapping[str, Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
+    #: For new inputs whose default would change what the node did.
+    values: Mapping[str, Any] = field(default_factory=dict)
+    #: By input: values that the pack's browser code replaces before a run, such as -1 for a random seed.
+    sentinels: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: The inputs whose range and options the node checks by code of its own; "*" for all.
+    validates: Sequence[str] = ()
+
+    def checks_itself(self, name: str) -> bool:
+        return name in self.validates or "*" in self.validates
+
+
+def value_key(value: Any) -> str:
+    return str(value).lower()
+
+
+@cache
+def changes_of(node_type: str) -> Changes:
+    return Changes(**entry("changes", node_type) or {})

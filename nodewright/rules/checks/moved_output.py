@@ -1,0 +1,20 @@
+from collections.abc import Iterator
+
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.drift.findings import findings
+from nodewright.text import Text
+
+_MESSAGE = Text(
+    "The outputs of {node} have changed places since it was saved, so its wires carry the wrong ones.",
+    "{node} 的输出顺序在保存之后变了，因此连线接到了错误的输出上。",
+)
+
+
+@rule("moved-output", severity="error", area="link")
+def moved_output(case: Case) -> Iterator[Finding]:
+    """A wire leaves an output that has since moved to another place.
+
+    Wires are saved by the output's number. The fix moves each to the output that has the saved name, or else
+    to the one new output of its type.
+    """
+    return findings(case, "outputs", _MESSAGE)

@@ -1,0 +1,20 @@
+from collections.abc import Iterator
+
+from nodewright.rules.base import Case, Finding, rule
+from nodewright.rules.drift.findings import findings
+from nodewright.text import Text
+
+_MESSAGE = Text(
+    "{node} was saved when its inputs had other names, so what they were given does not arrive.",
+    "{node} 保存时输入的名称与现在不同，因此传给它们的内容没有生效。",
+)
+
+
+@rule("renamed-input", severity="error", area="link")
+def renamed_input(case: Case) -> Iterator[Finding]:
+    """A wire or a value is saved under a name that the node's input no longer has.
+
+    The fix moves it to the input's new name, known from the pack's history, or else from a likeness of name or
+    from being the one new input of its type.
+    """
+    return findings(case, "inputs", _MESSAGE)

@@ -1,0 +1,39 @@
+"""Nodes that were saved by another version of their class: what their authors meant, and how to restore it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from nodewright.graph.specs import NodeSpec
+from nodewright.graph.view import Graph, Node
+from nodewright.packs.changes import changes_of
+from nodewright.packs.signatures import signatures_of
+from nodewright.rules.drift.detecting import distinct, drift_of, likeliest
+from nodewright.rules.drift.naming import namings
+from nodewright.rules.drift.reading import read
+
+
+def meant_values(graph: Graph, node: Node, schema: NodeSpec | None = None) -> Mapping[str, Any] | None:
+    """What a node's author set, by the names of the installed class, else of its newest known signature.
+
+    A value whose widget has gone since keeps its old name. `schema` describes a class that is not installed.
+    None where the values cannot be named, or can be named in two ways.
+    """
+    if spec := graph.spec(node):
+        drift = drift_of(graph, node, spec)
+        if drift is None:
+            return dict(node.values())
+        readings = list(drift.readings)
+    else:
+        candidates = likeliest(graph, node, namings(node, None) or (namings(node, schema) if schema else []))
+        signature = next((naming.signature for naming in candidates if naming.signature), None)
+        newest = next(
+            (s.spec for s in signatures_of(node.type) if signature and s.pack == signature.pack), schema
+        )
+        if newest is None:
+            return candidates[0].values if candidates else None
+        readings = distinct(read(graph, node, naming, newest, changes_of(node.type)) for naming in candidates)
+    if len(readings) != 1:
+        return None
+    [reading] = readings
+    held = {reading.inputs.get(name, name): node.inputs[name] for name in node.origins}
+    return reading.removed | reading.unplaced | reading.socket_values | reading.values | held

@@ -1,0 +1,97 @@
+"""Turns a reading into one fix, which says all that it moves and all that it leaves behind."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nodewright.graph.edits import AddNode, Connect, Edit, RefitNode
+from nodewright.graph.view import Node
+from nodewright.rules.base import Case, Fix, Safety
+from nodewright.rules.drift.detecting import Difference, difference
+from nodewright.rules.drift.reading import Reading
+from nodewright.rules.values import shown
+from nodewright.text import Text
+
+_SUCCESSOR = Text("Replace it with its successor, {type}", "换成它的替代节点 {type}")
+_KEEPING = Text("keep {values}", "保留 {values}")
+_REALIGN = Text("Move the values back: {values}", "把参数移回原位：{values}")
+_AS_THEY_ARE = Text("Keep the values where they are", "保持参数现在的位置")
+_WIRE = Text("Move the wire from {old} to {new}, its new name", "把连线从 {old} 移到它的新名称 {new}")
+_OUTPUT = Text("Move the wires of the output {name} to its new place", "把输出 {name} 的连线移到它的新位置")
+_REMOVED = Text("the node no longer has {values}", "该节点已不再有 {values}")
+_UNPLACED = Text("no place was found for {values}", "找不到 {values} 的位置")
+_CUT = Text("the wire of {names} is removed", "{names} 的连线将被移除")
+_THEN = Text("; ", "；")
+_PRIMITIVES = {
+    "BOOLEAN": "PrimitiveBoolean",
+    "INT": "PrimitiveInt",
+    "FLOAT": "PrimitiveFloat",
+    "STRING": "PrimitiveStringMultiline",
+}
+
+
+def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
+    changed, spec = difference(case.graph, node, reading), reading.spec
+    is_replaced = spec.name != node.type
+    rewrites = is_replaced or bool(changed.values) or not (changed.wires or changed.outputs)
+    feeders, unfed = _feeders(case, node, reading)
+    # Beside named values, a name that no signature has is the pack's own business, and stays.
+    old = reading.naming.signature.spec.inputs if reading.naming.signature else {}
+    removed = {
+        n: v for n, v in reading.removed.items() if is_replaced or n in old or not reading.naming.is_as_read
+    }
+    unplaced = reading.unplaced | unfed | {f"#{n}": v for n, v in enumerate(reading.naming.strays, start=1)}
+    left = removed | unplaced if rewrites else {}
+    # An output that stays where it is must keep its wires, whatever its name has become.
+    outputs = reading.outputs if is_replaced else dict(changed.outputs)
+    edit = RefitNode(
+        node.id,
+        spec.name,
+        {n: v for n, v in changed.values.items() if n not in reading.socket_values} | reading.values
+        if rewrites
+        else None,
+        reading.controls,
+        reading.inputs if rewrites else dict(changed.wires),
+        outputs,
+        tuple(reading.cut),
+        left,
+    )
+    parts = [*_moves(node, reading, changed)]
+    parts += [_REMOVED.format(values=_listed(removed))] if removed and rewrites else []
+    parts += [_UNPLACED.format(values=_listed(unplaced))] if unplaced and rewrites else []
+    parts += [_CUT.format(names=Text.join(reading.cut))] if reading.cut else []
+    return Fix(Text.join(parts, _THEN), [edit, *feeders], "ask" if unfed else safety)
+
+
+def _feeders(case: Case, node: Node, reading: Reading) -> tuple[list[Edit], dict[str, Any]]:
+    """A Primitive node for each value whose widget became a socket, and the values that none can hold."""
+    edits: list[Edit] = []
+    unfed = {}
+    for name, value in reading.socket_values.items():
+        primitive, alias = _PRIMITIVES.get(reading.spec.inputs[name].type, ""), f"{node.id} {name}"
+        if primitive in case.catalog:
+            edits += [
+                AddNode(alias, primitive, {"value": value}, node.id, name),
+                Connect(node.id, name, alias),
+            ]
+        else:
+            unfed[name] = value
+    return edits, unfed
+
+
+def _moves(node: Node, reading: Reading, changed: Difference) -> Iterator[Text]:
+    if reading.spec.name != node.type:
+        yield _SUCCESSOR.format(type=reading.spec.display_name)
+        yield from [_KEEPING.format(values=_listed(reading.values))] if reading.values else ()
+        return
+    if changed.values or not changed:
+        yield _REALIGN.format(values=_listed(changed.values)) if changed else _AS_THEY_ARE
+    yield from (_WIRE.format(old=old, new=new) for old, new in changed.wires.items())
+    yield from (_OUTPUT.format(name=reading.spec.outputs[slot].name) for slot in changed.outputs.values())
+
+
+def _listed(values: Mapping[str, Any]) -> Text:
+    """A value that has no name is under its number."""
+    return Text.join(
+        shown(value) if name.startswith("#") else Text.join([name, shown(value)], Text.same(" = "))
+        for name, value in values.items()
+    )

@@ -1,0 +1,152 @@
+"""Carries one account of a node's saved values and wires over to the class as it is installed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from nodewright.graph.specs import InputSpec, NodeSpec
+from nodewright.graph.view import Control, Graph, Node
+from nodewright.packs.changes import Changes, value_key
+from nodewright.packs.signatures import Renames, signatures_of
+from nodewright.rules.drift.fitting import FOREIGN, REFUSED, converted, cost, is_flag
+from nodewright.rules.drift.naming import Naming, wired_inputs
+from nodewright.rules.drift.renaming import akin, derived_renames, moved_outputs, only, renamed_wires
+
+
+@dataclass
+class Reading:
+    """What a node's author meant, in the terms of an installed class."""
+
+    spec: NodeSpec
+    naming: Naming
+    values: dict[str, Any] = field(default_factory=dict)
+    controls: dict[str, Control] = field(default_factory=dict)
+    #: Old name to new, for values and wires alike.
+    inputs: dict[str, str] = field(default_factory=dict)
+    #: Old slot to new, for every saved output that the class still has.
+    outputs: dict[int, int] = field(default_factory=dict)
+    #: By their old names: values whose widget is gone, and those that their widget can no longer hold.
+    removed: dict[str, Any] = field(default_factory=dict)
+    unplaced: dict[str, Any] = field(default_factory=dict)
+    #: Values of widgets that have become sockets.
+    socket_values: dict[str, Any] = field(default_factory=dict)
+    #: Wired inputs that are gone.
+    cut: list[str] = field(default_factory=list)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all is accounted for. A nameless switch is taken for one that the pack removed."""
+        loses_a_row = any(name[-1:].isdigit() for name in self.cut)
+        return not (self.unplaced or loses_a_row) and all(map(is_flag, self.naming.strays))
+
+
+def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Changes) -> Reading:
+    reading, wired = Reading(spec, naming), wired_inputs(node)
+    derived = derived_renames(naming.signature, spec)
+    reading.inputs = renamed_wires(graph, node, wired, spec, changes, derived)
+    reading.outputs = moved_outputs(
+        _saved_outputs(node, naming), spec, {**derived.outputs, **changes.outputs}
+    )
+    gone = [
+        name for name in wired if name not in spec.inputs_for(naming.values) and name not in reading.inputs
+    ]
+    reading.cut = [name for name in gone if node.type != spec.name or _was_declared(node, spec, name)]
+    for name, value in naming.values.items():
+        _carry(reading, name, value, changes, derived, is_wired=name in wired)
+    if not node.saved_inputs and node.saved_values is None:
+        # The API format can give a socket a plain value.
+        reading.values, reading.socket_values = reading.values | reading.socket_values, {}
+    is_old = naming.signature is not None or node.type != spec.name
+    added = {name: value for name, value in changes.values.items() if is_old}
+    implied = {name: value for name, value in implied_by(naming, changes).items() if name in spec.inputs}
+    reading.values = added | reading.values | implied
+    reading.controls = {reading.inputs.get(name, name): control for name, control in naming.controls.items()}
+    return reading
+
+
+def implied_by(naming: Naming, changes: Changes) -> dict[str, Any]:
+    cases = (changes.implies.get(name, {}).get(value_key(value), {}) for name, value in naming.values.items())
+    return {name: value for case in cases for name, value in case.items()}
+
+
+def _was_declared(node: Node, spec: NodeSpec, name: str) -> bool:
+    """Else it may be a socket that the pack's browser code adds."""
+    is_grown = spec.unlisted_input(name, node.inputs) or name.rstrip("0123456789") + "1" in spec.inputs
+    return not is_grown and any(name in signature.spec.inputs for signature in signatures_of(node.type))
+
+
+def _saved_outputs(node: Node, naming: Naming) -> list[tuple[str, str]]:
+    """The API format does not name outputs, but its inputs may give the signature away."""
+    if node.saved_output_names or naming.signature is None:
+        return list(zip(node.saved_output_names, node.saved_outputs, strict=False))
+    inputs = naming.signature.spec.inputs.keys()
+    alike = (s for s in signatures_of(node.type) if s.spec.inputs.keys() == inputs)
+    first, *others = ([(output.name, output.type) for output in s.outputs] for s in alike)
+    return first if all(other == first for other in others) else []
+
+
+def _carry(
+    reading: Reading, name: str, value: Any, changes: Changes, derived: Renames, *, is_wired: bool
+) -> None:
+    signature = reading.naming.signature
+    old = signature.spec.inputs.get(name) if signature else None
+    new = _new_input(reading, name, value, old, changes, derived)
+    if new is None:
+        is_said = value_key(value) in changes.implies.get(name, {})
+        if not (is_wired or is_said or value in (None, "")):
+            reading.removed[name] = value
+        return
+    if new.name != name:
+        reading.inputs[name] = new.name
+    if value is None:
+        return
+    meant = _new_value(new, name, value, old, changes, derived)
+    if not new.is_widget:
+        if not is_wired and old and old.is_widget and (new.required or value != ""):
+            reading.socket_values[new.name] = meant
+    elif cost(new, meant) < FOREIGN or (reading.naming.is_as_read and new.name == name):
+        reading.values[new.name] = meant
+    elif not is_wired:
+        (reading.removed if old and value == old.default else reading.unplaced)[name] = value
+
+
+def _new_input(
+    reading: Reading, name: str, value: Any, old: InputSpec | None, changes: Changes, derived: Renames
+) -> InputSpec | None:
+    saved = reading.naming.values
+    specs: Mapping[str, InputSpec] = reading.spec.inputs_for(saved)
+    if name in changes.removed:
+        return None
+    if name in specs:
+        return specs[name]
+    if name in reading.inputs:
+        return None if reading.inputs[name] in saved else specs.get(reading.inputs[name])
+    free = {n: s for n, s in specs.items() if n not in saved and n not in reading.inputs.values()}
+    if name in changes.inputs:
+        return free.get(changes.inputs[name])
+    # A name that only history or likeness suggests must also suit the value.
+    suited = [
+        n
+        for n, s in free.items()
+        if s.is_widget and cost(s, _new_value(s, name, value, old, changes, derived)) < REFUSED
+    ]
+    if (renamed := derived.inputs.get(name)) in suited:
+        return free[renamed]
+    alike = [n for n in suited if akin(name, n)]
+    listed = [n for n in free if old and old.type == "BOOLEAN" and _lists_switch(free[n], old)]
+    return free.get(only(alike) or only(listed) or "")
+
+
+def _lists_switch(new: InputSpec, old: InputSpec) -> bool:
+    return any(str(option).lower().replace(" ", "_") == old.name for option in new.options or ())
+
+
+def _new_value(
+    new: InputSpec, name: str, value: Any, old: InputSpec | None, changes: Changes, derived: Renames
+) -> Any:
+    if isinstance(value, dict | list):
+        return converted(new, value)
+    written = changes.options.get(name, {})
+    if value_key(value) in written and not (new.name == name and cost(new, value) < 1):
+        return written[value_key(value)]
+    return converted(new, derived.options.get(new.name, {}).get(value, value), old)
