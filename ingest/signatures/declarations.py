@@ -59,7 +59,8 @@ def outside_values(host: Catalog) -> dict[str, Any]:
 class Declarations:
     def __init__(self, modules: Modules, host: Catalog) -> None:
         self.modules = modules
-        types = {slot.type for spec in host.values() for slot in (*spec.inputs.values(), *spec.outputs)}
+        types = {slot.type for spec in host.values() for slot in spec.inputs.values()}
+        types |= {slot.type for spec in host.values() for slot in spec.outputs}
         #: V3 spells a type as a class: `io.ClipVision` for CLIP_VISION.
         self.types = {kind.replace("_", ""): kind for kind in sorted(types)} | _V3_TYPES
         # A class is made anew when its file, or one that it imports, changes.
@@ -119,7 +120,7 @@ class Declarations:
         }
 
     def _input(self, declared: Any) -> list[Any]:
-        kind, *rest = [declared] if isinstance(declared, str) else _listed(declared)
+        kind, *rest = _listed([declared] if isinstance(declared, str) else declared)
         config = _settings(rest[0]) if rest and isinstance(rest[0], dict) else {}
         kind = self._type(kind, maybe_list=True)
         if kind == COMBO:

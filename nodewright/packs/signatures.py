@@ -161,7 +161,8 @@ def _one_within(ours: list[str], theirs: list[str]) -> bool:
 def _replaced(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> dict[str, str]:
     """Pairs the names that went with those that came after the same neighbour, where their types agree."""
     kept = {name for name, _ in old} & {name for name, _ in new}
-    came, found = _runs(new, kept), {}
+    came = _runs(new, kept)
+    found: dict[str, str] = {}
     for neighbour, gone in _runs(old, kept).items():
         fresh = came.get(neighbour, [])
         for kind in dict.fromkeys(kind for _, kind in gone):
@@ -184,7 +185,8 @@ def _runs(slots: Sequence[tuple[str, str]], kept: set[str]) -> dict[str | None, 
 
 @cache
 def _signatures_in(file: PackFile, node_type: str) -> tuple[Signature, ...]:
-    return tuple(_read(file, node_type))
+    """By last day, since a pack may go back to an earlier layout. One that only a server showed is later than any."""
+    return tuple(sorted(_read(file, node_type), key=lambda s: (s.is_current, s.until or "9"), reverse=True))
 
 
 def _read(file: PackFile, node_type: str) -> Iterator[Signature]:

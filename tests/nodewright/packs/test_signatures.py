@@ -9,12 +9,14 @@ from nodewright.packs.signatures import FOLDER, renames, signatures_of
 def test_every_table_reads_alone_as_it_does_in_its_file(file):
     for name, table in file.tables["signatures"].items():
         found = [signature for signature in signatures_of(name) if signature.file is file]
-        assert [len(s.outputs) for s in found] == [len(form["outputs"]) for form in table["forms"]]
+        assert sorted(len(s.outputs) for s in found) == sorted(
+            len(form["outputs"]) for form in table["forms"]
+        )
 
 
 def test_a_removed_class_is_known():
     last = signatures_of("IPAdapterApply")[0]
-    assert (last.pack, last.is_current) == ("ipadapter", False)
+    assert (last.pack, last.is_current, last.until) == ("ipadapter", False, "2024-02-13")
     assert [widget.name for widget in last.widgets][:3] == ["weight", "noise", "weight_type"]
 
 
