@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from nodewright.packs import entry
+
+Trait = Literal[
+    "blanks-prompt", "adds-no-noise", "shows-picture", "carries-latent", "takes-result", "keeps-cfg"
+]
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class RoleFacts:
     branches: tuple[str, ...] = ()
     #: An input by which the node multiplies the size that it is given.
     size_factor: str = ""
+    #: What it does to a pass; docs/packs.md explains each.
+    traits: tuple[Trait, ...] = ()
     #: A role that it takes over in the whole workflow, with no wire.
     overrides: str = ""
     #: The values that stop it from changing its seed by itself.
@@ -38,3 +44,7 @@ class RoleFacts:
 def role_facts(node_type: str) -> RoleFacts:
     table = entry("roles", node_type) or {}
     return RoleFacts(**{key: tuple(v) if isinstance(v, list) else v for key, v in table.items()})
+
+
+def has_trait(node_type: str, trait: Trait) -> bool:
+    return trait in role_facts(node_type).traits

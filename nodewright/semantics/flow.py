@@ -14,6 +14,7 @@ from nodewright.families.uses import FileUse, file_uses
 from nodewright.graph.specs import ANY
 from nodewright.graph.view import Graph, Link, Node, Socket
 from nodewright.install_facts import InstallFacts
+from nodewright.packs.roles import has_trait
 from nodewright.semantics.names import is_model
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.wires import Wires
@@ -35,7 +36,6 @@ _KINDS = {*_FOLDERS_BY_KIND, "CONDITIONING", "GUIDER", "LATENT", "LORAS"}
 _KIND_BY_FOLDER = {"diffusion_models": "MODEL", "text_encoders": "CLIP", "vae": "VAE"}
 # Patches under which a distilled model bears a high cfg.
 _TAMES_CFG = re.compile(r"cfg|threshold|skim|guidance|tonemap|^APG$", re.I)
-_MILD_CFG_PATCHES = ("CFGNorm", "CFGZeroStar")
 
 
 class Load(NamedTuple):
@@ -183,7 +183,9 @@ class Flows:
             return flow
         stacked = (use for given in inputs.values() if given.kind == "LORAS" for use in given.loras)
         own = (use for use in self.files.get(node.id, ()) if use.file.folder == "loras")
-        tames = len(same) > 1 or (node.type not in _MILD_CFG_PATCHES and bool(_TAMES_CFG.search(node.type)))
+        tames = len(same) > 1 or (
+            not has_trait(node.type, "keeps-cfg") and bool(_TAMES_CFG.search(node.type))
+        )
         return flow._replace(loras=_few((*flow.loras, *stacked, *own)), tames_cfg=flow.tames_cfg or tames)
 
     def _conditioning(self, node: Node, inputs: Mapping[str, Flow]) -> Flow:
@@ -195,7 +197,7 @@ class Flows:
                 parts.append(Flow("", encoders=flow.loads))
             elif flow.kind == "CONTROL_NET":
                 parts.append(Flow("", controlnets=tuple(load.files[0] for load in flow.loads)))
-            elif flow.kind == "LATENT" and node.type == "ReferenceLatent":
+            elif flow.kind == "LATENT" and has_trait(node.type, "carries-latent"):
                 parts.append(Flow("", vaes=flow.vaes))
         return merged("CONDITIONING", parts)
 

@@ -90,6 +90,7 @@ class Meaning:
         """All that a change of this role should reach, in the main passes or in those given."""
         chosen = self.passes if passes is None else list(passes)
         if role in ("prompt", "negative"):
+            chosen = self._prompted if passes is None else chosen
             return self._prompts("positive" if role == "prompt" else "negative", chosen)
         role = role if role in ROLES or usual_name(role) not in ROLES else usual_name(role)
         if role == "seed":  # A pass that adds no noise ignores its seed.
@@ -126,6 +127,16 @@ class Meaning:
     def edits(self, changes: Mapping[Setting, Any], chosen: Sequence[Socket] = ()) -> list[Edit]:
         """The edits that give settings new values. Raises Doubt, unless the user has chosen the places."""
         return edits_for(self, changes, chosen)
+
+    @cached_property
+    def _prompted(self) -> list[Pass]:
+        """A video model that takes no words leaves them to the pass that draws its first frame."""
+        if any(self._of_pass("prompt", each) for each in self.passes):
+            return self.passes
+        others = [
+            each for each in self.running_passes if not each.retouches and self._of_pass("prompt", each)
+        ]
+        return others or self.passes
 
     @cached_property
     def _pipelines(self) -> list[Pipeline]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from nodewright.families import Family
 from nodewright.graph.view import Graph, Link, Node, Socket
+from nodewright.packs.roles import has_trait
 from nodewright.semantics.flow import Flows
 from nodewright.semantics.names import Side, input_name, is_conditioning, is_model, is_scalar, side_of
 from nodewright.semantics.outputs import Output
@@ -16,7 +17,6 @@ from nodewright.semantics.wires import Wires
 _SAMPLER_PARTS = re.compile(r"GUIDER|SIGMAS|SAMPLER|NOISE|\w*SCHEDULER")
 _LATENTS = re.compile(r"LATENT|\w*IMAGE_EMBEDS")
 _POSITIVE_INPUTS = ("positive", "conditioning", "cond1")
-_EDIT_NODES = ("ReferenceLatent", "InstructPixToPixConditioning")
 #: No walk from one pass goes further, so that the work stays linear however many passes share a long chain.
 MOST_NODES = 200
 
@@ -144,7 +144,7 @@ class Pass:
     @property
     def adds_noise(self) -> bool:
         is_off = self.value("add_noise") in ("disable", False)
-        return not is_off and all(node.type != "DisableNoise" for node in self.parts)
+        return not is_off and not any(has_trait(node.type, "adds-no-noise") for node in self.parts)
 
     @property
     def continues(self) -> bool:
@@ -174,7 +174,7 @@ class Pass:
     def edits_picture(self) -> bool:
         """Whether the model is shown a picture, and the prompt says what to do to it."""
         return any(
-            node.type in _EDIT_NODES
+            has_trait(node.type, "shows-picture")
             or (node.type.startswith("TextEncode") and any("image" in name for name, _ in node.links()))
             for node in self.conditioning
         )
@@ -201,7 +201,10 @@ def enlargers(graph: Graph, first: Pass, last: Pass) -> list[Node]:
 
 def result_sockets(graph: Graph) -> list[Socket]:
     """The inputs that take the finished pictures or frames. Previews count only where nothing is saved."""
-    ends = [*graph.output_nodes, *(n for n in graph.of_type("CreateVideo") if n.id in graph.needed)]
+    ends = [
+        *graph.output_nodes,
+        *(n for n in graph if n.id in graph.needed and has_trait(n.type, "takes-result")),
+    ]
     sockets = [
         Socket(node.id, name)
         for node in ends

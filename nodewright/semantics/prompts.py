@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nodewright.graph.specs import ANY
 from nodewright.graph.view import Link, Node, Socket
+from nodewright.packs.roles import has_trait
 from nodewright.semantics.names import Side, input_name, is_conditioning, side_of
 from nodewright.semantics.outputs import Output
 from nodewright.semantics.passes import MOST_NODES, Pass
@@ -112,7 +113,7 @@ def _encoders(each: Pass, side: Side) -> list[_Found]:
     for source in pending:
         node = wires.graph.nodes[source.node]
         wanted, is_regional = queue[source]
-        if node.type == "ConditioningZeroOut":
+        if has_trait(node.type, "blanks-prompt"):
             continue
         wanted = _side_given(wires, source) or wanted
         is_regional = is_regional or bool(_REGIONAL.search(node.type))

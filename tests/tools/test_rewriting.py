@@ -125,3 +125,14 @@ async def test_a_workflow_saved_in_comfyui_is_chained_in(comfyui, chat):
     assert [n["inputs"] for n in chat.document.values() if n["class_type"] == "ImageInvert"] == [
         {"image": ["6", 0]}
     ]
+
+
+async def test_a_prompt_with_two_possible_places_becomes_buttons(comfyui, chat):
+    document = text_to_image(sampler={"positive": ["9", 0]}) | {
+        "8": node("CLIPTextEncode", text="volcano", clip=["1", 1]),
+        "9": node("ConditioningCombine", conditioning_1=["2", 0], conditioning_2=["8", 0]),
+    }
+    await chat.send('set the prompt to "a red fox"', document)
+    assert chat.document == document
+    await chat.press(next(label for label in chat.labels if "volcano" in label))
+    assert (chat.inputs("8")["text"], chat.inputs("2")) == ("a red fox", document["2"]["inputs"])

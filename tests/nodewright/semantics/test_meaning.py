@@ -1,4 +1,5 @@
 import re
+from typing import get_args
 
 import pytest
 
@@ -165,3 +166,21 @@ def test_every_entry_of_the_packs_parses():
     }
     assert names
     assert all(roles.role_facts(name) != roles.RoleFacts() for name in names)
+    assert {trait for name in names for trait in roles.role_facts(name).traits} == set(get_args(roles.Trait))
+
+
+def test_a_video_model_that_takes_no_words_leaves_the_prompt_to_the_first_frame():
+    frames = {"positive": ["11", 0], "negative": ["11", 1], "latent_image": ["11", 2]}
+    document = text_to_image() | {
+        "10": node("ImageOnlyCheckpointLoader", ckpt_name="svd_xt.safetensors"),
+        "11": node("SVD_img2vid_Conditioning", init_image=["6", 0], width=1024, height=576),
+        "12": node("KSampler", model=["10", 0], steps=20, **frames),
+        "13": node("VAEDecode", samples=["12", 0], vae=["10", 2]),
+        "7": node("SaveImage", images=["13", 0]),
+    }
+    found = meaning(document)
+    assert [places(found, role) for role in ("prompt", "steps", "width")] == [
+        ["2.text"],
+        ["12.steps"],
+        ["11.width"],
+    ]
