@@ -176,8 +176,8 @@ def _can_carry(draft: Draft, family: Family) -> bool:
 def _can_be_rebuilt(draft: Draft, stage: Pass) -> bool:
     """A pipe would keep the old model, and a plain sampler could not give all that a pack's does."""
     outputs = draft.flows.wires.outputs[stage.sampler.id]
-    is_simple = stage.retouches or all(output.kind == "LATENT" for output in outputs)
-    return stage.is_plain and is_simple and draft.graph.spec(stage.sampler) is not None
+    is_simple = draft.graph.spec(stage.sampler) and all(output.kind == "LATENT" for output in outputs)
+    return stage.is_plain and bool(is_simple or stage.retouches)
 
 
 def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:

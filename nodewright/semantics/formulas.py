@@ -6,9 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nodewright.families.uses import is_number
-from nodewright.graph.editor.widgets import CONTROLS
 from nodewright.graph.specs import ANY
-from nodewright.graph.view import Link, Node, Socket
+from nodewright.graph.view import CONTROLS, Link, Node, Socket
 from nodewright.packs.roles import role_facts
 from nodewright.semantics.maths import evaluate, variables
 from nodewright.semantics.names import input_name, is_scalar, usual_name
@@ -63,7 +62,7 @@ def constant_input(wires: "Wires", node: Node, output: Output) -> str | None:
     if len(given) == 1 and _CONVERTER.search(node.type) and is_number(*given.values()):
         return next(iter(given))
     fitting = [name for name, value in given.items() if _fits(value, output.kind)]
-    is_alone = len(fitting) == 1 and (len(given) == 1 or _CONSTANT.search(node.type))
+    is_alone = len(fitting) == 1 and bool(len(given) == 1 or _CONSTANT.search(node.type))
     return fitting[0] if is_alone and _is_typed_in(wires, node, fitting[0], output) else None
 
 

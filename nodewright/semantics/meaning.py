@@ -107,7 +107,7 @@ class Meaning:
 
     def setting(self, role: str, each: Pass | None = None) -> Setting | None:
         """The one to tell the user of. A later pass has the size of the one that it goes on from."""
-        found = self.settings(role, each and [each])
+        found = self.settings(role, [each] if each else None)
         if each and not found and role in _OF_THE_LATENT:
             ids = {node.id for node in each.latents}
             found = self.settings(role, [other for other in self.every_pass if other.sampler.id in ids])

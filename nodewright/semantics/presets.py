@@ -54,7 +54,7 @@ class Preset:
 
     def size(self) -> dict[str, int | None]:
         listed = self._size_of(self.value(self.name), self.value("megapixels"))
-        sides = []
+        sides: list[Any] = []
         for side, number in zip(SIDES, listed or (None, None), strict=True):
             name = self.own_input(side)
             own = self.value(name) if name else None

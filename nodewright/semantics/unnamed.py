@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from nodewright.graph.editor.widgets import CONTROLS
 from nodewright.graph.specs import InputSpec
-from nodewright.graph.view import Node
+from nodewright.graph.view import CONTROLS, Node
 from nodewright.packs.signatures import signatures_of
 from nodewright.sampler_names import translate_sampler
 
