@@ -39,7 +39,8 @@ async def carry_out_plan(bench: Workbench, seal: str, picks: dict[str, str], pre
         ledger.plan = "asked"
         return bench.say(STALE)
     remember_picks(bench, picks, preference)
-    if not bench.consented and (held := [line.title for line in plan.open_lines if line.way.needs_consent]):
+    held = [line.title for line in plan.open_lines if line.way.needs_consent and not bench.consented]
+    if held:
         bench.say(_USER_ONLY.format(names=Text.join(held)))
         plan = await asyncio.to_thread(planner.plan, picks, preference, consented=False)
     if plan.changes.reasons:
@@ -49,7 +50,9 @@ async def carry_out_plan(bench: Workbench, seal: str, picks: dict[str, str], pre
         for pair in filter(None, (line.way.remembers for line in plan.open_lines)):
             await remember_substitution(bench, *pair)
         await install_for(bench, plan.installs, plan.server)
-    ledger.plan, ledger.repairing, ledger.wants_result = "approved", True, True
+    has_failed = any(outcome.status == "failed" for outcome in outcomes_of(bench))
+    ledger.plan, ledger.repairing = "approved", True
+    ledger.wants_result = not (held or has_failed or plan.left_to_the_user)
     return _DONE
 
 

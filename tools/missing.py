@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from nodewright.errors import NodewrightError
+from nodewright.readiness.pack_models import files_of_presets
 from nodewright.readiness.plan import Plan, Preference
 from nodewright.readiness.planning import ABSENCES
 from nodewright.readiness.wording import plan_words
-from nodewright.rules.base import Problem
+from nodewright.rules.base import Case
 from nodewright.text import SPACE, Text
 from tools.approving import STALE, carry_out_plan, seal_of
 from tools.base import Choice, Reply, ToolError, tool
@@ -57,20 +59,28 @@ class PlanCard(Part):
         )
 
 
-def is_an_absence(problem: Problem) -> bool:
-    return problem.code in ABSENCES and problem.severity != "note"
+async def _may_lack(bench: Workbench) -> bool:
+    """No rule reports the files behind a preset."""
+    if any(problem.code in ABSENCES for problem in await bench.problems()):
+        return True
+    return any(files_of_presets(Case(bench.workflow.graph, await bench.install())))
 
 
 async def plan_card(bench: Workbench) -> PlanCard | None:
     """For the workflow as the turn leaves it, if the turn has called for one."""
     wish = bench.ledger.plan
-    if wish is None or not bench.has_workflow:
+    if wish is None or not (bench.has_workflow and bench.catalog.knows_install):
         return None
-    if wish != "asked" and not any(map(is_an_absence, await bench.problems())):
+    if wish != "asked" and not await _may_lack(bench):
         return None
     if bench.proof:  # It ran, without a LoRA that its loader skips.
         return None
-    plan = await current_plan(bench)
+    try:
+        plan = await current_plan(bench)
+    except NodewrightError as error:
+        # A mistake in the settings of installing must not cost the report of a repair.
+        bench.say(error.text)
+        return None
     title = _STILL if wish == "approved" else _TITLE
     return PlanCard(plan, seal_of(bench, plan), title) if plan.lines else None
 
@@ -121,7 +131,7 @@ MAKE_IT_RUN = (REPAIR, show_plan.order())
 @tool("List what is missing", "列出缺少的内容")
 async def list_missing(bench: Workbench) -> Reply:
     """Show the user the plan, with the author's own models and node packs chosen. It installs nothing."""
-    if any(map(is_an_absence, await bench.problems())) or not bench.catalog.knows_install:
+    if await _may_lack(bench) or not bench.catalog.knows_install:
         return await show_plan(bench, prefer="as-saved")
     # What is wrong in another way is the report's to tell.
     bench.wants_report = bench.wants_report or bool(await bench.errors())

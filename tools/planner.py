@@ -1,6 +1,7 @@
 """The planner for a chat's workflow, and what the user has picked in its plan."""
 
 import asyncio
+import re
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -8,12 +9,14 @@ from pathlib import Path
 from ingest.cleaning import size_in_bytes, web_address
 from ingest.settings import Settings as KnowledgeSettings
 from ingest.templates import read_json
+from nodewright.comfyui import ComfyUI
 from nodewright.errors import ComfyUIError, InputError
 from nodewright.installing.items import ManagerEntry
 from nodewright.installing.missing_models import MissingModels
 from nodewright.installing.missing_packs import missing_packs, unknown_nodes
 from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
+from nodewright.readiness.inputs import unlisted_inputs
 from nodewright.readiness.plan import Picks, Plan, Preference
 from nodewright.readiness.planning import Planner
 from nodewright.rules.base import Case
@@ -57,10 +60,13 @@ def _original(bench: Workbench) -> int | None:
 
 async def _new_planner(bench: Workbench) -> Planner:
     settings, site, knowledge = Settings.load(), Site(), bench.services.knowledge
-    with suppress(ComfyUIError):
-        site = await Site.of(await bench.server(), settings)
     workflow, install = bench.workflow, await bench.install()
     lookups, case = await asyncio.to_thread(knowledge.lookups), Case(workflow.graph, install)
+    present: list[str] = []
+    with suppress(ComfyUIError):
+        server = await bench.server()
+        site = await Site.of(server, settings)
+        present = [name for name in unlisted_inputs(case) if await _has_input(server, name)]
     entries = cache(partial(_manager_entries, knowledge.settings))
     models = MissingModels(
         workflow=workflow,
@@ -72,7 +78,17 @@ async def _new_planner(bench: Workbench) -> Planner:
     types = [node.type for node in unknown_nodes(case)]
     repositories = await asyncio.to_thread(lambda: {t: [p.url for p in lookups.packs_for(t)] for t in types})
     packs = await missing_packs(case, site, repositories)
-    return Planner(workflow, install, packs=packs, need_of=models.need, server=site.url)
+    return Planner(
+        workflow, install, packs=packs, need_of=models.need, server=site.url, present_inputs=present
+    )
+
+
+async def _has_input(server: ComfyUI, name: str) -> bool:
+    """By the name that a loader has for it, such as `clipspace/mask.png [input]`."""
+    path, *marked = re.split(r" \[(input|output|temp)\]$", name.replace("\\", "/"))
+    folder, _, file = path.rpartition("/")
+    query = {"filename": file, "subfolder": folder, "type": marked[0] if marked else "input"}
+    return (await server.connection.request("HEAD", "/view", params=query, allow=(400, 403, 404))).is_success
 
 
 def _manager_entries(settings: KnowledgeSettings) -> list[ManagerEntry]:

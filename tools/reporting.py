@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from nodewright.graph.diff import Change, diff, folded
 from nodewright.graph.workflow import Workflow
+from nodewright.readiness.planning import ABSENCES
 from nodewright.rules.base import Problem
 from nodewright.rules.wording import SEVERITIES, counted, tally
 from nodewright.text import SPACE, Text
@@ -15,7 +16,7 @@ from tools.diagnosing import write_forum_report
 from tools.events import Files, Part, Report, Say
 from tools.installing import Installed
 from tools.keeping import previous_snapshot, result_name, send_to_comfyui, undo
-from tools.missing import PlanCard, is_an_absence, plan_card
+from tools.missing import PlanCard, plan_card
 from tools.repairing import choose_fix
 from tools.suggesting import REPAIR_IT, RUN_IT, offer_help
 from tools.workbench import Workbench
@@ -65,7 +66,7 @@ async def final_parts(bench: Workbench) -> list[Part]:
 def _is_planned(bench: Workbench, problem: Problem, card: PlanCard | None) -> bool:
     """The card has a line for every error but those that only a run has shown."""
     return card is not None and (
-        is_an_absence(problem) or (problem.severity == "error" and not bench.has_crashed)
+        problem.code in ABSENCES or (problem.severity == "error" and not bench.has_crashed)
     )
 
 

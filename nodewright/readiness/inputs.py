@@ -1,6 +1,6 @@
 """The lines for the author's pictures, videos and sounds, which seldom come with a workflow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from nodewright.graph.edits import SetValue
 from nodewright.graph.files import base_name
@@ -24,10 +24,16 @@ _DIFFERS = Text(
 _ATTACH = Way("attach", Text("Attach your own", "附上你自己的文件"))
 
 
-def input_lines(case: Case) -> list[Line]:
+def unlisted_inputs(case: Case) -> set[str]:
+    """The files, such as painted masks, that ComfyUI may have in a folder that it does not list."""
+    return {str(refusal.value) for refusal in refusals(case, "upload") if is_out_of_sight(refusal.value)}
+
+
+def input_lines(case: Case, present: Collection[str]) -> list[Line]:
+    """`present` has the unlisted files that ComfyUI was found to have."""
     files: dict[str, list[Refusal]] = {}
     for refusal in refusals(case, "upload"):
-        if not is_out_of_sight(refusal.value):
+        if str(refusal.value) not in present:
             files.setdefault(f"input/{refusal.spec.name}/{refusal.value}", []).append(refusal)
     return [
         Line(key, "input", _title(uses[0]), [*_ways(uses), _ATTACH], nodes=[use.node.id for use in uses])

@@ -1,7 +1,7 @@
 """Makes the plan. Each stage works on the workflow that the choices before it leave:
 missing nodes, then the repairs that need nobody's say, models, input files, and last the questions."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,8 +36,10 @@ class Planner:
         packs: Mapping[str, Need],
         need_of: Callable[[Wanted], Need],
         server: str = "",
+        present_inputs: Collection[str] = (),
     ) -> None:
         self._workflow, self.install, self._need_of, self._server = workflow, install, need_of, server
+        self._present_inputs = present_inputs
         self._nodes = MissingNodes(workflow, install, packs)
         self._repairs: dict[Workflow, Changes] = {}
 
@@ -59,7 +61,7 @@ class Planner:
 
         models = take(model_lines(self._case(changes), self._need_of))
         models = _unless_unused(models, self._case(changes))
-        inputs = take(input_lines(self._case(changes)))
+        inputs = take(input_lines(self._case(changes), self._present_inputs))
         errors = find_errors(changes.workflow, self.install)
         questions = take(_question(problem) for problem in errors if problem.code not in ABSENCES)
         files = with_the_needless([*models, *inputs], self._as_saved)
@@ -71,7 +73,7 @@ class Planner:
     @cached_property
     def _as_saved(self) -> list[Line]:
         case = Case(self._workflow.graph, self.install)
-        lines = [*model_lines(case, self._need_of), *input_lines(case)]
+        lines = [*model_lines(case, self._need_of), *input_lines(case, self._present_inputs)]
         return [line for line in lines if line.ways[0].kind != "relink"]
 
     def _repaired(self, changes: Changes) -> Changes:

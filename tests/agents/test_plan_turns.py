@@ -77,6 +77,26 @@ async def test_an_attached_picture_brings_the_plan_back_with_its_picks(chat, com
     )
 
 
+async def test_a_mask_in_a_folder_that_comfyui_does_not_list_is_looked_for(chat, comfyui, picture):
+    document = {
+        "1": node("LoadImage", image="clipspace/m.png [input]"),
+        "2": node("PreviewImage", images=["1", 0]),
+    }
+    await chat.send("", document)
+    assert [line.way.kind for line in card(chat).plan.lines] == ["attach"]
+    comfyui.files["input", "clipspace", "m.png"] = picture
+    assert "Nothing stands in the way" in (await chat.press("Check again")).plain()
+
+
+async def test_with_no_comfyui_there_is_a_report_and_no_plan(chat):
+    await chat.send("", strangers() | {"9": {"inputs": {}}})
+    assert (chat.report.has_errors, any(isinstance(part, PlanCard) for part in chat.answer.parts)) == (
+        True,
+        False,
+    )
+    assert "No ComfyUI is connected" in (await chat.send("make it run here")).plain()
+
+
 async def test_the_sentence_swaps_nodes_and_changes_no_model(chat, comfyui):
     document = strangers() | {"9": node("Strange", image=["6", 0])}
     document["7"]["inputs"]["images"] = ["9", 0]

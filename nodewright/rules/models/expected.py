@@ -50,10 +50,13 @@ def _working_with(graph: Graph, wanted: Wanted) -> list[Node]:
     def binds(link: Link) -> bool:
         return link.node in graph.nodes and graph.output_type(link) not in _NEUTRAL
 
+    outputs: dict[str, list[Link]] = {}
+    for link in graph.consumers:
+        outputs.setdefault(link.node, []).append(link)
     found = [wanted.node.id]
     for node_id in found:
-        outputs = (link for link in graph.consumers if link.node == node_id)
-        links = [link for link in outputs if binds(link) or (wanted.folder == "vae" and node_id == found[0])]
+        is_the_vae = wanted.folder == "vae" and node_id == wanted.node.id
+        links = [link for link in outputs.get(node_id, ()) if is_the_vae or binds(link)]
         fed = dict.fromkeys(socket.node for link in links for socket in graph.consumers[link])
         found += [other for other in fed if other not in found]
     for node_id in found:
