@@ -97,7 +97,7 @@ def test_a_download_address_keeps_its_underscores_and_the_chat_is_listed(page, t
     document = text_to_image_with_subgraph(ckpt_name="far_away.safetensors").document()
     link = {"name": "far_away.safetensors", "url": address, "directory": "checkpoints"}
     document["nodes"][0]["properties"]["models"] = [link]
-    page.send("", saved(tmp_path, document))
+    page.send("check it", saved(tmp_path, document))
     expect(page.page.get_by_role("link", name=address).first).to_have_attribute("href", address)
     thread = page.page.url.rpartition("/")[2]
     expect(page.page.locator(f"#thread-{thread}")).to_be_visible()
