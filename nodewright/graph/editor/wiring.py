@@ -85,7 +85,7 @@ class Wiring:
         """An input that only a broadcast feeds needs a wire, unless the broadcast is meant to move with it."""
         scope = port.scope
         moving = {socket.node for socket in together}
-        is_wired = scope.canvas.link_id(port.node, port.name) is not None
+        is_wired = scope.canvas.link_id(port.node, port.name) in scope.canvas.wires
         return not is_wired and moving.isdisjoint(scope.prefix + i for i in scope.canvas.broadcasters)
 
     def _cuttable(self, tracer: Tracer, port: Port, together: Collection[Socket]) -> list[Port]:

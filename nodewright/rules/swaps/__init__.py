@@ -1,15 +1,28 @@
 """What installed nodes can do in place of one that is not installed. All of it is offered, and none assumed."""
 
+from collections.abc import Iterator
+
 from nodewright.graph.view import Node
 from nodewright.rules.base import Case
-from nodewright.rules.stand_ins import stand_in_fixes
+from nodewright.rules.swaps.rewriting import equivalents_for, swap_by
 from nodewright.rules.swaps.swap import Swap
+from nodewright.rules.swaps.unneeded import broadcast_as_wires, switched_off
 
 __all__ = ["Swap", "swaps_for"]
 
+_ORDER = ("same", "similar", "leave-out")
+
 
 def swaps_for(case: Case, node: Node) -> list[Swap]:
-    """Cheapest and most faithful first."""
-    return [
-        Swap("similar", fix.summary, (), fix.edits, fix.substitution) for fix in stand_in_fixes(case, node)
-    ]
+    """Cheapest and most faithful first. A swap takes along the missing nodes that share a pipe with this one."""
+    distinct: dict[object, Swap] = {}
+    for swap in _swaps(case, node):
+        distinct.setdefault(swap.summary, swap)
+    return sorted(distinct.values(), key=lambda swap: (bool(swap.substitution), _ORDER.index(swap.kind)))
+
+
+def _swaps(case: Case, node: Node) -> Iterator[Swap]:
+    graph = case.graph
+    yield from broadcast_as_wires(graph, node)
+    yield from filter(None, (swap_by(case, node, way) for way in equivalents_for(graph, node)))
+    yield from switched_off(graph, node)

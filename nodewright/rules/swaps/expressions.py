@@ -1,0 +1,185 @@
+"""Reads the expressions of the `swaps` tables. They look like Python, but nothing is executed.
+
+What can be worked out now is. Arithmetic on a wire becomes a formula, and a capitalised call a new node.
+"""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import cache
+from string import Formatter
+from typing import Any
+
+from nodewright.graph.view import Link
+from nodewright.packs.swaps import Step, note_named, step_named
+from nodewright.rules.swaps import functions
+from nodewright.rules.swaps.draft import Draft
+from nodewright.rules.swaps.maths import MATH_NODE, MATH_SLOTS, formula
+from nodewright.rules.swaps.old_node import OldNode
+from nodewright.rules.swaps.terms import NeedsNeighbourError, NoSwapError, Output, Term, is_wire, plain
+from nodewright.text import Text
+
+_OPERATORS: Mapping[type, tuple[str, Callable[..., Any]]] = {
+    ast.Add: ("{} + {}", operator.add),
+    ast.Sub: ("{} - {}", operator.sub),
+    ast.Mult: ("{} * {}", operator.mul),
+    ast.Div: ("{} / {}", operator.truediv),
+    ast.FloorDiv: ("{} // {}", operator.floordiv),
+    ast.Mod: ("{} % {}", operator.mod),
+    ast.USub: ("-{}", operator.neg),
+    ast.Not: ("not {}", operator.not_),
+    ast.Eq: ("{} == {}", operator.eq),
+    ast.NotEq: ("{} != {}", operator.ne),
+    ast.Lt: ("{} < {}", operator.lt),
+    ast.LtE: ("{} <= {}", operator.le),
+    ast.Gt: ("{} > {}", operator.gt),
+    ast.GtE: ("{} >= {}", operator.ge),
+}
+ARITHMETIC: Mapping[str, Callable[..., Any]] = {
+    f.__name__: f for f in (int, float, round, min, max, abs, math.sqrt, math.ceil)
+}
+_A_WIRE = "…"
+
+
+def _shown(value: Term) -> object:
+    return Text.join(str(plain(each)) for each in value) if isinstance(value, list) else value
+
+
+@cache
+def parsed(expression: str) -> ast.expr:
+    return ast.parse(f"({expression}\n)", mode="eval").body
+
+
+class Scope:
+    """Gives names their meaning: a step's arguments, then what is `let`, then the old node's inputs."""
+
+    def __init__(
+        self, draft: Draft, old: OldNode, let: Mapping[str, str], known: Mapping[str, Term] | None = None
+    ) -> None:
+        self.draft, self.old = draft, old
+        self._let, self._known = let, dict(known or {})
+
+    def read(self, expression: str) -> Term:
+        return self.term(parsed(expression))
+
+    def name(self, name: str) -> Term:
+        if name not in self._known:
+            self._known[name] = self.read(self._let[name]) if name in self._let else self.old.input(name)
+        return self._known[name]
+
+    def note(self, differs: Mapping[str, str]) -> None:
+        """A condition that only a run can settle counts as met."""
+        for name, condition in differs.items():
+            if is_wire(met := self.read(condition)) or plain(met):
+                text = note_named(name)
+                terms = {field: self.name(field) for _, field, _, _ in Formatter().parse(text.en) if field}
+                shown = {field: _A_WIRE if is_wire(t) else _shown(plain(t)) for field, t in terms.items()}
+                self.draft.differences.append(text.format(**shown))
+
+    def term(self, tree: ast.expr) -> Term:
+        match tree:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name):
+                return self.name(name)
+            case ast.List(items) | ast.Tuple(items):
+                return self._items(items)
+            case ast.Dict(keys, values):
+                return {self.term(k): self.term(v) for k, v in zip(keys, values, strict=True) if k}
+            case ast.JoinedStr(parts):
+                values = (self.term(p.value if isinstance(p, ast.FormattedValue) else p) for p in parts)
+                return "".join(str(functions.settled(self, value)) for value in values)
+            case ast.Attribute(whole, name):
+                return self._part(self.term(whole), name)
+            case ast.Subscript(whole, key):
+                return self._part(self.term(whole), functions.settled(self, self.term(key)))
+            case ast.Call(ast.Name(name), args, keywords):
+                return self._call(name, args, keywords)
+            case ast.ListComp(item, [ast.comprehension(ast.Name(name), over, tests)]):
+                scopes = [self.within({name: each}) for each in self.term(over)]
+                return [s.term(item) for s in scopes if all(functions.settled(s, s.term(t)) for t in tests)]
+        return self._operation(tree)
+
+    def within(self, more: Mapping[str, Term]) -> "Scope":
+        return Scope(self.draft, self.old, self._let, {**self._known, **more})
+
+    def _operation(self, tree: ast.expr) -> Term:
+        match tree:
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [_]):
+                return (plain(self.term(left)) is None) == isinstance(op, ast.Is)
+            case ast.Compare(left, [ast.In() | ast.NotIn() as op], [right]):
+                item, whole = (functions.settled(self, self.term(side)) for side in (left, right))
+                return (item in whole) == isinstance(op, ast.In)
+            case ast.Compare(left, [op], [right]):
+                return self._apply(*_OPERATORS[type(op)], self.term(left), self.term(right))
+            case ast.BinOp(left, sign, right):
+                return self._apply(*_OPERATORS[type(sign)], self.term(left), self.term(right))
+            case ast.UnaryOp(unary, operand):
+                return self._apply(*_OPERATORS[type(unary)], self.term(operand))
+            case ast.IfExp(test, body, orelse):
+                return self.term(body if functions.settled(self, self.term(test)) else orelse)
+            case ast.BoolOp(joint, [*firsts, last]):
+                for part in map(self.term, firsts):
+                    if bool(functions.settled(self, part)) == isinstance(joint, ast.Or):
+                        return part
+                return self.term(last)
+        raise SyntaxError(ast.unparse(tree))
+
+    def _apply(self, pattern: str, function: Callable[..., Any], *operands: Term) -> Term:
+        if any(isinstance(plain(term), str) for term in operands) and any(map(is_wire, operands)):
+            operands = tuple(functions.settled(self, term) for term in operands)
+        if any(map(is_wire, operands)):
+            return formula(pattern, operands, self.draft.type_of)
+        try:
+            return function(*map(plain, operands))
+        except (TypeError, ValueError, ArithmeticError) as error:  # The file holds a value of another kind.
+            raise NoSwapError(pattern) from error
+
+    def _items(self, items: list[ast.expr]) -> list[Term]:
+        groups = (self.term(i.value) if isinstance(i, ast.Starred) else [self.term(i)] for i in items)
+        return [term for group in groups for term in group]
+
+    def _part(self, whole: Term, key: Any) -> Term:
+        """A new node's output, a pipe's field, or the entry of a table."""
+        match value := plain(whole):
+            case Link():
+                raise NeedsNeighbourError(value.node)
+            case Output(node):
+                names = [output.name for output in node.spec.outputs]
+                if key in names or key in range(len(names)):
+                    return Output(node, names.index(key) if key in names else key)
+            case dict() if isinstance(key, str | int | float):
+                return value.get(key)
+            case list() if key in range(len(value)):
+                return value[int(key)]
+        raise NoSwapError(key)
+
+    def _call(self, name: str, args: list[ast.expr], keywords: list[ast.keyword]) -> Term:
+        if name in functions.UNEVALUATED:
+            return functions.UNEVALUATED[name](self, *args)
+        named = {str(k.arg).replace("__", "."): self.term(k.value) for k in keywords}
+        if name[0].isupper() or name == "node":
+            node_type, args = (self.term(args[0]), args[1:]) if name == "node" else (name, args)
+            inputs = {ast.unparse(arg): self.term(arg) for arg in args} | named
+            return self.draft.make(node_type, inputs)
+        terms = self._items(args)
+        if name in ARITHMETIC:
+            return self._arithmetic(name, terms)
+        if step := step_named(name):
+            return self._take(step, dict(zip(step.takes, terms, strict=False)) | named)
+        return functions.NAMED[name](self, *terms, **named)
+
+    def _arithmetic(self, name: str, terms: list[Term]) -> Term:
+        match name, terms:
+            case "int" | "round", [whole] if self.draft.type_of(whole) == "INT":
+                return whole
+            case "int", [Output(node)] if node.spec.name == MATH_NODE:
+                return Output(node, MATH_SLOTS["INT"])
+        return self._apply(f"{name}({', '.join(['{}'] * len(terms))})", ARITHMETIC[name], *terms)
+
+    def _take(self, step: Step, given: Mapping[str, Term]) -> Term:
+        scope = Scope(self.draft, self.old, step.let, dict.fromkeys(step.takes) | dict(given))
+        result = scope.read(step.gives)
+        scope.note(step.differs)
+        return result

@@ -1,0 +1,98 @@
+"""Equivalents for a class that no table names, where its name, its sockets and its values all tell one story."""
+
+import re
+from collections.abc import Iterator
+
+from nodewright.graph.editor.widgets import CONTROLS
+from nodewright.graph.specs import ANY
+from nodewright.graph.view import Graph, Node
+from nodewright.packs.swaps import Equivalent
+from nodewright.rules.swaps.old_node import declared
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[\u3400-\u9fff]+")
+# Marks of the pack: "(mtb)", "[Crystools]", "|pysssss", " _O", "DF_", "JW", "ttN ".
+_PACK_MARK = re.compile(r"\(.*\)|\[.*\]|\|.*|//.*| _O$|_Zho$|^(?:[A-Z]{2,3}_|JW|ttN |easy |CR |Searge|Deno)")
+_FILLER = {"primitive", "literal", "constant", "const", "input", "value", "variable", "node", "simple"}
+_NUMBER = {"number", "slider", "cfg", "steps", "width", "height"}
+_LITERALS = {
+    "STRING": (
+        (str,),
+        "literal_text(value)",
+        {"text", "string", "str", "prompt", "box", "textbox", "multiline"},
+    ),
+    "INT": ((int,), "literal_int(value)", {"int", "integer", *_NUMBER}),
+    "FLOAT": ((int, float), "float(value) if wired(value) else value", {"float", *_NUMBER}),
+    "BOOLEAN": ((bool,), "value", {"bool", "boolean", "toggle"}),
+}
+_SEED = {"seed", "generator"}
+_SHOWS = {"show", "display", "preview", "print", "debug", "view", "viewer"}
+_SHOWN = {"text", "string", "any", "anything", "int", "integer", "float", "number", "image", "console", "to"}
+_PREVIEWS = {"IMAGE": "PreviewImage(images=source)", "MASK": "MaskPreview(mask=source)"}
+_PASSES = re.compile(r"pass(through|thru)|reroute", re.IGNORECASE)
+_SAVES_RESOURCES = re.compile(
+    r"teacache|magcache|easycache|fbcache|firstblockcache|sageattention|torchcompile|compilemodel|modelcompile"
+    r"|torchsettings|blockswap|cleangpu|clearcache|purgevram|unloadmodel|unloadallmodels|freememory|vramcleanup"
+    r"|ramcleanup|cleanvram|flashattention|chunkfeedforward|memoryusagefactor",
+    re.IGNORECASE,
+)
+
+
+def guessed_equivalents(graph: Graph, node: Node) -> Iterator[Equivalent]:
+    words = {word.lower() for word in _WORD.findall(_PACK_MARK.sub(" ", node.type))} - _FILLER
+    letters = re.sub(r"[\W_]", "", node.type)
+    yield from _literal(node, words)
+    if words & _SHOWS and words <= _SHOWS | _SHOWN:
+        yield from _display(graph, node)
+    if _SAVES_RESOURCES.search(letters):
+        yield from _passed_on(graph, node, "only_speed")
+    elif _PASSES.search(letters) and not node.saved_values:
+        yield from _passed_on(graph, node, "guessed")
+
+
+def _literal(node: Node, words: set[str]) -> Iterator[Equivalent]:
+    """One value, one output of its type, no wire in, and a name that says nothing more."""
+    saved = [value for _, value in node.values()] if node.saved_values is None else node.saved_values
+    values = [value for value in saved if value not in CONTROLS]
+    if len(values) != 1 or len(node.saved_outputs) > 1 or any(node.links()) or node.origins:
+        return
+    is_seed = "seed" in words and words <= _SEED | {"int"}
+    for kind, (classes, expression, names) in _LITERALS.items():
+        is_named = is_seed or (words <= names and bool(words or node.saved_outputs))
+        if is_named and node.saved_outputs in ((kind,), ()) and type(values[0]) in classes:
+            name = _only_widget(node)
+            written = "literal_seed(value)" if is_seed else expression
+            let = {} if name == "value" else {"value": f"input({name!r})"}
+            yield Equivalent([written], let=let, widgets=[name])
+            return
+
+
+def _only_widget(node: Node) -> str:
+    if node.saved_values is None:
+        return next(iter(node.inputs))
+    spec = declared(node)
+    return next(iter(spec.inputs), "value") if spec else "value"
+
+
+def _display(graph: Graph, node: Node) -> Iterator[Equivalent]:
+    """One wire in, which is shown, and handed on if an output of its type is in use."""
+    links = dict(node.links())
+    if len(links) == 1:
+        ((name, link),) = links.items()
+        kind = graph.output_type(link) or ANY
+        outputs = ["source" if each == kind else "" for each in node.saved_outputs]
+        shows = _PREVIEWS.get(kind, "PreviewAny(source)")
+        yield Equivalent(outputs, shows, let={"source": f"input({name!r})"}, ignores=["*"], widgets=["-"])
+
+
+def _passed_on(graph: Graph, node: Node, note: str) -> Iterator[Equivalent]:
+    """Each output is the one input of its type."""
+    types = {name: graph.output_type(link) or ANY for name, link in node.links()}
+    spec = declared(node)
+    given = node.saved_outputs or ([output.type for output in spec.outputs] if spec else [ANY])
+    outputs = []
+    for kind in given:
+        fitting = [name for name in types if types[name] == kind]
+        fitting = fitting or [n for n in types if ANY in (kind, types[n]) and len(types) == 1]
+        outputs.append(f"input({fitting[0]!r})" if len(fitting) == 1 else "")
+    if any(outputs):
+        yield Equivalent(outputs, differs={note: "True"}, widgets=["-"], leave_out=True)
