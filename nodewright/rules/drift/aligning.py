@@ -15,6 +15,7 @@ from nodewright.rules.drift.fitting import FOREIGN, MISFIT, cost, is_flag
 _NEW_WIDGET, _NEW_LAST_WIDGET = 2.6, 1.2
 _NO_CONTROL, _STRAY, _STRAY_FLAG = 2.0, 5.0, 4.0
 _WAYS = 4
+_LEAST_SEED = 10**6
 _UPLOADS = ("image", "video", "audio")
 
 
@@ -89,10 +90,14 @@ class Aligner:
     def _match_cost(self, i: int, j: int) -> float:
         (spec, part), value = self._places[i], self._values[j]
         if part == 1:
-            # Some packs put a button in the control's place, and the first editors had a tick box.
+            # Some packs put a button or the last seed in the control's place, and the first editors a tick box.
+            if type(value) is int and value > _LEAST_SEED and j and type(self._values[j - 1]) is int:
+                return 1.5
             return 0 if value in CONTROLS else 0.3 if value is None else 1.5 if as_control(value) else MISFIT
         if part == 2:
             return 0 if isinstance(value, str) else MISFIT
+        if not spec.is_widget and spec.type == "STRING" and value and is_flag(value):
+            return MISFIT
         if spec.name in self._wired or not spec.is_widget:
             # What a wired widget holds is never seen, so it may be blank or stale.
             return 0.3 if value in (None, "") else min(cost(spec, value), MISFIT if value in CONTROLS else 3)

@@ -39,12 +39,12 @@ def wired_inputs(node: Node) -> list[str]:
     return list(dict.fromkeys([*node.saved_wired, *(name for name, _ in node.links()), *node.origins]))
 
 
-def namings(node: Node, spec: NodeSpec | None) -> list[Naming]:
-    """The likeliest first. `spec` is the installed class, if there is one."""
+def namings(node: Node, spec: NodeSpec | None, *, is_installed: bool = True) -> list[Naming]:
+    """The likeliest first. `spec` is the class as it is today, where that is known."""
     if node.saved_values is None or node.saved_named is not None:
         return _by_name(node, spec)
     values = node.saved_values
-    if len(values) > _MOST_VALUES or (spec and _has_own_layout(node, spec)):
+    if len(values) > _MOST_VALUES or (spec and is_installed and _has_own_layout(node, spec)):
         return [Naming(0, dict(node.values()), node.controls, is_as_read=True)] if spec else []
     found = _by_position(node, spec, values) if spec else list(_by_known_layouts(node, None, values, 1e6))
     return sorted(found, key=lambda naming: naming.cost)
@@ -119,14 +119,16 @@ def _by_position(node: Node, spec: NodeSpec, values: Sequence[Any]) -> list[Nami
     limit = min(
         [stands.cost + (-_CLEAR if is_sound or is_whole else MARGIN - lead), *(n.cost - ODD for n in known)]
     )
-    guessed = (
-        Naming(*found._replace(cost=found.cost + _socket_cost(node, spec)))
-        for places in layouts
-        for found in islice(
-            Aligner(places, values, wired_inputs(node)).best(limit, exact=False), _MOST_READINGS
-        )
-    )
-    return [as_read, *known, *guessed]
+    guessed = [naming for places in layouts for naming in _guesses(node, spec, places, limit)]
+    return [as_read, *known, *(naming for naming in guessed if naming.values != stands.values)]
+
+
+def _guesses(node: Node, spec: NodeSpec, places: Sequence[Place], limit: float) -> Iterator[Naming]:
+    """By kinds, options and ranges alone. A guess that leaves a value refused explains little."""
+    wired = wired_inputs(node)
+    for found in islice(Aligner(places, node.saved_values or (), wired).best(limit, exact=False), _MOST_READINGS):
+        refused = any(cost(spec.inputs[n], v) >= REFUSED for n, v in found.values.items() if n not in wired)
+        yield Naming(*found._replace(cost=found.cost + _socket_cost(node, spec) + _CLEAR * refused))
 
 
 def _layouts(inputs: Mapping[str, InputSpec]) -> list[list[InputSpec]]:

@@ -8,7 +8,7 @@ from nodewright.graph.specs import InputSpec, NodeSpec
 from nodewright.graph.view import Control, Graph, Node
 from nodewright.packs.changes import Changes, value_key
 from nodewright.packs.signatures import Renames, signatures_of
-from nodewright.rules.drift.fitting import FOREIGN, REFUSED, converted, cost, is_flag
+from nodewright.rules.drift.fitting import FOREIGN, REFUSED, converted, cost
 from nodewright.rules.drift.naming import Naming, wired_inputs
 from nodewright.rules.drift.renaming import akin, derived_renames, moved_outputs, only, renamed_wires
 
@@ -37,7 +37,7 @@ class Reading:
     def is_complete(self) -> bool:
         """Whether all is accounted for. A nameless switch is taken for one that the pack removed."""
         loses_a_row = any(name[-1:].isdigit() for name in self.cut)
-        return not (self.unplaced or loses_a_row) and all(map(is_flag, self.naming.strays))
+        return not (self.unplaced or loses_a_row) and all(isinstance(v, bool) for v in self.naming.strays)
 
 
 def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Changes) -> Reading:

@@ -50,7 +50,7 @@ def _by_comfyui(case: Case, node: Node, entry: Mapping[str, Any]) -> Reading:
     if entry.get("old_widget_ids") and node.saved_values is not None:
         naming = Naming(0, dict(zip(entry["old_widget_ids"], node.saved_values, strict=False)))
     else:
-        naming = (namings(node, None) or namings(replace(node, type=spec.name), spec))[0]
+        naming = (namings(node, None) or namings(replace(node, type=spec.name), spec, is_installed=False))[0]
     # The set values may reveal the inputs that the others go to.
     naming = naming._replace(values={**naming.values, **changes.values})
     reading = read(case.graph, node, naming, spec, changes)
