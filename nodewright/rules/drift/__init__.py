@@ -24,7 +24,9 @@ def meant_values(graph: Graph, node: Node, schema: NodeSpec | None = None) -> Ma
             return dict(node.values())
         readings = list(drift.readings)
     else:
-        candidates = likeliest(graph, node, namings(node, None) or (namings(node, schema, is_installed=False) if schema else []))
+        candidates = likeliest(
+            graph, node, namings(node, None) or (namings(node, schema, is_installed=False) if schema else [])
+        )
         signature = next((naming.signature for naming in candidates if naming.signature), None)
         newest = next(
             (s.spec for s in signatures_of(node.type) if signature and s.pack == signature.pack), schema

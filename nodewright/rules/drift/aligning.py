@@ -1,6 +1,7 @@
 """Lines a bare list of saved values up with a row of widgets, as an edit distance does with two words."""
 
 import heapq
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
@@ -15,6 +16,7 @@ from nodewright.rules.drift.fitting import FOREIGN, MISFIT, cost, is_flag
 _NEW_WIDGET, _NEW_LAST_WIDGET = 2.6, 1.2
 _NO_CONTROL, _STRAY, _STRAY_FLAG = 2.0, 5.0, 4.0
 _WAYS = 4
+_PREVIEW = re.compile(r"<(details|img|tr|table|div)\b|/view\?")
 _LEAST_SEED = 10**6
 _UPLOADS = ("image", "video", "audio")
 
@@ -121,6 +123,8 @@ class Aligner:
         value, before = self._values[j], self._values[j - 1] if j else None
         if value in CONTROLS:
             return type(before) in (int, float)
+        if isinstance(value, str) and _PREVIEW.match(value):
+            return True
         if isinstance(value, dict):
             return "content" not in value
         is_upload_button = value in _UPLOADS and any("." in v for v in self._values[:j] if isinstance(v, str))

@@ -159,7 +159,9 @@ def _is_misread(node: Node, reading: Reading, name: str, value: Any) -> bool:
     if _comparable(saved) != _comparable(was):
         # The editor itself reads a few values otherwise than they are saved.
         return not naming.is_as_read and not (saved is None and was == value)
-    if saved in (None, "") or (type(saved) in (int, float) and isinstance(value, str) and value == str(saved)):
+    if saved in (None, "") or (
+        type(saved) in (int, float) and isinstance(value, str) and value == str(saved)
+    ):
         return False
     changes = changes_of(node.type)
     is_written = any(value_key(saved) in table.get(name, {}) for table in (changes.options, changes.implies))

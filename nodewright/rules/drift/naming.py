@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from nodewright.graph.editor.named import is_control_name
-from nodewright.graph.specs import ANY, InputSpec, NodeSpec
+from nodewright.graph.specs import InputSpec, NodeSpec
 from nodewright.graph.view import CONTROLS, Control, Node
 from nodewright.packs.changes import changes_of
 from nodewright.packs.signatures import Signature, signatures_of
@@ -105,13 +105,8 @@ def _by_position(node: Node, spec: NodeSpec, values: Sequence[Any]) -> list[Nami
     is_sound = aligner.worst() < ODD
     if is_sound and is_whole and not _socket_cost(node, spec):
         return [as_read]
-    # A full set of values that all suit their widgets is rarely chance; a short set is from another version.
-    lead = _CLEAR if is_sound and len(values) >= len(places) else 0
     known = list(_by_known_layouts(node, spec, values, as_read.cost + _CLEAR))
-    if len(values) < len(places):
-        # Then a signature with just these values, or a value that is refused, speaks against the editor's reading.
-        is_explained = any(not naming.strays for naming in known)
-        lead = -ODD if is_explained else -_CLEAR if aligner.worst() >= REFUSED else 0
+    lead = _lead(aligner.worst(), known, is_short=len(values) < len(places))
     as_read = as_read._replace(cost=as_read.cost - lead)
     if spec.is_dynamic:
         return [as_read, *known]
@@ -123,10 +118,20 @@ def _by_position(node: Node, spec: NodeSpec, values: Sequence[Any]) -> list[Nami
     return [as_read, *known, *(naming for naming in guessed if naming.values != stands.values)]
 
 
+def _lead(worst: float, known: Sequence[Naming], *, is_short: bool) -> float:
+    """The editor's start on other readings: a full set of values that suit their widgets is rarely chance."""
+    if not is_short:
+        return _CLEAR if worst < ODD else _CLEAR / 2 if worst < REFUSED else 0
+    is_explained = any(not naming.strays for naming in known)
+    return -ODD if is_explained else -_CLEAR if worst >= REFUSED else 0
+
+
 def _guesses(node: Node, spec: NodeSpec, places: Sequence[Place], limit: float) -> Iterator[Naming]:
     """By kinds, options and ranges alone. A guess that leaves a value refused explains little."""
     wired = wired_inputs(node)
-    for found in islice(Aligner(places, node.saved_values or (), wired).best(limit, exact=False), _MOST_READINGS):
+    for found in islice(
+        Aligner(places, node.saved_values or (), wired).best(limit, exact=False), _MOST_READINGS
+    ):
         refused = any(cost(spec.inputs[n], v) >= REFUSED for n, v in found.values.items() if n not in wired)
         yield Naming(*found._replace(cost=found.cost + _socket_cost(node, spec) + _CLEAR * refused))
 
@@ -148,7 +153,7 @@ def _by_known_layouts(
                 yield Naming(*found._replace(cost=found.cost + prior), signature)
     specs = spec.inputs if spec else {}
     for names in (*changes_of(node.type).orders, _listed_widgets(node, specs, values)):
-        widgets = [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, ANY), False, {}) for n in names]
+        widgets = [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, "STRING"), False, {}) for n in names]
         if widgets and (found := _exactly(node, widgets, values, limit)):
             yield Naming(*found)
 

@@ -1,0 +1,255 @@
+import tomllib
+
+import pytest
+
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.edits import SET_ASIDE
+from nodewright.graph.specs import parse_node
+from nodewright.graph.view import Link
+from nodewright.graph.workflow import Workflow
+from nodewright.install_facts import InstallFacts
+from nodewright.packs import pack_files
+from nodewright.packs.changes import Changes
+from nodewright.packs.signatures import signatures_of
+from nodewright.rules.drift import meant_values
+from nodewright.rules.engine import find_errors, find_problems, repair
+from tests.support.editor_files import Sheet
+from tests.support.workflows import catalog as core_catalog
+
+UNIT = ["FLOAT", {"default": 1.0, "min": 0, "max": 1}]
+COUNT = ["INT", {"default": 20, "min": 1, "max": 100}]
+SWITCH = ["BOOLEAN", {"default": True}]
+SEED = ["INT", {"default": 0, "min": 0, "max": 2**50}]
+
+
+def entry(required, optional=None, outputs=None):
+    outputs = outputs or {}
+    return {
+        "input": {"required": required, "optional": optional or {}},
+        "output": list(outputs.values()),
+        "output_name": list(outputs),
+        "output_node": True,
+        "python_module": "custom_nodes.pack",
+    }
+
+
+def catalog(**entries):
+    return Catalog({**core_catalog().object_info, **entries})
+
+
+def saved_by(old, new, values=None, *, kind="Thing", **wires):
+    """A node as the old class saved it, opened where the new one is installed. No table knows a Thing."""
+    sheet = Sheet(catalog(**{kind: old}))
+    source = sheet.add("EmptyImage") if wires else None
+    box = sheet.add(kind, **dict.fromkeys(wires, source))
+    if values is not None:
+        box.set(widgets_values=values)
+    return Workflow(sheet.document(), catalog(**{kind: new})), box.id
+
+
+def mended(workflow, node_id, install=None):
+    result = repair(workflow, install)
+    assert not result.remaining
+    assert not find_problems(result.workflow, install)
+    return result.workflow.graph.nodes[node_id]
+
+
+def test_a_widget_added_in_the_middle_does_not_cost_the_values_behind_it():
+    new = entry({"seed": SEED, "steps": COUNT, "mode": [["fast", "good"]], "denoise": UNIT})
+    workflow, thing = saved_by(new, new, [123456, "increment", 30, 0.4])
+    assert [problem.code for problem in find_errors(workflow)] == ["shifted-values"]
+    node = mended(workflow, thing)
+    assert node.inputs == {"seed": 123456, "steps": 30, "mode": "fast", "denoise": 0.4}
+    assert node.controls == {"seed": "increment"}
+
+
+@pytest.mark.parametrize(("name", "saved"), [("seed", [777, 30, 0.4]), ("number", [777, "fixed", 30, 0.4])])
+def test_a_control_may_have_come_or_gone(name, saved):
+    new = entry({name: SEED, "steps": COUNT, "denoise": UNIT})
+    assert mended(*saved_by(new, new, saved)).inputs == {name: 777, "steps": 30, "denoise": 0.4}
+
+
+def test_two_equally_good_readings_are_a_question_and_nothing_is_written():
+    new = entry({"steps": COUNT, "low": UNIT, "high": UNIT, "mode": [["fast", "good"]]})
+    workflow, _ = saved_by(new, new, [30, 0.4, "good"])
+    result = repair(workflow)
+    assert result.workflow.document == workflow.document
+    [problem] = result.remaining
+    assert [fix.safety for fix in problem.fixes] == ["ask", "ask"]
+    offered = {workflow.apply(fix.edits).graph.nodes["1"].inputs["low"] for fix in problem.fixes}
+    assert offered == {0.4, 1.0}
+
+
+def test_a_value_with_no_place_is_shown_in_a_question_and_recorded():
+    new = entry({"steps": COUNT, "mode": [["fast", "good"]], "denoise": UNIT})
+    workflow, thing = saved_by(new, new, [30, 4096, "good", 0.4])
+    [problem] = repair(workflow).remaining
+    [fix] = problem.fixes
+    assert fix.safety == "ask" and "4096" in fix.summary.en
+    node = workflow.apply(fix.edits).graph.nodes[thing]
+    assert node.inputs == {"steps": 30, "mode": "good", "denoise": 0.4}
+    assert list(node.properties[SET_ASIDE].values()) == [4096]
+
+
+@pytest.mark.parametrize(("word", "severity"), [("disabled", "error"), ("enabled", "warning")])
+def test_a_word_in_a_switch_is_an_error_only_if_it_is_taken_the_wrong_way(word, severity):
+    new = entry({"steps": COUNT, "tiled": SWITCH})
+    workflow, thing = saved_by(new, new, [30, word])
+    [problem] = find_problems(workflow)
+    assert problem.severity == severity
+    assert workflow.apply(problem.fixes[0].edits).graph.nodes[thing].inputs["tiled"] is (word == "enabled")
+
+
+def test_the_widgets_that_a_file_lists_name_its_values():
+    new = entry({"low": UNIT, "middle": UNIT, "high": UNIT})
+    workflow, thing = saved_by(new, new, [0.2, 0.8])
+    workflow.document["nodes"][0]["inputs"] = [
+        {"name": name, "type": "FLOAT", "widget": {"name": name}, "link": None} for name in ("low", "high")
+    ]
+    assert mended(workflow, thing).inputs == {"low": 0.2, "middle": 1.0, "high": 0.8}
+
+
+def test_a_renamed_widget_keeps_its_value_in_both_copies():
+    new = entry({"noise_strength": UNIT, "steps": COUNT})
+    workflow, _ = saved_by(new, new, [0.4, 30])
+    workflow.document["nodes"][0]["widgets_values_named"] = {"strength": 0.4, "steps": 30}
+    [raw] = repair(workflow).workflow.document["nodes"]
+    assert raw["widgets_values"] == [0.4, 30]
+    assert raw["widgets_values_named"] == {"noise_strength": 0.4, "steps": 30}
+
+
+@pytest.mark.parametrize("section", ["required", "optional"])
+def test_a_wire_follows_its_renamed_input(section):
+    new = entry(**{"required": {}, section: {"driving_video": ["IMAGE"]}})
+    workflow, thing = saved_by(entry({"picture": ["IMAGE"]}), new, picture=True)
+    assert [problem.code for problem in find_errors(workflow)] == ["renamed-input"]
+    assert mended(workflow, thing).inputs == {"driving_video": Link("1", 0)}
+
+
+def test_a_socket_that_was_there_beside_the_old_one_is_not_its_new_name():
+    old = entry({}, {"picture": ["IMAGE"], "reference": ["IMAGE"]})
+    workflow, _ = saved_by(old, entry({}, {"reference": ["IMAGE"]}), picture=True)
+    assert not find_problems(workflow)
+
+
+def test_a_wire_to_a_renamed_widget_is_kept():
+    sheet = Sheet(catalog(Thing=entry({"frames": COUNT})))
+    thing = sheet.add("Thing", frames=sheet.add("PrimitiveInt", value=9))
+    workflow = Workflow(sheet.document(), catalog(Thing=entry({"num_frames": COUNT})))
+    assert mended(workflow, thing.id).inputs == {"num_frames": Link("1", 0)}
+
+
+def test_wires_follow_outputs_that_moved_even_within_one_type():
+    sheet = Sheet(catalog(Thing=entry({}, outputs={"image": "IMAGE", "cropped": "IMAGE"})))
+    thing = sheet.add("Thing")
+    for output, name in zip(thing.raw["outputs"], ("image", "cropped"), strict=True):
+        output["name"] = name
+    whole, cropped = (sheet.add("PreviewImage", images=thing[slot]) for slot in (0, 1))
+    new = entry({}, outputs={"image": "IMAGE", "blurred": "IMAGE", "cropped": "IMAGE"})
+    workflow = Workflow(sheet.document(), catalog(Thing=new))
+    assert [problem.code for problem in find_errors(workflow)] == ["moved-output"]
+    assert mended(workflow, cropped.id).inputs["images"] == Link(thing.id, 2)
+    assert mended(workflow, whole.id).inputs["images"] == Link(thing.id, 0)
+
+
+def test_the_api_format_is_mended_by_its_names():
+    document = {
+        "1": {"class_type": "EmptyImage", "inputs": {"width": 8, "height": 8, "batch_size": 1, "color": 0}},
+        "2": {"class_type": "Thing", "inputs": {"image": ["1", 0], "seed": 5}},
+    }
+    workflow = Workflow(
+        document, catalog(Thing=entry({"images": ["IMAGE"], "noise_seed": SEED, "low": UNIT}))
+    )
+    assert mended(workflow, "2").inputs == {"images": Link("1", 0), "noise_seed": 5, "low": 1.0}
+
+
+def test_a_packs_minus_one_is_left_to_its_browser_code():
+    new = entry({"seed": SEED, "steps": COUNT})
+    workflow, _ = saved_by(new, new, [-1, None, 30], kind="Noise Control Script")
+    assert not find_problems(workflow)
+    assert [p.code for p in find_errors(Workflow(workflow.to_api(), workflow.catalog))] == ["out-of-range"]
+
+
+def test_a_node_that_checks_its_own_inputs_is_not_clamped():
+    new = entry({"tile_x": COUNT})
+    assert not find_problems(saved_by(new, new, [4000], kind="WanVideoDecode")[0])
+
+
+def old_ipadapter(values):
+    old = entry({"model": ["MODEL"]}, outputs={"MODEL": "MODEL"})
+    scalings = ["V only", "K+V", "K+mean(V) w/ C penalty"]
+    widgets = {"weight": UNIT, "weight_type": [["linear", "ease in"]], "start_at": UNIT, "end_at": UNIT}
+    new = entry({"model": ["MODEL"], **widgets, "embeds_scaling": [scalings]}, outputs={"MODEL": "MODEL"})
+    sheet = Sheet(catalog(IPAdapterApply=old, Sink=entry({"model": ["MODEL"]})))
+    adapter = sheet.add("IPAdapterApply", model=sheet.add("CheckpointLoaderSimple")).set(
+        widgets_values=values
+    )
+    sheet.add("Sink", model=adapter)
+    return Workflow(sheet.document(), catalog(IPAdapterAdvanced=new, Sink=entry({"model": ["MODEL"]})))
+
+
+def test_a_removed_node_gives_way_to_its_successor_with_its_settings_and_wires():
+    result = repair(old_ipadapter([0.7, 0.33, "channel penalty", 0.1, 0.9, False]))
+    node = result.workflow.graph.nodes["2"]
+    assert node.type == "IPAdapterAdvanced"
+    assert node.inputs == {
+        "model": Link("1", 0),
+        "weight": 0.7,
+        "weight_type": "linear",
+        "start_at": 0.1,
+        "end_at": 0.9,
+        "embeds_scaling": "K+mean(V) w/ C penalty",
+    }
+    assert result.workflow.graph.nodes["3"].inputs == {"model": Link("2", 0)}
+    assert "noise = 0.33" in result.applied[0].fix.summary.en
+    assert node.properties[SET_ASIDE] == {"noise": 0.33}
+
+
+def test_comfyuis_own_replacements_are_followed():
+    sheet = Sheet(catalog(Old=entry({"images": ["IMAGE"], "edge": COUNT})))
+    old = sheet.add("Old", images=sheet.add("EmptyImage"), edge=64)
+    mapping = [
+        {"old_id": "images", "new_id": "picture"},
+        {"old_id": "edge", "new_id": "size"},
+        {"new_id": "mode", "set_value": "good"},
+    ]
+    install = InstallFacts(
+        replacements={"Old": [{"new_node_id": "New", "old_widget_ids": ["edge"], "input_mapping": mapping}]}
+    )
+    new = entry({"picture": ["IMAGE"], "mode": [["fast", "good"]], "size": COUNT})
+    node = mended(Workflow(sheet.document(), catalog(New=new)), old.id, install)
+    assert (node.type, node.inputs) == ("New", {"picture": Link("1", 0), "mode": "good", "size": 64})
+
+
+def test_the_values_of_a_class_that_is_not_installed_are_named():
+    graph = old_ipadapter([0.7, 0.33, "original"]).graph
+    assert meant_values(graph, graph.nodes["2"]) == {"weight": 0.7, "noise": 0.33, "weight_type": "original"}
+    described = entry({"steps": COUNT, "denoise": UNIT})
+    graph = Workflow(saved_by(described, described, [30, 0.4])[0].document, catalog()).graph
+    assert meant_values(graph, graph.nodes["1"]) is None
+    assert meant_values(graph, graph.nodes["1"], parse_node("Thing", described)) == {
+        "steps": 30,
+        "denoise": 0.4,
+    }
+
+
+def test_every_entry_parses_and_names_known_classes_and_inputs():
+    tables = [item for file in pack_files() for item in tomllib.loads(file.text).get("changes", {}).items()]
+    assert tables
+    for name, table in tables:
+        changes = Changes(**table)
+        assert signatures_of(name), name
+        today = signatures_of(changes.successor or name)[0].spec.inputs
+        assert {*changes.inputs.values(), *changes.values, *changes.sentinels} <= today.keys(), name
+
+
+def test_a_short_list_is_not_clamped_where_it_may_have_slid():
+    new = entry({"prefix": ["STRING"], "digits": ["INT", {"default": 4, "max": 9}], "quality": COUNT})
+    workflow, thing = saved_by(new, new, ["picture", 90])
+    assert mended(workflow, thing).inputs == {"prefix": "picture", "digits": 4, "quality": 90}
+
+
+def test_a_file_saved_as_a_menu_item_is_not_replaced_by_the_first_installed():
+    new = entry({"lora_name": [["first.safetensors", "mine.safetensors"]], "strength": UNIT})
+    workflow, thing = saved_by(new, new, [{"content": "mine.safetensors", "image": None}, 0.4])
+    assert mended(workflow, thing).inputs == {"lora_name": "mine.safetensors", "strength": 0.4}
