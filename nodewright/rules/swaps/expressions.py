@@ -88,8 +88,8 @@ class Scope:
             case ast.Dict(keys, values):
                 return {self.term(k): self.term(v) for k, v in zip(keys, values, strict=True) if k}
             case ast.JoinedStr(parts):
-                values = (self.term(p.value if isinstance(p, ast.FormattedValue) else p) for p in parts)
-                return "".join(str(functions.settled(self, value)) for value in values)
+                pieces = (self.term(p.value if isinstance(p, ast.FormattedValue) else p) for p in parts)
+                return "".join(str(functions.settled(self, piece)) for piece in pieces)
             case ast.Attribute(whole, name):
                 return self._part(self.term(whole), name)
             case ast.Subscript(whole, key):

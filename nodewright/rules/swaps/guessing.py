@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nodewright.graph.editor.widgets import CONTROLS
-from nodewright.graph.specs import ANY
-from nodewright.graph.view import Graph, Node
+from nodewright.graph.specs import ANY, types_overlap
+from nodewright.graph.view import CONTROLS, Graph, Node
 from nodewright.packs.swaps import Equivalent
 from nodewright.rules.swaps.old_node import declared
 
@@ -58,7 +57,8 @@ def _literal(node: Node, words: set[str]) -> Iterator[Equivalent]:
     is_seed = "seed" in words and words <= _SEED | {"int"}
     for kind, (classes, expression, names) in _LITERALS.items():
         is_named = is_seed or (words <= names and bool(words or node.saved_outputs))
-        if is_named and node.saved_outputs in ((kind,), ()) and type(values[0]) in classes:
+        is_typed = all(types_overlap(output, kind) for output in node.saved_outputs)
+        if is_named and is_typed and type(values[0]) in classes:
             name = _only_widget(node)
             written = "literal_seed(value)" if is_seed else expression
             let = {} if name == "value" else {"value": f"input({name!r})"}

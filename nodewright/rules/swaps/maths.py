@@ -83,8 +83,8 @@ def translate(written: str, variables: Collection[str]) -> tuple[str, list[str]]
             *variables
         }:
             raise NoSwapError(written)
-        tree = _Relettering(sorted(mentions)).visit(tree)
-        return written if ast.dump(tree) == before else ast.unparse(tree), sorted(mentions)
+        relettered = _Relettering(sorted(mentions)).visit(tree)
+        return written if ast.dump(relettered) == before else ast.unparse(relettered), sorted(mentions)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise NoSwapError(written) from error
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from nodewright.graph.editor.widgets import CONTROLS
 from nodewright.graph.packs import is_lora_row, numbered
 from nodewright.graph.specs import NodeSpec, types_overlap
-from nodewright.graph.view import Control, Link, Node
+from nodewright.graph.view import CONTROLS, Control, Link, Node
 from nodewright.packs.signatures import signatures_of
 from nodewright.packs.swaps import Equivalent
 from nodewright.rules.base import Case

@@ -275,6 +275,7 @@ def test_a_broadcast_becomes_wires():
         ("Cfg Literal", [3], "FLOAT", "PrimitiveFloat"),
         ("Text box", ["a fox"], "STRING", "PrimitiveStringMultiline"),
         ("Seed Generator", [7, "randomize"], "INT", "SeedNode"),
+        ("Seed Generator", [7, "fixed"], "FLOAT,INT,NUMBER", "SeedNode"),
         ("Get Date Time String (JPS)", ["%Y"], "STRING", None),
         ("Load Text", ["a.txt"], "STRING", None),
         ("Random Int", [7], "INT", None),
