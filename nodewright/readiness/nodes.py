@@ -14,6 +14,7 @@ from nodewright.readiness.plan import Line, Picks, Preference, Way
 from nodewright.readiness.swapping import Swapped, missing_nodes, swap_nodes
 from nodewright.rules.base import Case
 from nodewright.rules.checks.unknown_node import unknown_node
+from nodewright.rules.drift.successors import successor_fixes
 from nodewright.rules.swaps import Swap, swaps_for
 from nodewright.text import Text
 
@@ -111,7 +112,9 @@ class MissingNodes:
 
 
 def _replacements(case: Case, node: Node) -> list[Swap]:
-    return swaps_for(case, node)
+    """The successor that its own pack gave a removed node comes before any swap."""
+    successors = [Swap("similar", fix.summary, (), fix.edits) for fix in successor_fixes(case, node)]
+    return successors + swaps_for(case, node)
 
 
 def _pack_key(need: Need) -> str:
@@ -154,7 +157,10 @@ def _needed_by(pack: Line, nodes: Sequence[Line]) -> Line:
 def _naming(pack: Line, nodes: Sequence[Line]) -> Line:
     if not nodes:
         return pack
-    names = [*(line.title for line in nodes[:_MOST_NAMED]), *(["…"] if nodes[_MOST_NAMED:] else [])]
+    names = [
+        *(line.title for line in nodes[:_MOST_NAMED]),
+        *([Text.same("…")] if nodes[_MOST_NAMED:] else []),
+    ]
     note = _ONLY_IT_HAS.format(nodes=Text.join(names))
     ways = [replace(way, notes=(note, *way.notes)) for way in pack.ways]
     return replace(pack, ways=ways, nodes=[node for line in nodes for node in line.nodes])

@@ -13,6 +13,7 @@ from nodewright.packs.models import preset_files
 from nodewright.packs.signatures import lists_all_options, signatures_of
 from nodewright.readiness.swapping import missing_nodes
 from nodewright.rules.base import Case
+from nodewright.rules.drift import meant_values
 from nodewright.rules.models.expected import expected_family
 from nodewright.rules.models.wanted import Wanted, wanted_rows
 from nodewright.rules.spelling import same_files
@@ -42,7 +43,7 @@ def files_of_presets(case: Case) -> Iterator[Wanted]:
 def _folder(case: Case, node: Node, saved_as: str, file: str) -> str | None:
     """Empty if it is not known. None for a choice from a fixed list: the pack fetches such a model itself."""
     schema = case.install.schemas.get(node.type)
-    meant = dict(node.values())
+    meant = meant_values(case.graph, node, schema) or {}
     name = next((name for name, value in meant.items() if value == file), saved_as)
     for signature in signatures_of(node.type):
         if name in signature.folders:
