@@ -7,7 +7,16 @@ from itertools import takewhile
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.broadcasts import Outlet
-from nodewright.graph.editor.canvas import BYPASSED, INPUT_EDGE, MUTED, OUTPUT_EDGE, Canvas, Raw, type_name
+from nodewright.graph.editor.canvas import (
+    BYPASSED,
+    INPUT_EDGE,
+    MUTED,
+    OUTPUT_EDGE,
+    Canvas,
+    Raw,
+    is_everywhere,
+    type_name,
+)
 from nodewright.graph.editor.flatten import loose_outputs
 from nodewright.graph.editor.loading import counter
 from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, extend_edge
@@ -86,7 +95,9 @@ class Wiring:
         scope = port.scope
         moving = {socket.node for socket in together}
         is_wired = scope.canvas.link_id(port.node, port.name) in scope.canvas.wires
-        return not is_wired and moving.isdisjoint(scope.prefix + i for i in scope.canvas.broadcasters)
+        # An ordinary node that broadcasts its outputs passes none of its inputs on.
+        senders = (i for i in scope.canvas.broadcasters if is_everywhere(scope.canvas.nodes.get(i, {})))
+        return not is_wired and moving.isdisjoint(scope.prefix + i for i in senders)
 
     def _cuttable(self, tracer: Tracer, port: Port, together: Collection[Socket]) -> list[Port]:
         """The ports on the way to an input where a new wire would disturb no other working input."""

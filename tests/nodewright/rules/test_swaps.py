@@ -258,11 +258,12 @@ def test_a_muted_reader_keeps_its_wire():
     assert graph.inactive[muted.id].inputs["height"] == Link(size.id, 1)
 
 
-def test_a_broadcast_becomes_wires():
+@pytest.mark.parametrize("properties", [{}, {"ue_convert": True}])
+def test_a_broadcast_becomes_wires(properties):
     top = Sheet()
     image = top.add("EmptyImage")
     top.custom("Anything Everywhere", sockets={"anything": "IMAGE"}, anything=image)
-    preview = top.add("PreviewImage")
+    preview = top.add("PreviewImage").set(properties=properties)
     graph = swapped(top.workflow())
     assert types(graph) == ["EmptyImage", "PreviewImage"]
     assert graph.nodes[preview.id].inputs["images"] == Link(image.id, 0)
