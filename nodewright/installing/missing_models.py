@@ -82,9 +82,10 @@ class MissingModels:
         folder = file.folder or next(
             (places.kind_of_folder(link.folder) for link in links if link.folder), ""
         )
-        need = Need(
-            name=shortened(base_name(file.name)), target=f"models/{shortened(folder)}" if folder else ""
-        )
+        path = file.name.replace("\\", "/")
+        below = path.split("/")[:-1] if places.is_safe_name(path) else []
+        target = shortened("/".join(["models", folder, *below])) if folder else ""
+        need = Need(name=shortened(base_name(file.name)), target=target)
         if not places.is_safe_name(base_name(file.name)):
             return replace(need, notes=(places.BAD_NAME if links else _NO_LINK,))
         if not self.site.is_here and (entry := self._entry(file.name, folder, links)):

@@ -1,4 +1,4 @@
-"""The model files that a node loads by a preset's name, and not by their own."""
+"""The model files that a node loads by a preset's name, and the folders that packs keep models in."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,3 +10,8 @@ def preset_files(node_type: str, values: Iterable[object]) -> Mapping[str, Mappi
     presets: Mapping[str, Mapping[str, Mapping[str, str]]] = entry("models", node_type) or {}
     words = [value for value in values if isinstance(value, str)] if presets else []
     return next((files for start, files in presets.items() if any(w.startswith(start) for w in words)), {})
+
+
+def folder_on_disk(listed_as: str) -> str:
+    """A pack may register a name of its own for a folder, or for a part of one."""
+    return str((entry("folders", listed_as) or {}).get("in", listed_as))

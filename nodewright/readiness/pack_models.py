@@ -9,14 +9,14 @@ from nodewright.graph.specs import COMBO, InputSpec
 from nodewright.graph.view import Node
 from nodewright.install_facts import ModelFile
 from nodewright.installing.missing_models import with_pack_folder
-from nodewright.packs.models import preset_files
+from nodewright.packs.models import folder_on_disk, preset_files
 from nodewright.packs.signatures import lists_all_options, signatures_of
 from nodewright.readiness.swapping import missing_nodes
 from nodewright.rules.base import Case
 from nodewright.rules.drift import meant_values
 from nodewright.rules.models.expected import expected_family
 from nodewright.rules.models.wanted import Wanted, wanted_rows
-from nodewright.rules.spelling import same_files
+from nodewright.rules.spelling import is_gguf, same_files
 
 
 def files_of_missing_nodes(case: Case) -> Iterator[Wanted]:
@@ -24,7 +24,9 @@ def files_of_missing_nodes(case: Case) -> Iterator[Wanted]:
         yield from wanted_rows(case, node)
         for saved_as, file in node.values():
             if is_model_name(file) and (folder := _folder(case, node, saved_as, file)) is not None:
-                wanted = Wanted(node, saved_as, file, folder, case.catalog.files.get(folder, ()))
+                # A loader of GGUF may read nothing else.
+                listed = [n for n in case.catalog.files.get(folder, ()) if is_gguf(n) == is_gguf(file)]
+                wanted = Wanted(node, saved_as, file, folder, listed)
                 if not _is_there(case, wanted):
                     yield wanted
 
@@ -47,7 +49,7 @@ def _folder(case: Case, node: Node, saved_as: str, file: str) -> str | None:
     name = next((name for name, value in meant.items() if value == file), saved_as)
     for signature in signatures_of(node.type):
         if name in signature.folders:
-            return signature.folders[name]
+            return folder_on_disk(signature.folders[name])
         if (
             (spec := signature.spec.inputs.get(name))
             and lists_all_options(spec)

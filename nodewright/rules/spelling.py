@@ -101,7 +101,7 @@ def same_files(wanted: str, installed: Iterable[Any]) -> list[str]:
     stem = _model_letters(wanted)
     alike = [name for name in installed if isinstance(name, str) and stem and _model_letters(name) == stem]
     # GGUF is another format, which another loader reads: not a respelling.
-    alike = [name for name in alike if _is_gguf(name) == _is_gguf(wanted) or not _has_extension(wanted)]
+    alike = [name for name in alike if is_gguf(name) == is_gguf(wanted) or not _has_extension(wanted)]
     path = _plain(wanted).replace("\\", "/")
     tests = (
         lambda name: f"/{path}".endswith("/" + name) and "/" in name,
@@ -115,7 +115,7 @@ def same_files(wanted: str, installed: Iterable[Any]) -> list[str]:
     return alike
 
 
-def _is_gguf(name: str) -> bool:
+def is_gguf(name: str) -> bool:
     return _plain(name).endswith(".gguf")
 
 

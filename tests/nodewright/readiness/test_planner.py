@@ -153,6 +153,7 @@ def test_a_missing_packs_models_are_listed_and_needless_once_a_swap_loads_anothe
     assert [need.target for need in made.plan({}, "as-saved").needs if not need.is_pack] == [
         "models/diffusion_models"
     ]
+    assert [way.kind for way in made.plan({}, "as-saved").lines[-1].ways] == ["by-hand"]
     assert made.plan(consented=False).changes.reasons == ()
 
 
