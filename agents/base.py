@@ -151,6 +151,8 @@ class Specialist(FunctionAgent):
             outcome = await call.outcome
         finally:
             self.bench.consented = False
+        self.turn.agenda.extendleft(reversed(self.bench.follow_ups))
+        self.bench.follow_ups.clear()
         tool = self.tool(order.tool)
         if tool and not tool.read_only:
             self.turn.done.append(
@@ -171,7 +173,7 @@ class Specialist(FunctionAgent):
             is_asking = any(isinstance(part, Say) and part.choices for part in parts[said:])
             self._mark(order, "failed" if self.bench.has_crashed else "asked" if is_asking else "done")
             return True
-        self.bench.say(with_trace_id(failure))
+        self.bench.decline(with_trace_id(failure))
         self._mark(order, "failed")
         steps = turn.plan.steps if turn.plan and order.step is not None else ()
         turn.agenda = deque(

@@ -11,6 +11,7 @@ from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
 from tools.opening import open_file, open_workflow, use_as_input
 from tools.recalling import use_workflow
+from tools.remembering import pick
 from tools.repairing import REPAIR, forget_substitutions
 from tools.searching import search, search_status
 from tools.suggesting import not_understood, offer_help
@@ -35,6 +36,7 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
         describe_workflow,
         open_workflow,
         undo,
+        pick,
         send_to_comfyui,
     )
     reserved = (

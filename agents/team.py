@@ -28,9 +28,10 @@ from nodewright.text import Language, Text, detect_language
 from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.keeping import keep
 from tools.base import Order
-from tools.events import Answer, Event, LanguageChosen, Report, Say, Usage
-from tools.keeping import note_turn
+from tools.conversation import File
+from tools.events import Answer, Event, LanguageChosen, Say, Usage
 from tools.opening import open_file
+from tools.remembering import remember_turn
 from tools.reporting import final_parts
 from tools.services import Services
 from tools.workbench import Workbench
@@ -123,6 +124,8 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
     )
     turn = Turn(bench, "" if request.orders else words.strip(), bench.chat.messages(_HISTORY_LENGTH))
+    conversation = bench.conversation
+    conversation.turn += 1
     usual = bench.chat.get_state("language", request.language)
     bench.language = detect_language(turn.request, usual)
     if bench.language != usual:
@@ -131,8 +134,10 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
     # Workflows first, so that the pictures sent along with one find it open.
     for name, content in sorted(files, key=lambda file: not file[0].lower().endswith(".json")):
         stored = await asyncio.to_thread(bench.chat.save_file, name, content)
+        conversation.attachments.append(File(stored.id, stored.name, conversation.turn))
         turn.agenda.append(open_file.order(file=stored.id))
     turn.agenda.extend(request.orders)
+    bench.state["conversation"] = conversation.model_dump(mode="json")
     said = " ".join([words, *(f"[{name}]" for name, _ in files)]).strip()
     await asyncio.to_thread(bench.chat.add_message, "user", redact(said[:_LONGEST_KEPT_MESSAGE]))
     try:
@@ -166,10 +171,8 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
 
 async def _conclude(turn: Turn) -> Answer:
     bench = turn.bench
-    await asyncio.to_thread(note_turn, bench)
-    parts = await final_parts(bench)
-    if turn.plan:
-        parts.insert(int(isinstance(parts[0], Report)), turn.plan)
+    parts = await final_parts(bench, turn.plan)
+    await asyncio.to_thread(remember_turn, bench, turn.request, parts)
     answer = Answer(parts, bench.language, turn.agents, turn.usage)
     await asyncio.to_thread(bench.chat.add_message, "assistant", answer.plain())
     return answer

@@ -1,6 +1,7 @@
 import argparse
 import asyncio
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 from agents.team import Request, run_turn
@@ -23,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("message", metavar="MESSAGE")
     parser.add_argument("--workflow", type=Path, metavar="FILE", help="attach a workflow")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE", help="write the workflow as it stands after the turn"
+        "--then", action="append", default=[], metavar="MESSAGE", help="one more turn of the same chat"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="write the workflow as it stands after the last turn"
     )
     add_common_options(parser)
 
@@ -37,18 +41,20 @@ def run(args: argparse.Namespace) -> int:
 
 async def _ask(args: argparse.Namespace, request: Request) -> int:
     async with Services(catalog=given_catalog(args)) as services:
-        async for event in run_turn(services, request):
-            if isinstance(event, AgentStarted) and not args.json:
-                say(f"[{event.agent}]", aside=True)
-            elif isinstance(event, Answer):
-                answer = event
+        has_errors = False
+        for each in [request, *(replace(request, message=words, files=()) for words in args.then)]:
+            async for event in run_turn(services, each):
+                if isinstance(event, AgentStarted) and not args.json:
+                    say(f"[{event.agent}]", aside=True)
+                elif isinstance(event, Answer):
+                    _print(event, as_json=args.json)
+                    reports = (part.has_errors for part in event.parts if isinstance(part, Report))
+                    has_errors = next(reports, has_errors)
         current = services.store.chat(request.user, request.chat).current()
     if args.out and current:
         write_file(args.out, dump(current.document))
     elif args.out:
         say(_NOTHING_TO_WRITE.format(path=args.out), aside=True)
-    _print(answer, as_json=args.json)
-    has_errors = any(isinstance(part, Report) and part.has_errors for part in answer.parts)
     return PROBLEMS if has_errors else FINE
 
 

@@ -77,11 +77,20 @@ class Tool:
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
             raise ToolError(_BAD_ARGUMENTS.format(tool=self.name, faults=faults)) from error
         if not self.read_only:
-            return await self.function(bench, **dict(checked))
+            return await self._noting_change(bench, checked)
         key = f"{self.name} {checked.model_dump_json()}"
         if key not in bench.memo:
             bench.memo[key] = await self.function(bench, **dict(checked))
         reply: Reply = bench.memo[key]
+        return reply
+
+    async def _noting_change(self, bench: "Workbench", arguments: BaseModel) -> Reply:
+        """Of calls within calls, the innermost says best what was done."""
+        before, noted = bench.state["snapshot"] or 0, len(bench.changed_by)
+        reply = await self.function(bench, **dict(arguments))
+        is_changed = (bench.state["snapshot"] or 0) > before and not bench.is_as_opened
+        if is_changed and len(bench.changed_by) == noted:
+            bench.changed_by.append(self.order(**arguments.model_dump(mode="json", exclude_unset=True)))
         return reply
 
     def order(self, **arguments: Any) -> "Order":

@@ -70,9 +70,22 @@ class Cards(Part):
     def choices(self) -> list[Choice]:
         return [choice for card in self.cards for choice in card.choices]
 
+    def options(self) -> list[Choice]:
+        """Of several cards, each counts once, for its first button."""
+        if len(self.cards) == 1 or not self.choices:
+            return self.choices
+        return [option(card.title, card.choices) for card in self.cards]
+
     def plain(self) -> Text:
         cards = (Text.join(card.lines(), Text.same("\n  ")) for card in self.cards)
         return Text.join([self.words, *cards], NEWLINE)
+
+
+def option(title: Text, buttons: Sequence[Choice]) -> Choice:
+    """A list entry's first button, named so that it makes sense away from the entry."""
+    if not buttons:
+        return Choice(title, ())
+    return buttons[0]._replace(label=Text.join([title, buttons[0].label], _COLON))
 
 
 def file_size(size: int) -> Text:

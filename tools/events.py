@@ -63,6 +63,10 @@ class Part:
         """As words alone: for a terminal, and for the model's memory of the chat."""
         raise NotImplementedError
 
+    def options(self) -> Sequence[Choice]:
+        """What "the second one" counts. Buttons that always stand there, such as Undo, are not among them."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Interim(Event):
@@ -81,6 +85,14 @@ class Say(Part):
         return Text.join(
             [self.words, *(_OPTION.format(label=choice.label) for choice in self.choices)], NEWLINE
         )
+
+    def options(self) -> Sequence[Choice]:
+        return self.choices
+
+
+@dataclass(frozen=True)
+class NotDone(Say):
+    """Something that was asked for and did not happen. An answer leads with these."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from nodewright.rules.wording import counted
 from nodewright.store import Run, Snapshot, StoredFile
 from nodewright.text import Text
 from tools.base import Choice, Reply, Tool, ToolError, tool
+from tools.cards import option
 from tools.events import NEWLINE, Files, Part
 from tools.recording import REPRODUCES, files_of, seed_words
 from tools.reproducing import NO_RUNS, chosen_run, reproduce_button, reproduce_run
@@ -88,6 +89,9 @@ class Listing(Part):
     words: Text
     entries: Sequence[Entry]
     choices: Sequence[Choice]
+
+    def options(self) -> list[Choice]:
+        return [option(entry.title, entry.choices) for entry in self.entries]
 
     def plain(self) -> Text:
         return Text.join(

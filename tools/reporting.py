@@ -1,4 +1,4 @@
-"""Puts the answer together: the verdict first, then the changes, the questions, and what the tools said."""
+"""Puts the answer together: what was not done, the verdict, the changes, the questions, and what the tools said."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from nodewright.text import SPACE, Text
 from tools.base import Choice
 from tools.checking import PASSES
 from tools.diagnosing import write_forum_report
-from tools.events import Files, Part, Report, Say
+from tools.events import Files, NotDone, Part, Report, Say
 from tools.installing import Installed
 from tools.keeping import previous_snapshot, result_name, send_to_comfyui, undo
 from tools.missing import PlanCard, plan_card
@@ -35,7 +35,16 @@ _FORUM = Choice(Text("Write a forum report", "生成求助报告"), (write_forum
 _MOST_QUESTIONS, _MOST_OPTIONS = 5, 5
 
 
-async def final_parts(bench: Workbench) -> list[Part]:
+async def final_parts(bench: Workbench, plan: Part | None = None) -> list[Part]:
+    parts = await _parts(bench)
+    left = [part for part in parts if isinstance(part, NotDone)]
+    rest = [part for part in parts if not isinstance(part, NotDone)]
+    if plan:
+        rest.insert(int(bool(rest) and isinstance(rest[0], Report)), plan)
+    return [*left, *rest]
+
+
+async def _parts(bench: Workbench) -> list[Part]:
     card = await plan_card(bench)
     cards = [card] if card else []
     if not (bench.wants_report and bench.has_workflow):
@@ -121,7 +130,9 @@ def _question(bench: Workbench, problem: Problem) -> Say:
     choices = []
     for number, fix in list(bench.ledger.open_fixes(problem).items())[:_MOST_OPTIONS]:
         order = choose_fix.order(problem=problem.key, option=number)
-        order = replace(order, consented=True, snapshot=bench.state["snapshot"], area=problem.area)
+        order = replace(
+            order, consented=bool(fix.substitution), snapshot=bench.state["snapshot"], area=problem.area
+        )
         choices.append(Choice(fix.summary, (order,)))
     severity = SEVERITIES[problem.severity]
     return Say(

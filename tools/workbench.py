@@ -21,8 +21,9 @@ from nodewright.store import Snapshot
 from nodewright.substitutes import KIND
 from nodewright.survey import survey
 from nodewright.text import SPACE, Language, Text
-from tools.base import Choice, ToolError
-from tools.events import Event, Part, Say
+from tools.base import Choice, Order, ToolError
+from tools.conversation import Conversation
+from tools.events import Event, NotDone, Part, Say
 from tools.ledger import Ledger
 from tools.services import Services
 from tools.symptoms import Symptoms
@@ -46,6 +47,8 @@ class SharedState(TypedDict):
     workflow: dict[str, Any] | None
     snapshot: int | None
     file_name: str
+    #: As it stood when the turn began.
+    conversation: dict[str, Any]
 
 
 class Workbench:
@@ -58,13 +61,18 @@ class Workbench:
         self.preferences = services.store.preferences(user)
         self.connection = services.connection(server_url)
         self.catalog = catalog
-        self.state = SharedState(workflow=None, snapshot=None, file_name="")
+        self.state = SharedState(workflow=None, snapshot=None, file_name="", conversation={})
+        self.conversation = Conversation()
         self.language: Language = "en"
         self.emit: Callable[[Event], None] = lambda event: None
         #: True only while a call that the user consented to is running.
         self.consented = False
         self.ledger = Ledger()
         self.parts: list[Part] = []
+        #: The calls that have changed the workflow in this turn.
+        self.changed_by: list[Order] = []
+        #: What a tool wants done next, by whichever agent has the tools for it.
+        self.follow_ups: list[Order] = []
         #: The snapshot that this turn's changes are measured from, and whether they are to be reported.
         self.baseline: Snapshot | None = None
         self.wants_report = False
@@ -80,6 +88,7 @@ class Workbench:
     async def open(cls, services: Services, user: str, chat: str, *, server_url: str | None = None) -> Self:
         bench = cls(services, user, chat, await services.connection(server_url).catalog(), server_url)
         bench.baseline = await asyncio.to_thread(bench.chat.current)
+        bench.conversation = await asyncio.to_thread(Conversation.load, bench.chat)
         if bench.baseline:
             bench._hold(bench.baseline)
         return bench
@@ -123,6 +132,11 @@ class Workbench:
     def say(self, words: Text, *choices: Choice) -> Text:
         """Put words, and buttons, into the answer."""
         self.parts.append(Say(words, choices))
+        return words
+
+    def decline(self, words: Text, *choices: Choice) -> Text:
+        """Say that something which was asked for has not been done, and why."""
+        self.parts.append(NotDone(words, choices))
         return words
 
     async def server(self) -> ComfyUI:
@@ -211,6 +225,8 @@ class Workbench:
         )
         self._hold(self.baseline, workflow)
         self.reasons.clear()
+        self.changed_by.clear()
+        self.conversation.changes.clear()
         self.ledger = Ledger()
         self.wants_report = True
         self.forget_install()

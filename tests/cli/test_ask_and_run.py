@@ -29,6 +29,14 @@ def test_ask_gives_one_turn(saved, comfyui, capsys, tmp_path):
     assert json.loads((tmp_path / "out.json").read_text(encoding="utf-8")) == text_to_image()
 
 
+def test_then_goes_on_with_the_same_chat(saved, comfyui, capsys, tmp_path):
+    turns = ["30 steps", "--then", "cfg 5", "--then", "undo"]
+    assert main(["ask", *turns, "--workflow", saved(text_to_image()), "--out", "out.json", "--json"]) == 0
+    assert len([json.loads(line) for line in capsys.readouterr().out.splitlines()]) == 3
+    written = json.loads((tmp_path / "out.json").read_text(encoding="utf-8"))
+    assert written == text_to_image(sampler={"steps": 30})
+
+
 def test_run_saves_beside_what_is_there(saved, comfyui, capsys, tmp_path):
     for _ in range(2):
         assert main(["run", saved(text_to_image()), "--out-dir", "out", "--json"]) == 0
