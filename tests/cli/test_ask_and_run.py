@@ -60,3 +60,13 @@ def test_run_posts_nothing_that_is_broken_or_costs_money_unasked(saved, comfyui,
 def test_run_with_no_server_says_so(saved, capsys):
     assert main(["run", saved(text_to_image())]) == 2
     assert "No ComfyUI is connected" in capsys.readouterr().err
+
+
+def test_ask_gives_the_plan_and_carries_out_none_of_it(comfyui, tmp_path, capsys):
+    document = text_to_image(loader={"ckpt_name": "juggernautXL_v9.safetensors"})
+    (path := tmp_path / "in.json").write_text(json.dumps(document), encoding="utf-8")
+    assert main(["ask", "make it run here", "--workflow", str(path), "--json"]) == 1
+    result = json.loads(capsys.readouterr().out)
+    [line] = result["plan"]["lines"]
+    chosen = line["ways"][line["chosen"] - 1]
+    assert (chosen["kind"], chosen["summary"] in result["reply"], comfyui.posted) == ("substitute", True, [])
