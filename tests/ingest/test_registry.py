@@ -5,6 +5,8 @@ import pytest
 from cli.main import main
 from ingest.registry import missing_schemas
 from nodewright.graph.workflow import Workflow
+from nodewright.readiness.pack_models import files_of_missing_nodes
+from nodewright.rules.base import Case
 from tests.support.installing import shared
 from tests.support.registry import entry
 from tests.support.workflows import catalog
@@ -91,3 +93,20 @@ async def test_a_turn_has_the_schemas_among_its_facts(comfyui, services, chat):
     bench = await Workbench.open(services, chat.user, chat.name)
     spec = (await bench.install()).schemas["Spin"]
     assert (list(spec.inputs), spec.outputs[0].name, spec.is_core) == (OLD, "picture", False)
+
+
+@pytest.mark.parametrize(("ver", "folder"), [("3.0.0", "loras"), ("4.0.0", "vae")])
+async def test_the_plan_knows_which_model_an_uninstalled_node_needs(
+    registry, comfyui, services, chat, ver, folder
+):
+    registry.publish("comfyui-spin", "3.0.0", [entry("Spin", turns=["INT"], lora_name=[[]])])
+    registry.publish("comfyui-spin", "4.0.0", [entry("Spin", turns=["INT"], vae_name=[[]])])
+    document = shared(then="Spin", pack=SAVED | {"ver": ver})
+    next(node for node in document["nodes"] if node["type"] == "Spin")["widgets_values"] = [
+        2,
+        "whirl.safetensors",
+    ]
+    await chat.send("", document)
+    bench = await Workbench.open(services, chat.user, chat.name)
+    [wanted] = files_of_missing_nodes(Case(bench.workflow.graph, await bench.install()))
+    assert (wanted.name, wanted.folder) == ("whirl.safetensors", folder)
