@@ -87,7 +87,9 @@ def _is_plainly_current(node: Node, spec: NodeSpec, candidates: Sequence[Naming]
 
 def likeliest(graph: Graph, node: Node, candidates: Sequence[Naming]) -> list[Naming]:
     """Of equally good signatures, those that the pack had together with the ones of the node's siblings."""
-    close = _close(candidates)
+    # A guess by kinds and ranges alone must lead by more.
+    is_guess = bool(candidates) and not (candidates[0].signature or candidates[0].is_as_read)
+    close = _close(candidates, 2 * MARGIN if is_guess else MARGIN)
     dated = [naming.signature for naming in close if naming.signature and naming.signature.since]
     if len(dated) < max(len(close), 2) or len({tuple(naming.values) for naming in close}) == 1:
         return close
@@ -96,7 +98,7 @@ def likeliest(graph: Graph, node: Node, candidates: Sequence[Naming]) -> list[Na
     return [naming for naming, count in zip(close, clashes, strict=True) if count == min(clashes)]
 
 
-def _close(candidates: Sequence[Naming], margin: float = MARGIN) -> list[Naming]:
+def _close(candidates: Sequence[Naming], margin: float) -> list[Naming]:
     return [naming for naming in candidates if naming.cost <= candidates[0].cost + margin]
 
 

@@ -55,7 +55,7 @@ def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
         tuple(reading.cut),
         left,
     )
-    parts = [*_moves(node, reading, changed)]
+    parts = [*_moves(node, reading, changed, safety)]
     parts += [_REMOVED.format(values=_listed(removed))] if removed and rewrites else []
     parts += [_UNPLACED.format(values=_listed(unplaced))] if unplaced and rewrites else []
     parts += [_CUT.format(names=Text.join(reading.cut))] if reading.cut else []
@@ -78,10 +78,12 @@ def _feeders(case: Case, node: Node, reading: Reading) -> tuple[list[Edit], dict
     return edits, unfed
 
 
-def _moves(node: Node, reading: Reading, changed: Difference) -> Iterator[Text]:
+def _moves(node: Node, reading: Reading, changed: Difference, safety: Safety) -> Iterator[Text]:
     if reading.spec.name != node.type:
         yield _SUCCESSOR.format(type=reading.spec.display_name)
-        yield from [_KEEPING.format(values=_listed(reading.values))] if reading.values else ()
+        yield from (
+            [_KEEPING.format(values=_listed(reading.values))] if reading.values and safety == "ask" else ()
+        )
         return
     if changed.values or not changed:
         yield _REALIGN.format(values=_listed(changed.values)) if changed else _AS_THEY_ARE

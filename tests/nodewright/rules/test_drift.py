@@ -253,3 +253,27 @@ def test_a_file_saved_as_a_menu_item_is_not_replaced_by_the_first_installed():
     new = entry({"lora_name": [["first.safetensors", "mine.safetensors"]], "strength": UNIT})
     workflow, thing = saved_by(new, new, [{"content": "mine.safetensors", "image": None}, 0.4])
     assert mended(workflow, thing).inputs == {"lora_name": "mine.safetensors", "strength": 0.4}
+
+
+HISTORY = """
+[signatures."Thing"]
+inputs=[["low","FLOAT",{default=1.0}],["high","FLOAT",{default=1.0}]]
+forms=[{inputs=[0],days=["2024-01-01","2024-06-01"]},{inputs=[1],days=["2023-01-01","2023-06-01"]}]
+
+[signatures."Sibling"]
+inputs=[["steps","INT",{default=20}]]
+forms=[{inputs=[0],days=["2023-02-01","2023-03-01"]}]
+
+"""
+
+
+@pytest.mark.parametrize(("has_sibling", "meant"), [(True, {"high": 0.4}), (False, None)])
+def test_the_packs_other_nodes_tell_which_signature_a_node_had(tmp_path, monkeypatch, has_sibling, meant):
+    (tmp_path / "pack.toml").write_text(HISTORY)
+    monkeypatch.setattr(
+        "nodewright.rules.drift.naming.signatures_of", lambda name: signatures_of(name, tmp_path)
+    )
+    nodes = [{"id": 1, "type": "Thing", "widgets_values": [0.4]}]
+    nodes += [{"id": 2, "type": "Sibling", "widgets_values": [30]}] * has_sibling
+    graph = Workflow({"nodes": nodes, "links": []}, catalog(Thing=entry({"low": UNIT, "high": UNIT}))).graph
+    assert meant_values(graph, graph.nodes["1"]) == meant
