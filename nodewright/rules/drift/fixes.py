@@ -32,7 +32,9 @@ _PRIMITIVES = {
 def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
     changed, spec = difference(case.graph, node, reading), reading.spec
     is_replaced = spec.name != node.type
-    rewrites = is_replaced or bool(changed.values) or not (changed.wires or changed.outputs)
+    # An API node's old names are all that dates it, so they must go once its wires have moved.
+    is_api = node.saved_values is None and node.saved_named is None and not node.saved_outputs
+    rewrites = is_replaced or bool(changed.values) or is_api or not (changed.wires or changed.outputs)
     feeders, unfed = _feeders(case, node, reading)
     # Beside named values, a name that no signature has is the pack's own business, and stays.
     old = reading.naming.signature.spec.inputs if reading.naming.signature else {}

@@ -80,7 +80,7 @@ def _saved_outputs(node: Node, naming: Naming) -> list[tuple[str, str]]:
     if node.saved_output_names or naming.signature is None:
         return list(zip(node.saved_output_names, node.saved_outputs, strict=False))
     inputs = naming.signature.spec.inputs.keys()
-    alike = (s for s in signatures_of(node.type) if s.spec.inputs.keys() == inputs)
+    alike = [naming.signature, *(s for s in signatures_of(node.type) if s.spec.inputs.keys() == inputs)]
     first, *others = ([(output.name, output.type) for output in s.outputs] for s in alike)
     return first if all(other == first for other in others) else []
 
