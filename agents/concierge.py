@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 from agents.base import Specialist
-from agents.intents import Understanding, understand, with_guesses
-from agents.intents.questions import complaint_in
 from agents.turn import Handoff
+from agents.understanding import Understanding, picture_use, understand
+from nodewright.text import Text
 from tools.advising import advice_for, advise
+from tools.attachments import is_picture
+from tools.base import Order
 from tools.checking import describe_workflow
 from tools.continuing import attach_continuation, continue_after
-from tools.creating import create_workflow
+from tools.creating import compose_workflow, create_workflow
 from tools.delegating import remote_tools, use_mcp_tool
 from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
@@ -14,7 +18,8 @@ from tools.recalling import use_workflow
 from tools.remembering import pick
 from tools.repairing import REPAIR, forget_substitutions
 from tools.searching import search, search_status
-from tools.suggesting import not_understood, offer_help
+from tools.showing import show_settings
+from tools.suggesting import DID_YOU_MEAN, not_understood, offer_help
 
 
 class Concierge(Specialist):
@@ -40,7 +45,7 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
         send_to_comfyui,
     )
     reserved = (
-        *(open_file, use_as_input, offer_help, forget_substitutions),
+        *(open_file, use_as_input, offer_help, forget_substitutions, compose_workflow, show_settings),
         *(advise, search_status, use_workflow, attach_continuation, use_mcp_tool),
     )
 
@@ -62,31 +67,34 @@ name only what it finds. For a new workflow, call create_workflow. Where nothing
         """By rules if they understand all of it, else by the model, else as far as the rules go."""
         turn = self.turn
         understood = await understand(turn.request, self.bench)
-        # The notes are near an answer, and a model can make one of them.
-        is_half_answered = any(order.tool == advise.name for order in understood.orders)
-        turn.is_open = bool(understood.unclear) or is_half_answered
+        turn.is_open = not understood.is_complete
         if turn.is_open and turn.model:
-            advice = await advice_for(self.bench, turn.request) if is_half_answered else None
+            # The notes are near an answer, and a model can make one of them.
+            asked = next((order.arguments for order in understood.orders if order.tool == advise.name), None)
+            advice = await advice_for(self.bench, turn.request, asked["topics"]) if asked else None
             handoff = await self._ask_model(advice.part.plain().to(self.bench.language) if advice else "")
             if not turn.is_open or handoff:
                 return handoff
         turn.is_open = False
-        complaint = None if understood.orders else complaint_in(turn.request)
-        if complaint and await advice_for(self.bench, complaint):
-            understood = Understanding(
-                [advise.order(question=complaint), *([REPAIR] if is_new_workflow else [])]
-            )
-        else:
-            understood = await with_guesses(understood, turn.request, self.bench)
         self._plan(understood, is_new_workflow=is_new_workflow)
         return None
+
+    async def perform(self, order: Order) -> Text | None:
+        is_brought = order.tool == open_file.name and self.turn.request
+        if is_brought and is_picture(self.bench.chat.file(order.arguments["file"])):
+            use = await picture_use(self.turn.request, self.bench)
+            order = replace(order, arguments={**order.arguments, "use": use})
+        return await super().perform(order)
 
     def _plan(self, understood: Understanding, *, is_new_workflow: bool) -> None:
         orders = list(understood.orders)
         if not orders and is_new_workflow and self.bench.is_as_opened:
             orders = [REPAIR]
-        if understood.unclear:
-            self.bench.say(not_understood(understood.unclear))
+        if understood.unread:
+            self.bench.decline(not_understood(understood.unread))
+        if understood.nearest:
+            self.bench.say(DID_YOU_MEAN, *understood.nearest)
+        elif understood.unread:
             orders = orders or [offer_help.order()]
         self.turn.agenda.extend(orders)
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from agents.intents import understand, with_guesses
+from agents.understanding import understand
 from benchmarks.rewrites import sd15
 from nodewright.graph.catalog import Catalog
 from tools.services import Services
@@ -18,8 +18,8 @@ TOOLS = {
     "undo": {"undo"},
     "send": {"send_to_comfyui"},
     "search": {"search"},
-    "recall": {"search", "create_workflow"},
-    "create": {"create_workflow"},
+    "recall": {"search", "compose_workflow"},
+    "create": {"compose_workflow"},
     "explain": {"explain"},
     "next": {"continue_after"},
     "missing": {"list_missing"},
@@ -29,7 +29,7 @@ TOOLS = {
 
 
 async def outcome(intent: str, message: str, bench: Workbench) -> str:
-    understood = await with_guesses(await understand(message, bench), message, bench)
+    understood = await understand(message, bench)
     # An empty list of recipes is how "leave it alone" is acknowledged.
     tools = {order.tool for order in understood.orders if order.arguments.get("recipes") != []}
     acts = tools & {
@@ -49,6 +49,7 @@ async def main() -> None:
     async with Services(catalog=Catalog.bundled()) as services:
         bench = await Workbench.open(services, "benchmark", "messages")
         await bench.adopt(sd15(), "workflow.json")
+        bench.wants_report = False
         for path in sorted(Path(__file__).parent.glob("messages_*.tsv")):
             rows = [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()]
             found = [await outcome(intent, message, bench) for intent, message in rows]

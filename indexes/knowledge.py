@@ -243,6 +243,15 @@ class Knowledge:
 
         return Collector(self.settings, self.shelf, self._stop.is_set)
 
+    def embedder(self) -> "Embedder":
+        """The one that search uses, if it has been downloaded. Raises ModelError if not."""
+        with self._opening:
+            if self._embedder is None:
+                from indexes.embedders import make_embedder
+
+                self._embedder = make_embedder(self.settings, download=False)
+            return self._embedder
+
     def open_vectors(self, *, download: bool = False) -> "Vectors":
         """Raises ModelError where there is no embedder."""
         with self._opening:
@@ -250,8 +259,8 @@ class Knowledge:
                 from indexes.embedders import make_embedder
                 from indexes.vectors import Vectors
 
-                embedder = self._embedder or make_embedder(self.settings, download=download)
-                self._vectors = Vectors(self.settings, embedder)
+                self._embedder = self._embedder or make_embedder(self.settings, download=download)
+                self._vectors = Vectors(self.settings, self._embedder)
             return self._vectors
 
     @cached_property

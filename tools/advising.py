@@ -1,8 +1,7 @@
 """Answers a question of know-how from the notes, the table of families and the workflow's own values."""
 
 import asyncio
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -22,7 +21,7 @@ from tools.base import Reply, tool
 from tools.cards import Card, Cards
 from tools.events import NEWLINE
 from tools.sourcing import hit_card, ready_knowledge, show
-from tools.summarising import pass_rows, picture_size, shown_value
+from tools.summarising import picture_size, shown_value
 from tools.workbench import Workbench
 
 _MOST_NOTES, _MOST_SAMPLERS, _MOST_NODES = 2, 3, 3
@@ -32,52 +31,32 @@ class Topic(NamedTuple):
     #: The input that holds it.
     name: str
     label: Text
-    words: str
     note: str
 
 
-_TOPICS = (
-    Topic("steps", Text("steps", "步数"), r"steps|step count|步数|[\d几少] ?步", "steps-and-samplers"),
-    Topic("cfg", Text.same("CFG"), r"cfg|guidance scale|引导系数|提示词相关性", "cfg"),
-    Topic(
-        "sampler_name",
-        Text("sampler", "采样器"),
-        r"samplers?|euler|dpm\w*|采样(?:器|方法)",
-        "steps-and-samplers",
-    ),
-    Topic("scheduler", Text("scheduler", "调度器"), r"schedulers?|karras|调度器", "scheduler"),
-    Topic("denoise", Text("denoise", "重绘幅度"), r"denois\w+|降噪|去噪|重绘幅度", "denoise"),
-    Topic("seed", Text("seed", "种子"), r"seeds?|种子", "seed"),
-    Topic("shift", Text.same("shift"), r"shift|偏移", "shift"),
-    Topic("guidance", Text.same("guidance"), r"(?:flux ?)?guidance(?! scale)", "guidance"),
-    Topic("batch_size", Text("batch size", "批量大小"), r"batch[ _]size|批[量次]大小", "batch-size"),
-    Topic(
-        "size", Text("size", "尺寸"), r"(?<!batch.)size|resolution|\d+ ?[x×] ?\d+|分辨率|尺寸", "native-size"
-    ),
-    Topic("length", Text("length", "帧数"), r"many frames|frame count|帧数|多少帧", "video-length"),
-)
-# Asked about by name, each has a note that says what it is.
-_CONCEPTS = {
-    "what-is-a-lora": r"loras?",
-    "what-is-a-vae": r"vaes?",
-    "what-is-a-latent": r"latents?(?: space| image)?|潜空间|潜变量",
-    "what-is-a-checkpoint": r"checkpoints?|大模型|底模",
-    "what-is-clip": r"clip|text encoders?|conditioning|文本编码器|条件",
-    "what-is-a-controlnet": r"control ?nets?",
-    "clip-skip": r"clip[ _]?skip",
+_TOPICS = {
+    "steps": Topic("steps", Text("steps", "步数"), "steps-and-samplers"),
+    "cfg": Topic("cfg", Text.same("CFG"), "cfg"),
+    "sampler": Topic("sampler_name", Text("sampler", "采样器"), "steps-and-samplers"),
+    "scheduler": Topic("scheduler", Text("scheduler", "调度器"), "scheduler"),
+    "denoise": Topic("denoise", Text("denoise", "重绘幅度"), "denoise"),
+    "seed": Topic("seed", Text("seed", "种子"), "seed"),
+    "shift": Topic("shift", Text.same("shift"), "shift"),
+    "guidance": Topic("guidance", Text.same("guidance"), "guidance"),
+    "batch": Topic("batch_size", Text("batch size", "批量大小"), "batch-size"),
+    "size": Topic("size", Text("size", "尺寸"), "native-size"),
+    "frames": Topic("length", Text("length", "帧数"), "video-length"),
 }
-_DEFINITION = r"(?:what(?: is|'s| are| does)|explain|define) (?:an? |the )?(?:{0})(?: (?:do|mean|for))?\W*$"
-_ZH_DEFINITION = (
-    r"(?:什么是|什么叫|解释(?:一下)?) ?(?:{0})\W*$|^(?:{0}) ?(?:是|有)(?:什么|啥|干|做)|^(?:{0})$"
-)
-_ABOUT_MINE = re.compile(
-    r"\b(?:am i|do i|does (?:it|this|my|the)|is (?:it|this|my|the))\b.*\b(?:us(?:e|es|ed|ing)|load\w*|based)\b"
-    r"|what(?:'s| is| are) (?:my|the) (?:current |positive |negative )?(?:prompt|model|checkpoint|settings)"
-    r"|(?:用的|用了|加载了|加载的)是?(?:什么|哪|啥)|(?:提示词|模型|参数)是(?:什么|哪)",
-    re.IGNORECASE,
-)
-_HOW = re.compile(r"\bhow (?:do|can|to|would|should)\b|\bway to\b|怎么|怎样|如何|办法", re.IGNORECASE)
-_NUMBER = r"(?<![\w.#])(\d+(?:\.\d+)?)"
+#: Each has a note that says what it is.
+_CONCEPTS = {
+    "lora": "what-is-a-lora",
+    "vae": "what-is-a-vae",
+    "latent": "what-is-a-latent",
+    "model": "what-is-a-checkpoint",
+    "clip": "what-is-clip",
+    "controlnet": "what-is-a-controlnet",
+    "clip_skip": "clip-skip",
+}
 
 _YOURS = Text("In {node}, {label} is set to {value}.", "{node} 的{label}当前是 {value}。")
 _WITHIN = Text(
@@ -123,13 +102,22 @@ class _Norm(NamedTuple):
 
 
 @tool("Look it up", "查阅笔记")
-async def advise(bench: Workbench, question: str) -> Reply:
-    """Answer a question of know-how. It changes nothing."""
-    advice = await advice_for(bench, question)
+async def advise(
+    bench: Workbench,
+    question: str,
+    topics: Sequence[str] = (),
+    value: float | None = None,
+    family: str = "",
+    wants_nodes: bool = False,
+) -> Reply:
+    """Answer a question of know-how from the notes, which are searched for `question`. `topics` (steps, cfg, size,
+    lora, ...) add the workflow's own values and what is usual for it, or for `family`; a `value` is judged by that.
+    `wants_nodes` adds nodes that may do the job."""
+    advice = await advice_for(bench, question, topics, value, family)
     replies = [show(bench, advice.part.words, advice.notes)] if advice.notes else []
     if advice.facts and not advice.notes:
         replies.append(bench.say(advice.part.words))
-    if asks_how(question) and not advice.facts:
+    if wants_nodes and not advice.facts:
         knowledge = await ready_knowledge(bench, fetch=False)
         vectors = bench.services.may_use_vectors
         hits = await asyncio.to_thread(
@@ -139,43 +127,39 @@ async def advise(bench: Workbench, question: str) -> Reply:
     return Text.join(replies, NEWLINE) if replies else bench.say(_UNKNOWN)
 
 
-def is_setting(words: str) -> bool:
-    """Some nodes are named for a setting too, such as Seed."""
-    return any(re.fullmatch(topic.words, words, re.IGNORECASE) for topic in _TOPICS)
-
-
-def asks_how(question: str) -> bool:
-    return bool(_HOW.search(question))
-
-
-async def advice_for(bench: Workbench, question: str) -> Advice:
+async def advice_for(
+    bench: Workbench, question: str, topics: Sequence[str] = (), value: float | None = None, family: str = ""
+) -> Advice:
     install = await bench.install() if bench.has_workflow else InstallFacts()
-    return await asyncio.to_thread(_advice, bench, question[:500], install)
+    return await asyncio.to_thread(
+        _advice, bench, question[:500], topics, value, _named_norm(family), install
+    )
 
 
 def tips_for(spec: NodeSpec) -> list[Text]:
     """Our notes on the settings that a node has."""
     names = [
-        topic.note for topic in _TOPICS if topic.name in spec.inputs and topic.name not in ("seed", "length")
+        topic.note
+        for topic in _TOPICS.values()
+        if topic.name in spec.inputs and topic.name not in ("seed", "length")
     ]
     return [_own_notes()[name].summary for name in dict.fromkeys(names)]
 
 
-def _advice(bench: Workbench, question: str, install: InstallFacts) -> Advice:
+def _advice(
+    bench: Workbench,
+    question: str,
+    about: Sequence[str],
+    value: float | None,
+    named: _Norm | None,
+    install: InstallFacts,
+) -> Advice:
     graph = bench.workflow.graph if bench.has_workflow else Graph({}, bench.catalog)
     meaning = Meaning(graph, install)
     passes = meaning.running_passes[:_MOST_SAMPLERS]
-    topics = [topic for topic in _TOPICS if _mentions(question, topic.words)]
-    named = _named_norm(question)
-    if named and not topics and _mentions(question, r"settings?|parameters?|参数|设置"):
-        topics = [
-            topic for topic in _TOPICS if topic.name in ("steps", "cfg", "sampler_name", "scheduler", "size")
-        ]
-    facts = [fact for topic in topics for fact in _facts(topic, question, meaning, passes, named)]
-    concepts = [name for name, words in _CONCEPTS.items() if _asks_definition(question, words)]
-    if not topics and not concepts and passes and _ABOUT_MINE.search(question):
-        rows = (row.plain() for each in passes for row in pass_rows(meaning, each))
-        return Advice(list(dict.fromkeys(rows)), [])
+    topics = [_TOPICS[each] for each in about if each in _TOPICS]
+    facts = [fact for topic in topics for fact in _facts(topic, value, meaning, passes, named)]
+    concepts = [_CONCEPTS[each] for each in about if each in _CONCEPTS]
     names = list(dict.fromkeys([*concepts, *(topic.note for topic in topics)]))[:_MOST_NOTES]
     notes = [Card(_own_notes()[name].title, summary=_own_notes()[name].summary) for name in names]
     hits = bench.services.knowledge.search("know-how", question, limit=_MOST_NOTES, vectors=False)
@@ -187,16 +171,8 @@ def _advice(bench: Workbench, question: str, install: InstallFacts) -> Advice:
     )
 
 
-def _mentions(question: str, words: str) -> bool:
-    return bool(re.search(rf"(?<![a-z])(?:{words})(?![a-z])", question, re.IGNORECASE))
-
-
-def _asks_definition(question: str, words: str) -> bool:
-    return bool(re.search(f"{_DEFINITION}|{_ZH_DEFINITION}".format(words), question, re.IGNORECASE))
-
-
-def _named_norm(question: str) -> _Norm | None:
-    name = " ".join(re.findall(r"[A-Za-z0-9]+(?:\.\d+)?", question)) + ".safetensors"
+def _named_norm(words: str) -> _Norm | None:
+    name = f"{words}.safetensors"
     if (family := family_of_name(name)) is None:
         return None
     variants = variants_of_name(name, family)
@@ -215,9 +191,8 @@ def _own_norm(pipeline: Pipeline) -> _Norm | None:
 
 
 def _facts(
-    topic: Topic, question: str, meaning: Meaning, passes: list[Pass], named: _Norm | None
+    topic: Topic, asked: float | None, meaning: Meaning, passes: list[Pass], named: _Norm | None
 ) -> Iterator[Text]:
-    asked = _asked_number(topic, question)
     own = [each for each in passes if named is None or each.family is named.family]
     if named:
         yield from _verdict(topic, asked, named)
@@ -238,13 +213,6 @@ def _value(topic: Topic, meaning: Meaning, each: Pass) -> tuple[str, object]:
     if topic.name == "size":
         return node_id, picture_size(meaning, each)
     return node_id, value if value is None or is_number(value) else shown_value(topic.name, value)
-
-
-def _asked_number(topic: Topic, question: str) -> float | None:
-    unit = "steps|步" if topic.name == "steps" else topic.words
-    pattern = rf"{_NUMBER} ?(?:{unit})|(?:{topic.words})(?: |of|is|at|=|be|用|设为|设成|为|是|开|到)*(\d+(?:\.\d+)?)"
-    found = re.search(pattern, question, re.IGNORECASE | re.ASCII)
-    return float(found[1] or found[2]) if found else None
 
 
 def _verdict(topic: Topic, value: object, norm: _Norm) -> Iterator[Text]:

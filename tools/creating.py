@@ -6,18 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from nodewright.errors import EditError
+from nodewright.families import family_of_name
 from nodewright.graph.edits import SetValue
 from nodewright.graph.workflow import Workflow
 from nodewright.reading import dump
 from nodewright.recipes import EditPrompt, Recipe, Supplies, apply_recipe
 from nodewright.recipes.creating import (
-    Description,
-    family_named,
     from_scratch,
-    read_description,
     with_installed_models,
 )
-from nodewright.recipes.phrases import Locking, read_request
 from nodewright.rules.engine import find_errors
 from nodewright.semantics import family_of_workflow
 from nodewright.text import SPACE, Text
@@ -27,8 +24,8 @@ from tools.cards import Badge, Card, Row
 from tools.checking import check_workflow
 from tools.opening import loaders_for, open_file
 from tools.recalling import KEPT, OFFERED, RUNS_HERE, USE, Recalled, offer_workflows, recall, workflow_card
+from tools.rewriting import Recipes
 from tools.sourcing import lacking_files, show
-from tools.suggesting import not_understood
 from tools.workbench import Workbench
 
 _CONSIDERED = 8
@@ -64,16 +61,21 @@ class _Composition:
 
 @tool("Create a workflow", "创建工作流")
 async def create_workflow(bench: Workbench, description: str, prompt: str = "") -> Reply:
-    """Offer ready-made workflows for a description, and one composed for it from installed models."""
-    wanted = read_description(description)
-    wanted = wanted._replace(subject=prompt or wanted.subject)
-    recalled = await recall(bench, wanted.purpose, limit=_CONSIDERED)
+    """Offer ready-made workflows, and one composed from installed models. `description` is a few words for its
+    kind, such as "text to image Flux", and `prompt` is what it is to show."""
+    return await compose_workflow(bench, description=description, prompt=prompt, recipes=[])
+
+
+@tool("Create a workflow", "创建工作流")
+async def compose_workflow(bench: Workbench, description: str, prompt: str, recipes: Recipes) -> Reply:
+    """As create_workflow, with recipes for the composed one. Their schema is too long to offer a model here."""
+    recalled = await recall(bench, description, limit=_CONSIDERED)
     file = attached(bench, "picture")
     picture = await upload(bench, file) if file and await bench.connection.server() else None
     supplies = Supplies(await bench.install(), picture=picture)
-    composed = await asyncio.to_thread(_compose, bench, wanted, recalled, supplies)
+    composed = await asyncio.to_thread(_compose, bench, description, prompt, recipes, recalled, supplies)
     if composed is None:
-        return await offer_workflows(bench, wanted.purpose)
+        return await offer_workflows(bench, description)
     is_first = not bench.has_workflow
     card = await asyncio.to_thread(_card, bench, composed, is_current=is_first)
     if is_first:
@@ -85,23 +87,24 @@ async def create_workflow(bench: Workbench, description: str, prompt: str = "") 
 
 
 def _compose(
-    bench: Workbench, wanted: Description, recalled: Sequence[Recalled], supplies: Supplies
+    bench: Workbench,
+    purpose: str,
+    prompt: str,
+    recipes: Sequence[Recipe],
+    recalled: Sequence[Recalled],
+    supplies: Supplies,
 ) -> _Composition | None:
-    composed = _basis(bench, wanted.purpose, recalled, supplies)
+    composed = _basis(bench, purpose, recalled, supplies)
     if composed is None:
         return None
-    if wanted.subject:
-        composed.apply(EditPrompt(wanted.subject), Row(_PROMPT, Text.same(wanted.subject)))
+    if prompt:
+        composed.apply(EditPrompt(prompt), Row(_PROMPT, Text.same(prompt)))
     loaders = loaders_for(composed.workflow.graph, supplies.picture or "")
     if first := next((socket for socket in loaders if socket.node in composed.workflow.graph.needed), None):
         composed.workflow = composed.workflow.apply([SetValue(*first, supplies.picture)])
         composed.rows.append(Row(_INPUT, Text.same(supplies.picture or "")))
-    reading = read_request(wanted.details, composed.workflow) if wanted.details else None
-    for wish in reading.wishes if reading else ():
-        if not isinstance(wish, Locking):
-            composed.apply(wish, Row(_DONE, wish.title))
-    if unclear := reading.unclear if reading else wanted.details:
-        composed.rows.append(Row(_LEFT_OUT, not_understood(unclear)))
+    for recipe in recipes:
+        composed.apply(recipe, Row(_DONE, recipe.title))
     return composed
 
 
@@ -109,7 +112,7 @@ def _basis(
     bench: Workbench, purpose: str, recalled: Sequence[Recalled], supplies: Supplies
 ) -> _Composition | None:
     """The best that can be made to run here, else a plain one built up by recipes, else the best as it is."""
-    fitted, family = [], family_named(purpose)
+    fitted, family = [], family_of_name(purpose, hints=False)
     of_family = [each for each in recalled if family and family_of_workflow(each.workflow.graph) is family]
     plain = from_scratch(purpose, bench.catalog, supplies)
     for each in of_family if family and (of_family or plain) else recalled:

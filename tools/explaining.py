@@ -16,7 +16,7 @@ from tools.advising import advise, tips_for
 from tools.base import Choice, Reply, tool
 from tools.cards import PAID, Badge, Card, Row, Section
 from tools.continuing import ask_which, continue_after
-from tools.naming import Named, bare_name, is_this, node_named, remember
+from tools.naming import Named, is_this, node_named, remember
 from tools.outline import outline
 from tools.sourcing import MOST_PACKS, hit_card, ready_knowledge, show
 from tools.summarising import node_purpose, shown_value, workflow_card
@@ -45,7 +45,7 @@ _EMPTY = Text.same("")
 async def explain(bench: Workbench, subject: str = "") -> Reply:
     """Show the user an explanation, and get its facts: of a node (by id or name), of a setting or a matter of
     know-how (by the question), or with no subject of the current workflow."""
-    if bare_name(subject).lower() in ("", "workflow", "current workflow", "工作流") and "节点" not in subject:
+    if subject.strip().lower() in ("", "workflow"):
         graph = bench.workflow.graph
         card = await asyncio.to_thread(workflow_card, bench, await bench.install())
         return f"{show(bench, _ABOUT_WORKFLOW, [card]).en[:2000]}\n{outline(graph)}"
@@ -53,7 +53,7 @@ async def explain(bench: Workbench, subject: str = "") -> Reply:
     if named is None and is_this(subject):
         return ask_which(bench, explain, "subject", list(bench.workflow.graph))
     if named is None:
-        return await advise(bench, question=subject)
+        return await advise(bench, question=subject, topics=[subject.strip().lower()])
     remember(bench, named)
     if named.type not in bench.catalog:
         return await _absent(bench, named.type)

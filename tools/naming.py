@@ -8,21 +8,15 @@ from nodewright.graph.view import Graph, Node
 from tools.workbench import Workbench
 
 _LAST_NAMED = "last_named_node"
-_SHORTEST_NAME = 5
-_FILLER = re.compile(
-    r"^(?:(?:the|a|an|my|this|that)\s+|这个|那个|该|我的)+|^(?:node\s+|节点\s*)|(?:\s+node|\s*这?个?节点)$",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"(?:.*#|第|number |id )?\s*(\d+(?::\d+)*)\s*号?\)?", re.IGNORECASE)
-_THIS = re.compile(r"|it|this|that|node|这个?|那个?|它|此|该", re.IGNORECASE)
-# What people call a kind of node, and a part of the type of each such node.
+_NUMBER = re.compile(r"(?:.*#)?(\d+(?::\d+)*)\)?")
+#: A kind of node, and a part of the type of each such node.
 _KINDS = {
-    r"sampler|采样器": "Sampler",
-    r"(?:checkpoint|model)(?:loader)?|大?模型加载器?|加载大?模型": "CheckpointLoader|UNETLoader",
-    r"lora(?:loader|加载器?)": "LoraLoader",
-    r"decoder?|解码器?": "Decode",
-    r"prompt|textencoder?|提示词|文本编码器?": "TextEncode",
-    r"emptylatent|空latent|空潜空间": "Empty.*Latent",
+    "sampler": "Sampler",
+    "model": "CheckpointLoader|UNETLoader",
+    "lora": "LoraLoader",
+    "decoder": "Decode",
+    "prompt": "TextEncode",
+    "latent": "Empty.*Latent",
 }
 
 
@@ -32,37 +26,13 @@ class Named(NamedTuple):
     nodes: list[Node]
 
 
-async def node_named(bench: Workbench, words: str, *, loosely: bool = False) -> Named | None:
-    """`loosely` also takes a kind, such as "the sampler", and "this node" for the one last spoken of."""
-    return await asyncio.to_thread(_named, bench, bare_name(words), loosely)
+async def node_named(bench: Workbench, name: str, *, loosely: bool = False) -> Named | None:
+    """`loosely` also takes a kind, such as "sampler", and "node" or nothing for the one last spoken of."""
+    return await asyncio.to_thread(_named, bench, name.strip(), loosely)
 
 
-async def node_in(bench: Workbench, sentence: str) -> str | None:
-    """The id of the one node of the current workflow that a sentence speaks of."""
-    return await asyncio.to_thread(_node_in, bench.workflow.graph, sentence) if bench.has_workflow else None
-
-
-def _node_in(graph: Graph, sentence: str) -> str | None:
-    if number := re.search(r"(?i)(?:#|node |节点 ?)(\d+(?::\d+)*)|(\d+) ?号", sentence):
-        return found if (found := number[1] or number[2]) in graph.nodes else None
-    key = _key(sentence)
-    names = {
-        name: node.id
-        for node in reversed(list(graph))
-        for name in (_key(node.type), _key(graph.title(node.id)))
-    }
-    if spelt := [name for name in names if len(name) >= _SHORTEST_NAME and name in key]:
-        return names[max(spelt, key=len)]
-    parts = (part for kind, part in _KINDS.items() if re.search(kind, key))
-    return next((node.id for part in parts for node in graph if re.search(part, node.type)), None)
-
-
-def bare_name(words: str) -> str:
-    return _FILLER.sub("", _FILLER.sub("", words.strip())).strip("\"'“”‘’「」` ")
-
-
-def is_this(words: str) -> bool:
-    return bool(_THIS.fullmatch(bare_name(words)))
+def is_this(name: str) -> bool:
+    return name.strip() in ("", "node")
 
 
 def remember(bench: Workbench, named: Named) -> None:
@@ -83,7 +53,7 @@ def _named(bench: Workbench, name: str, loosely: bool) -> Named | None:
     if not nodes and (node_type := _type_called(bench, key)):
         return Named(node_type, graph.of_type(node_type))
     if not nodes and loosely:
-        part = next((part for kind, part in _KINDS.items() if re.fullmatch(kind, key)), None)
+        part = _KINDS.get(key)
         nodes = [n for n in graph if (re.search(part, n.type) if part else key in _key(graph.title(n.id)))]
     return Named(nodes[0].type, nodes) if nodes else None
 

@@ -1,7 +1,6 @@
 """Tools that bring a workflow, or a picture for it, into the chat."""
 
 import asyncio
-import re
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -11,8 +10,6 @@ from nodewright.graph.view import Graph, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.reading import NoWorkflowInMedia, read_bytes, read_file
 from nodewright.recipes import AddControlNet, AddReference, ImageToImage, Inpaint, Recipe
-from nodewright.recipes.phrases import Locking, read_request
-from nodewright.recipes.phrases.moods import wants_a_new_workflow
 from nodewright.store import StoredFile
 from nodewright.text import Text
 from tools.attachments import is_picture, looks_like_a_mask, remember, upload
@@ -52,12 +49,15 @@ _AS_INPUT = Text("Use it as this workflow's input", "用作当前工作流的输
 _KEPT = Text("Kept {name} for this request.", "已收下 {name}，用于本次请求。")
 _WHAT_FOR = Text("What should {name} be used for?", "{name} 要用来做什么？")
 _USES: tuple[Recipe, ...] = (ImageToImage(), Inpaint(), AddReference(), AddControlNet())
-_MOST_OFFERED, _LONGEST_REQUEST = 12, 4000
+_MOST_OFFERED = 12
 _UPLOAD_FLAGS = {
     "image_upload": (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"),
     "video_upload": (".mp4", ".webm", ".mov", ".mkv", ".avi", ".gif"),
     "audio_upload": (".wav", ".mp3", ".flac", ".ogg", ".opus", ".m4a", ".mp4"),
 }
+
+#: What the message that came with a picture asks for: a change that takes one, another change, or none.
+PictureUse = Literal["inpaint", "recipe", "new_workflow", "other", "unsaid"]
 
 
 async def _opened(bench: Workbench, document: dict[str, object], name: str) -> Text:
@@ -66,10 +66,12 @@ async def _opened(bench: Workbench, document: dict[str, object], name: str) -> T
 
 
 @tool("Read the file", "读取文件")
-async def open_file(bench: Workbench, file: int, as_workflow: bool = False) -> Reply:
+async def open_file(
+    bench: Workbench, file: int, as_workflow: bool = False, use: PictureUse = "unsaid"
+) -> Reply:
     """Open an attached file: as the workflow if it holds one, else as a picture for the current workflow."""
     stored = await asyncio.to_thread(bench.chat.file, file)
-    if is_picture(stored) and not as_workflow and (reply := await _for_a_recipe(bench, stored)):
+    if is_picture(stored) and not as_workflow and (reply := await _for_a_recipe(bench, stored, use)):
         return reply
     is_wanted = bench.has_workflow and not as_workflow and _wanting(bench.workflow.graph, stored.name)
     try:
@@ -96,23 +98,21 @@ async def open_file(bench: Workbench, file: int, as_workflow: bool = False) -> R
     )
 
 
-async def _for_a_recipe(bench: Workbench, file: StoredFile) -> Reply | None:
+async def _for_a_recipe(bench: Workbench, file: StoredFile, use: PictureUse) -> Reply | None:
     """Remember a picture. It needs no more if its message asks for something that takes one, or a recipe is waiting."""
-    message = next((each.content for each in bench.chat.messages(1)), "")
-    words = re.sub(r"(?: ?\[[^][]*\.\w+\])+$", "", message)[:_LONGEST_REQUEST]
-    reading = await asyncio.to_thread(read_request, words, bench.workflow) if bench.has_workflow else None
-    asked = [w for w in (reading.wishes if reading else ()) if not isinstance(w, Locking) and w.takes_picture]
-    waiting = [] if reading or not bench.has_workflow else waiting_recipes(bench)
-    is_inpainting = any(isinstance(w, Inpaint) for w in asked) or any(
-        w["recipe"] == "inpaint" for w in waiting
-    )
+    waiting = waiting_recipes(bench) if use == "unsaid" and bench.has_workflow else []
+    is_inpainting = use == "inpaint" or any(recipe["recipe"] == "inpaint" for recipe in waiting)
     is_mask = is_inpainting and await asyncio.to_thread(looks_like_a_mask, file)
-    is_creating = wants_a_new_workflow(words)
+    is_creating = use == "new_workflow"
     if bench.has_workflow or is_creating or not await asyncio.to_thread(_holds_a_workflow, file):
         remember(bench, file.id, "mask" if is_mask else "picture")
     if waiting:
         return await apply_recipes(bench, recipes=waiting)
-    return _KEPT.format(name=file.name) if asked or is_creating else None
+    return (
+        _KEPT.format(name=file.name)
+        if is_creating or (bench.has_workflow and use in ("inpaint", "recipe"))
+        else None
+    )
 
 
 def _holds_a_workflow(file: StoredFile) -> bool:

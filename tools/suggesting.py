@@ -35,6 +35,7 @@ _BRING_ONE = Text(
 )
 _WITH_THIS_ONE = Text("This is what I can do with {name}:", "对于 {name}，我可以：")
 _NOT_UNDERSTOOD = Text('I did not understand "{words}".', "我没有理解“{words}”。")
+DID_YOU_MEAN = Text("Is one of these what you want?", "你想要的是其中之一吗？")
 _QUOTED_LENGTH = 120
 
 

@@ -1,12 +1,12 @@
-"""Reads a description of a new workflow, and fits a ready-made one to it and to the install."""
+"""Fits a ready-made workflow to the install, or builds a plain one, for the words of a search."""
 
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from nodewright.errors import EditError
-from nodewright.families import Family, family_of_name, identify
+from nodewright.families import family_of_name, identify
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.edits import SetValue
 from nodewright.graph.files import folder_of
@@ -22,7 +22,6 @@ from nodewright.recipes import (
     UseModel,
     apply_recipe,
 )
-from nodewright.recipes.phrases.tokens import FAMILY_NAME
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import find_errors, find_problems
 from nodewright.rules.spelling import similar
@@ -30,24 +29,6 @@ from nodewright.text import Text
 
 _INSTEAD = Text("{file} in place of {wanted}", "用 {file} 代替 {wanted}")
 
-_QUOTED = re.compile(
-    r'(?:(?:with )?(?:the )?prompt:? ?|提示词[是为：:]?)?["“「]([^"”」]+)["”」]', re.IGNORECASE
-)
-_BREAK = re.compile(
-    r"[,;，；。]|\.(?= |$)| and (?=(?:add|use|set|make|then|upscale)\b)| (?=(?:with|at|in|using) (?:an? )?(?:\d|hires))"
-)
-_MEDIUM = r"(?:(?:an? |some )?(?:(?:short|little|quick|small) )?(?:image|picture|photo|video|clip)s? of )"
-_SUBJECTS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"(?:with )?(?:the )?(?:prompt|subject)(?: is|:)? (.+)",
-        rf"\b(?:that|which|to) (?:generate|make|draw|paint|render|create|show)s? ((?:{_MEDIUM}|an? ).+)",
-        r"\b(?:of|showing|featuring|about) ((?!(?:my|this|the attached)\b).+)",
-        rf"\bfor ((?:{_MEDIUM}|an? ).+)",
-        r"(?:主题|内容|画面|提示词)[是为：:]+(.+)",
-        r"(?:生成|画|绘制)(?!一?[个套份].{0,12}工作流$)(.{2,}?)的(?=.{0,12}工作流)",
-    )
-]
 # What can be built on a bare text-to-image workflow, where no ready-made one can run.
 _TASKS: dict[str, tuple[Recipe, ...]] = {
     r"inpaint|局部重绘": (Inpaint(),),
@@ -62,54 +43,7 @@ _OTHER_MEDIA = re.compile(
     r"video|animat|[it]2v|audio|music|song|3d|mesh|upscal|background|edit|视频|动画|音[乐频]|放大|背景|编辑",
     re.I,
 )
-_OPENING = re.compile(
-    r"^.*?\b(?:make|build|create|give|write|design|generate|set up|need|want|like)(?: me| us)? (?:an?|some) ",
-    re.I,
-)
-_FAMILY = re.compile(FAMILY_NAME, re.I)
-_FROM_A_FILE = r"image|picture|photo|frame|\bmy |[itv]2v|to.video|图|照片|帧"
 _MOST_MODELS_TRIED = 12
-
-
-class Description(NamedTuple):
-    #: What kind of workflow it is, as words to search by.
-    purpose: str
-    #: What it is to show: the prompt.
-    subject: str
-    #: Further wishes, such as a size or a LoRA.
-    details: str
-
-
-def read_description(request: str) -> Description:
-    quoted = _QUOTED.search(request)
-    head, *rest = (part.strip() for part in _BREAK.split(_QUOTED.sub("", request, 1)))
-    clauses, subject = [head, *filter(None, rest)], quoted[1] if quoted else ""
-    for place, clause in enumerate(clauses if not subject else ()):
-        if found := next(filter(None, (pattern.search(clause) for pattern in _SUBJECTS)), None):
-            subject = re.sub(f"^{_MEDIUM}", "", found[1].strip(), flags=re.IGNORECASE)
-            # "A video of" says what kind of workflow it is.
-            clauses[place] = clause[: found.start()] + found[1].removesuffix(subject) + clause[found.end() :]
-            break
-    purpose = _OPENING.sub("", clauses[0]).strip()
-    is_bare = not re.sub(
-        r"(?i)\b(?:new|local|simple|basic|workflow|of|an?|pictures?|images?)\b|\W|[帮我给做搭建创一个套新的本地工作流]",
-        "",
-        _FAMILY.sub("", purpose),
-    )
-    # A subject with no word of how to start means from nothing but the prompt.
-    is_bare = is_bare or (
-        bool(subject) and not re.search("|".join([*_TASKS, _OTHER_MEDIA.pattern]), purpose, re.I)
-    )
-    if subject and re.search("(?i)video|clip|视频", purpose) and not re.search(_FROM_A_FILE, request, re.I):
-        purpose = f"text to video {purpose}"
-    return Description(
-        f"text to image {purpose}" if is_bare else purpose, subject, ", ".join(filter(None, clauses[1:]))
-    )
-
-
-def family_named(purpose: str) -> Family | None:
-    found = _FAMILY.search(purpose)
-    return family_of_name(found[0], hints=False) if found else None
 
 
 def with_installed_models(workflow: Workflow, install: InstallFacts) -> tuple[Workflow, list[Text]]:

@@ -47,13 +47,15 @@ _SHAPES = {"square": 1.0, "portrait": 2 / 3, "landscape": 3 / 2}
 @dataclass(frozen=True)
 class SetSize(Step):
     """Set the size in pixels; or the shape, keeping the area (`aspect`: "16:9", portrait, landscape, square,
-    swap); or the shorter side (720 for 720p); or multiply both sides by `scale`."""
+    swap); or the shorter side (720 for 720p); or multiply both sides by `scale`, or one by `wider` or `taller`."""
 
     width: int | None = None
     height: int | None = None
     aspect: str = ""
     short_side: int | None = None
     scale: float = 1
+    wider: float = 1
+    taller: float = 1
     recipe: Literal["size"] = "size"
     title = Text("Set the size", "设置尺寸")
 
@@ -82,10 +84,11 @@ class SetSize(Step):
         _keep_the_enlargement(draft, width=width / old[0], height=height / old[1])
 
     def _wanted(self, width: float, height: float) -> tuple[float, float]:
-        if self.scale <= 0 or any(
+        if min(self.scale, self.wider, self.taller) <= 0 or any(
             side is not None and side <= 0 for side in (self.width, self.height, self.short_side)
         ):
             raise RecipeError(_BAD_SIZE)
+        width, height = width * self.wider, height * self.taller
         ratio = self._ratio(width / height)
         if self.width or self.height:
             if not self.aspect:

@@ -2,13 +2,14 @@
 
 import pytest
 
+from agents.understanding import understand
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.workflow import Workflow
-from nodewright.recipes.creating import read_description
 from nodewright.rules.engine import find_errors
 from tests.support.knowledge import install_small_world
 from tests.support.workflows import text_to_image
 from tools.cards import Cards
+from tools.workbench import Workbench
 
 
 @pytest.mark.parametrize(
@@ -28,12 +29,18 @@ from tools.cards import Cards
             "rain, neon",
             "",
         ),
-        ("make a workflow that generates a video of a cat", "text to video workflow a video of", "a cat", ""),
-        ("帮我做一个生成雪山日出的文生图工作流，30步", "帮我做一个文生图工作流", "雪山日出", "30步"),
+        ("make a workflow that generates a video of a cat", "text to video workflow", "a cat", ""),
+        ("帮我做一个生成雪山日出的文生图工作流，30步", "文生图工作流", "雪山日出", "30步"),
     ],
 )
-def test_a_description_is_taken_apart(request_, purpose, subject, details):
-    assert read_description(request_) == (purpose, subject, details)
+async def test_a_description_is_taken_apart(request_, purpose, subject, details, services):
+    given = await described(request_, services)
+    assert (given["description"], given["prompt"], len(given["recipes"])) == (purpose, subject, bool(details))
+
+
+async def described(words, services):
+    [order] = (await understand(words, await Workbench.open(services, "ann", "chat"))).orders
+    return order.arguments
 
 
 def current(chat, comfyui):
@@ -79,5 +86,5 @@ async def test_the_users_workflow_stays_until_they_pick(chat, comfyui, tmp_path,
         ("make me an image-to-video workflow of a cat", "image-to-video"),
     ],
 )
-def test_what_is_not_said_starts_from_a_prompt(words, start):
-    assert read_description(words).purpose.startswith(start)
+async def test_what_is_not_said_starts_from_a_prompt(words, start, services):
+    assert (await described(words, services))["description"].startswith(start)

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from agents.intents.commands import command
 from agents.team import SPECIALISTS, run_turn
+from agents.understanding import understand
 from nodewright.home import home, write_atomically
 from tests.support import installing
 from tests.support.installing import PAGE, PATIENCE, files_in, safetensors, shared, upscaling
@@ -16,6 +16,7 @@ from tools.approving import carry_out_plan
 from tools.events import Working
 from tools.installing import install_models, install_packs, restart_comfyui
 from tools.missing import PlanCard, list_missing
+from tools.workbench import Workbench
 
 host, looked_up, manager, models = (
     installing.host,
@@ -141,15 +142,20 @@ async def test_the_indexes_know_the_templates_models(chat, models, looked_up):
         *("安装缺少的模型", "帮我下载缺失的模型和节点", "把缺的插件都装上", "这个工作流缺什么", "一键安装"),
     ],
 )
-def test_sentences_only_list(words):
-    assert command(words) == (list_missing.order(),)
+async def test_sentences_only_list(words, services):
+    assert (await understand(words, await Workbench.open(services, "ann", "chat"))).orders == [
+        list_missing.order()
+    ]
 
 
 @pytest.mark.parametrize(
     "words", ["install a lora for ink style", "download the picture", "下载图片", "get it"]
 )
-def test_other_sentences_are_not_taken_for_it(words):
-    assert command(words) is None
+async def test_other_sentences_are_not_taken_for_it(words, services):
+    assert (
+        list_missing.order()
+        not in (await understand(words, await Workbench.open(services, "ann", "chat"))).orders
+    )
 
 
 async def test_stop_ends_the_download(chat, host, models):

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from mcp.shared.memory import create_connected_server_and_client_session
 
-from agents.intents import understand
 from agents.mcp.server import build_server
+from agents.understanding import understand
 from tests.support.workflows import node, text_to_image
 from tools.missing import MAKE_IT_RUN, PlanCard, show_plan
 from tools.workbench import Workbench
@@ -131,7 +131,7 @@ async def test_the_sentence_swaps_nodes_and_changes_no_model(chat, comfyui):
 async def test_sentences(chat, services, words, tool):
     await chat.send("check it", strangers())
     understood = await understand(words, await Workbench.open(services, chat.user, chat.name))
-    assert ({order.tool for order in understood.orders}, understood.unclear) == (
+    assert ({order.tool for order in understood.orders}, understood.unread) == (
         {tool, MAKE_IT_RUN[0].tool},
         "",
     )

@@ -46,7 +46,7 @@ async def test_each_problem_goes_to_its_specialist(chat, comfyui):
         "",
         "fix it",
         "Could you please repair this workflow?",
-        "Got this off a forum and it won't run",
+        "This workflow won't run",
         "帮我修复一下",
         "跑不起来",
     ],

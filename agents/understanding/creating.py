@@ -1,0 +1,36 @@
+"""The frame for a new workflow: what kind it is, and what it is to show."""
+
+from agents.understanding.clause import Clause
+
+WANTS_A_WORKFLOW = "request a_new_workflow|a_first_picture action|new !find|chain|example|open"
+_HAS_A_START = "img2img|inpaint|outpaint|upscale|controlnet|reference|txt2img|to"
+
+
+def description_of(clause: Clause) -> tuple[str, str, Clause]:
+    """Words to search by, the prompt, and what is left for other frames."""
+    link = next((t for t in clause.all("with at") if clause.beside(t, 1).has("amount shape hires")), None)
+    details, clause = (clause.after(link), clause.before(link)) if link else (clause.of([]), clause)
+    subject, kind = _subject(clause)
+    kind = kind.trimmed("light make want set", "light make draw")
+    is_from_words = kind.fits(f"!{_HAS_A_START}") and (subject or kind.fits("~0 !video"))
+    start = "" if not is_from_words else "text to video " if clause.fits("video") else "text to image "
+    return start + kind.words, subject, details
+
+
+def _subject(clause: Clause) -> tuple[str, Clause]:
+    if text := clause.first("text"):
+        return text.value, clause.without("field").before(text)
+    leads = clause.all("of showing")[:1] or clause.all("draw field")
+    leads += [
+        t
+        for t in clause.all("for make")
+        if clause.before(t).fits("workflow") and clause.after(t).fits("^article")
+    ]
+    for lead in leads if clause.fits("latin") else ():
+        if (rest := clause.after(lead).trimmed("chat colon is")).fits("stray !workflow !^own"):
+            return rest.words, clause.before(lead)
+    # In Chinese it stands between "draw" and the workflow's kind.
+    verb, ends = clause.first("draw"), clause.all("of")
+    if verb and ends and (rest := clause.after(verb).before(ends[-1])).fits("stray !technical|latin"):
+        return rest.words, clause.after(ends[-1])
+    return "", clause

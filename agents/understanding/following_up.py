@@ -1,0 +1,103 @@
+"""Frames that lean on the conversation: "the second one", "again", "put the cfg back", "leave the seed"."""
+
+from dataclasses import replace
+
+from agents.understanding.amounts import direction
+from agents.understanding.clause import Clause
+from agents.understanding.grammar import grammar
+from agents.understanding.parts import node_in
+from agents.understanding.scene import Scene
+from agents.understanding.settings import roles_in
+from agents.understanding.tokens import key_of
+from agents.understanding.wishes import Hold, Wish
+from nodewright.recipes import EditPrompt, Recipe, SetLength, SetSeed, SetSetting, SetSize
+from tools.keeping import undo
+from tools.locking import lock, unlock
+from tools.remembering import pick
+
+_QUALITIES = {"wider": "of_width", "taller": "of_height", "scale": "of_size"}
+
+
+def read_pick(clause: Clause, scene: Scene) -> list[Wish] | None:
+    """A choice of the last offer: by its place, by a word of its label, or with a yes where there is only one."""
+    labels = [key_of(choice.label.en + choice.label.zh) for choice in scene.offer]
+    if not labels or not clause.fits("request|remark !direction|remove|disable|off"):
+        return None
+    named = clause.trimmed("light use try set", "light lora")
+    is_answer = clause.fits("+question") and not scene.is_just_changed
+    nth = clause.first("ordinal") or (named.first("number") if is_answer and not named.tokens[1:] else None)
+    if nth and clause.without([nth]).fits("~0.5 =lora|model|upscale|open"):
+        fitting = [nth.value % (len(labels) + 1)] if nth.value in range(-1, len(labels) + 1) else []
+        fitting = fitting or [nth.value] * nth.has("ordinal")
+    elif clause.fits("+question yes") and not scene.said.without("light yes").tokens:
+        fitting = list(range(1, len(labels) + 1))
+    else:
+        fitting = [n for n, label in enumerate(labels, 1) if is_answer and key_of(named.words) in label]
+        fitting *= named.fits("file|word")
+    return (
+        [pick.order(number=int(fitting[0]), **{"also": True} if clause.fits("also") else {})]
+        if len(fitting) == 1
+        else None
+    )
+
+
+def read_going_back(clause: Clause, scene: Scene) -> list[Wish] | None:
+    """One setting as it was, with all that was changed since left as it is."""
+    if not clause.fits("request going_back") or not (roles := roles_in(clause)):
+        return None
+    changed = {grammar()["roles"].get(each.subject, each.subject) for each in scene.changed}
+    if changed == set(roles) and clause.fits("!original"):
+        return [undo.order()]
+    found = [_as_it_was(role, scene, is_original=clause.fits("original")) for role in roles]
+    return list(filter(None, found)) if all(found) else None
+
+
+def _as_it_was(role: str, scene: Scene, *, is_original: bool) -> Recipe | None:
+    values = scene.earlier_values(
+        *(("width", "height") if role == "size" else (role,)), is_original=is_original
+    )
+    if values is None or role in ("lora", "model", "vae"):
+        return None
+    if role in ("prompt", "negative"):
+        return EditPrompt(values[0], "negative" if role == "negative" else "positive")
+    kind = {"size": SetSize, "seed": SetSeed, "frames": SetLength}.get(role)
+    return kind(*values) if kind else SetSetting(role, values[0])  # type: ignore[no-any-return]
+
+
+def with_direction(clause: Clause, scene: Scene) -> Clause:
+    """Words such as "again" go on the way that the last change went, and "too far" goes back."""
+    last = scene.changed[-1].recipe if scene.changed else {}
+    side = next((key for key in _QUALITIES if last.get("recipe") == "size" and last.get(key, 1) != 1), "")
+    amount, how = (
+        (last[side], "times") if side else (last.get("value", last.get("strength")), last.get("how"))
+    )
+    went = 0 if how not in ("times", "plus") else 1 if amount > (how == "times") else -1
+    # After "lower it", "a bit more" is lower still; after "a bit less", or beside "too weak", it is not.
+    is_more = clause.fits("plain_more|lacking !way-plain_more-bit") and scene.said.fits("!too|excess")
+    if clause.fits("excess ~0 !amount") and not direction(clause):
+        sign = -went or -1
+    elif clause.fits("further ~0 !value|run|way-further-bit"):
+        sign = went
+    else:
+        sign = (
+            went
+            if went < 0 and is_more and clause.fits("~0 =nothing !action") and scene.previous.fits("!less")
+            else 0
+        )
+    if not sign:
+        return clause
+    word = clause.tokens[-1].becomes(f"direction {'up' if sign > 0 else 'down'} {_QUALITIES.get(side, '')}")
+    kept = clause.without("further-bit lacking not way-bit").tokens
+    return replace(clause.of([*kept, word]), mood="question" if clause.fits("question") else "request")
+
+
+def read_holding(clause: Clause, scene: Scene) -> list[Wish] | None:
+    """What is to stay as it is: for this request, or for the chat."""
+    node = node_in(clause, scene)[0] if clause.fits("node|node_id") else ""
+    roles = [f"#{node}"] if node else roles_in(clause.without("part-lora-model-vae"))
+    if clause.fits("request unlock"):
+        return [unlock.order(what=each) for each in roles or [""]]
+    if clause.fits("locking") and roles:
+        return [lock.order(what=each) for each in roles]
+    held = [] if clause.fits("amount|name") else roles or [clause.which("character")]
+    return [Hold(each) for each in held or [""]] if clause.fits("keeping") else None

@@ -1,0 +1,105 @@
+"""The frame for LoRAs, and how words name a model file."""
+
+import re
+from collections.abc import Callable
+
+from agents.understanding.amounts import Amount, amount_in
+from agents.understanding.clause import Clause
+from agents.understanding.scene import Scene
+from agents.understanding.tokens import is_latin
+from agents.understanding.wishes import Either, Wish
+from indexes.request import understand
+from nodewright.recipes import AddLora, GoFaster, Recipe, RemoveLora, WeighLora
+from nodewright.recipes.choosing import matching
+
+_NOISE_HALF = re.compile("high|low", re.IGNORECASE)
+_STRONGEST = 5
+
+
+def file_in(clause: Clause, scene: Scene, part: str, tag: str) -> tuple[str, Clause]:
+    """The file that the words name, and the clause without them."""
+    if tokens := clause.all(f"{tag} text model_file"):
+        sets = [set(token.value[tag]) for token in tokens if token.has(tag)]
+        files, rest = set.intersection(*sets or [set()]), clause.without(tokens)
+        words = " ".join(clause.of([token]).said for token in tokens)
+        return files.pop() if len(files) == 1 else words, rest.without([rest.first("unknown")])
+    # Else whatever describes it: the words between the verb and "LoRA", or the unknown ones.
+    front = clause.before(anchor) if (anchor := clause.first(part)) else clause.of([])
+    starts = front.all("add use try replace remove want set object the article to for with")
+    span = (front.after(starts[-1]) if starts else front).trimmed("light action", "light style")
+    span = span if span.fits("unknown|speed_lora|thing") else clause.of(clause.all("word content speed_lora"))
+    if is_latin(span.words):
+        return span.words, clause.without(span.tokens)
+    english = understand(span.words, scene.bench.services.knowledge.library.glossary).in_english
+    is_its_own = matching(span.words, scene.bench.catalog.files.get("loras", ()))
+    return span.words if is_its_own else english or span.words, clause.without(span.tokens)
+
+
+def sides_of(clause: Clause) -> tuple[Clause, Clause]:
+    """What goes and what comes, in "swap A for B", "B instead of A" and "B, not A". Else nothing goes."""
+    if pivot := clause.first("rather") or (clause.first("not") if clause.fits("request") else None):
+        return clause.after(pivot), clause.before(pivot)
+    links = [*clause.all("for with to"), *clause.all("replace")[::-1]] if clause.fits("replace") else []
+    later = (
+        each for each in map(clause.after, links) if each.fits("file|unknown|text|family|speed_lora|upscaler")
+    )
+    new = next(later, clause)
+    return clause.without(new.tokens), new
+
+
+def strength_in(clause: Clause) -> Amount | None:
+    amount = amount_in(clause)
+    is_share = amount and amount.value < 1 and clause.fits("times add|use|times>strength !direction")
+    return Amount(amount.value) if amount and is_share else amount
+
+
+def is_in_use(clause: Clause, scene: Scene) -> bool:
+    return any(name in scene.loras for t in clause.all("lora_file") for name in t.value["lora_file"])
+
+
+def read_lora(clause: Clause, scene: Scene) -> Wish | None:
+    old, new = sides_of(clause)
+    name, rest = file_in(new, scene, "lora", "lora_file")
+    amount = strength_in(rest)
+    strength = amount.value if amount and amount.how == "to" else None
+    if not clause.fits("plain_lora") or rest.strays > (2 if name else 1) or abs(strength or 0) > _STRONGEST:
+        return None
+    is_there = is_in_use(new, scene) or (
+        new.fits("!lora_file") and bool(name and matching(name, scene.loras))
+    )
+    if name and not is_there and (old.tokens or clause.fits("another_lora")):
+        going = file_in(old, scene, "lora", "lora_file")[0]
+        swap = _for_one(going, old, scene, lambda each: AddLora(name, strength, each or "*"))
+        return swap if scene.loras else AddLora(name, strength)
+    if clause.fits("removal"):
+        return _for_one(
+            name, clause, scene, lambda each: RemoveLora(each, clause.fits("disable|bypass|mute|turn"))
+        )
+    if clause.fits("speed_lora faster|enabling !file"):
+        return GoFaster()
+    if clause.fits("enabling") and not amount:
+        return AddLora(name or _last_named(scene) or next(iter(scene.loras_off), ""))
+    is_new = clause.fits("add|use|try|want") and (name or clause.fits("!direction"))
+    is_another = not is_there and (name or (is_new and not scene.loras))
+    if amount and (strength is None or not is_another):
+        return _for_one(name, clause, scene, lambda each: WeighLora(amount.value, each, amount.how))
+    if is_new or (name and rest.fits("~0") and (clause.fits("file") or amount)):
+        return AddLora(name, strength)
+    return AddLora("", replaces="*") if clause.fits("replace") and not name else None
+
+
+def _last_named(scene: Scene) -> str:
+    return next(
+        (each.name for each in scene.focus + scene.changed if each.subject == "lora" and each.name), ""
+    )
+
+
+def _for_one(name: str, clause: Clause, scene: Scene, recipe: Callable[[str], Recipe]) -> Wish:
+    """The LoRA that is named, counted or was just spoken of. Of several, the user must pick."""
+    if (nth := clause.first("ordinal")) and not name:
+        name = next(iter(scene.loras[nth.value - (nth.value > 0) :]), nth.text)
+    if clause.fits("all") or any(token.has("plural") for token in clause.all("lora")):
+        return recipe(name)
+    name = name or _last_named(scene)
+    is_clear = name or len({_NOISE_HALF.sub("", each) for each in scene.loras}) < 2
+    return recipe(name) if is_clear else Either([recipe(each) for each in scene.loras])

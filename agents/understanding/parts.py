@@ -1,0 +1,183 @@
+"""Frames for the parts of a workflow: upscaling, ControlNet, the model, single nodes."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+from agents.understanding.amounts import amount_in, amount_of, direction
+from agents.understanding.clause import Clause
+from agents.understanding.loras import file_in, is_in_use, read_lora, sides_of, strength_in
+from agents.understanding.scene import Scene
+from agents.understanding.settings import WEIGHED, implied
+from agents.understanding.tokens import key_of
+from agents.understanding.wishes import Wish, recipe
+from nodewright.recipes import Recipe, Upscale
+from nodewright.recipes.choosing import matching
+
+_REMOVED = {"hires": "hires_fix", "overlay": "text"} | {
+    each: each for each in ("controlnet", "upscale", "reference")
+}
+_SLOTS = "quantity|strength|denoise|steps|size|image_file|file|model|next"
+_USUAL_MARGIN, _SMALLEST_WIDTH, _LONGEST_TITLE = 256, 256, 8
+
+
+def read_part(clause: Clause, scene: Scene) -> list[Wish] | None:
+    part = clause.pick("parts") or _part_implied(clause, scene)
+    if not part or clause.fits("elsewhere|field", "scope !inpaint|lora"):
+        return None
+    if clause.fits("removal") and part in _REMOVED:
+        is_plain = clause.fits("~1 !steps|denoise") and (part != "overlay" or part in scene.parts)
+        return [recipe("remove_part", part=_REMOVED[part])] if is_plain else None
+    found = read_lora(clause, scene) if part == "lora" else _READERS[part](clause, scene, part)
+    return [found] if found else None
+
+
+def _part_implied(clause: Clause, scene: Scene) -> str:
+    if clause.fits("@lora one unknown"):
+        name = file_in(clause, scene, "lora", "lora_file")[0]
+        return "lora" if matching(name, scene.bench.catalog.files.get("loras", ())) else ""
+    if clause.fits("!~0") or not clause.fits("=quantity|strength|ordinal|undo"):
+        return "lora" if is_in_use(clause, scene) and clause.without("file").fits("~0") else ""
+    is_switched = clause.fits("removal|enabling it|ordinal|all|on|off", "removal|enabling !latin")
+    meant = implied(clause, scene) if amount_in(clause) else scene.focus if is_switched else []
+    subjects = {each.subject for each in meant}
+    return subjects.pop() if len(subjects) == 1 and subjects <= {*WEIGHED, "upscale", "hires"} else ""
+
+
+def filled(empty: Recipe, clause: Clause) -> Recipe | None:
+    """The recipe with the values that the clause gives. None if one of them has no place in it."""
+    slots, given = {each.name for each in fields(empty)}, dict[str, Any]()
+    for token in clause.all("quantity"):
+        label = clause.beside(token, -1, "light action direction")
+        label = label if label.has("setting") else clause.beside(token, 1, "filler of pixels")
+        usual = "width" if token.value >= _SMALLEST_WIDTH else "scale" if token.value > 1 else "denoise"
+        slot = clause.of([label]).which("denoise steps width height") or (
+            "strength" if "strength" in slots else usual
+        )
+        if slot in given or (amount_of(clause, token).how == "plus" and slot != "scale"):
+            return None
+        given[slot] = token.value
+    if size := clause.first("dimensions short_side full_hd"):
+        given |= {"width": size.value[0]} if size.has("dimensions") else {"height": size.value or 1080}
+    for token in clause.all("image_file"):
+        is_mask = "mask" in token.value.lower() or clause.beside(token, -1, "light").has("mask")
+        given["mask" if is_mask and "mask" in slots else "picture"] = token.value
+    if isinstance(empty, Upscale) and (
+        model := sides_of(clause)[1].first("upscale_file model_file upscaler plain_resize")
+    ):
+        given["model"] = "none" if model.has("plain_resize") else model.text
+    return replace(empty, **given) if given.keys() <= slots else None
+
+
+def _simple(empty: Recipe, clause: Clause, also: str, strays: float = 2) -> Recipe | None:
+    is_plain = clause.without("upscale_file").fits(f"plain_part ~{strays} ={_SLOTS}|{also}")
+    return filled(empty, clause) if is_plain else None
+
+
+def _enlarging(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    empty = recipe("hires_fix" if part == "hires" else "upscale")
+    if clause.fits(f"+{part} !quantity|add|article|shape|file|upscaler"):
+        # A mere direction is clear only where the size was given here before.
+        last = next((each.recipe.get("scale") for each in scene.changed if each.subject == part), None)
+        if (sign := direction(clause)) and last and clause.fits("!denoise|steps"):
+            return recipe(empty.recipe, scale=max(1.0, round(last * (1.5 if sign > 0 else 0.75), 2)))
+        if sign or clause.fits("replace|new"):
+            return None
+    return _simple(empty, clause, "hires|upscale|shape|width|height|model_file|send|run")
+
+
+def _steering(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    if clause.fits(f"+{part} !add|image_file|article") and (amount := strength_in(clause)):
+        is_plain = clause.fits(f"~1 ={_SLOTS}|{part}")
+        return recipe("weigh_part", part=part, strength=amount.value, how=amount.how) if is_plain else None
+    kinds = "pose depth scribble tile" if part == "controlnet" else "character"
+    empty = recipe(part, **({"kind": kind} if (kind := clause.which(kinds)) else {}))
+    return None if clause.fits(f"+{part} replace|instead") else _simple(empty, clause, f"{part}|img2img")
+
+
+def _from_a_picture(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    nth = clause.first("ordinal")
+    into = (
+        "end_image"
+        if clause.fits("last_frame")
+        else f"image{nth.value}"
+        if nth and nth.value in (2, 3)
+        else ""
+    )
+    return _simple(
+        recipe(part, **({"into": into} if part == "img2img" else {})), clause, f"{part}|img2img|ordinal", 3
+    )
+
+
+def _outpaint(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    groups = {"left": "sideways", "right": "sideways", "top": "upright|up", "bottom": "upright|down"}
+    sides = [side for side, group in groups.items() if clause.without(part).fits(f"{side}|{group}|around")]
+    number = clause.first("number")
+    margins = dict.fromkeys(sides or groups, round(number.value) if number else _USUAL_MARGIN)
+    return _simple(recipe(part, **margins), clause.without([number]), part)
+
+
+def _overlay(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    if not clause.fits("text ~3 =overlay|text"):
+        return None
+    color = next((tag for token in clause.all("color") for tag in token.tags if tag[0] == "#"), "#ffffff")
+    place = {"position": clause.which("top") or "bottom", "align": clause.which("left right") or "center"}
+    return recipe("text", text=clause.said, color=color, **place)
+
+
+def _model(clause: Clause, scene: Scene, part: str) -> Recipe | None:
+    new, tag = sides_of(clause)[1].without("keep field"), "vae_file" if part == "vae" else "base_file"
+    family = None if new.fits(tag) else new.first("family")
+    name, rest = (family.text, new.without([family])) if family else file_in(new, scene, part, tag)
+    is_plain = rest.fits("~1") and clause.fits(
+        "=model|vae|family|file|model_file|text|version|speed_lora|run"
+    )
+    is_vague = clause.fits("new|vague|best !file|family")
+    return (
+        recipe(part, name=name)
+        if name and is_plain and clause.fits("another_model") and not is_vague
+        else None
+    )
+
+
+def read_chain(clause: Clause) -> list[Wish] | None:
+    if not clause.fits("chain workflow|workflow_file"):
+        return None
+    last = clause.all("workflow workflow_file")[-1]
+    leads = clause.before(last).all("the article to with chain it and")
+    name = last.value or (clause.after(leads[-1]).before(last).trimmed().words if leads else "")
+    return [recipe("chain", name=name, first="this" if name and clause.fits("to !earlier") else "auto")]
+
+
+def node_in(clause: Clause, scene: Scene) -> tuple[str, Clause]:
+    """The id or the name of the node that a clause speaks of, and the clause without it."""
+    if token := clause.first("node_id"):
+        return token.value, clause.without([token])
+    for count in range(_LONGEST_TITLE, 0, -1):
+        for at in range(len(clause.tokens) - count + 1):
+            span = clause.of(clause.tokens[at : at + count])
+            is_named = (
+                count > 1
+                or span.fits("word")
+                or clause.fits("node")
+                or span.words[1:] != span.words[1:].lower()
+            )
+            if (ids := scene.nodes.get(key_of(span.words))) and is_named and span.trimmed() == span:
+                return span.words if ids[1:] else ids[0], clause.without(span.tokens)
+    return "", clause
+
+
+def read_switch(clause: Clause, scene: Scene) -> list[Wish] | None:
+    node, rest = node_in(clause, scene) if clause.fits("request removal|enabling") else ("", clause)
+    mode = "active" if clause.fits("enabling") else clause.which("mute bypass remove") or "bypass"
+    return [recipe("switch_node", node=node, mode=mode)] if node and rest.fits("~1 =node") else None
+
+
+_READERS: dict[str, Callable[[Clause, Scene, str], Recipe | None]] = {
+    **dict.fromkeys(("hires", "upscale"), _enlarging),
+    **dict.fromkeys(("controlnet", "reference"), _steering),
+    **dict.fromkeys(("img2img", "inpaint"), _from_a_picture),
+    **dict.fromkeys(("model", "vae"), _model),
+    "outpaint": _outpaint,
+    "overlay": _overlay,
+}

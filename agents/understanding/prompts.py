@@ -1,0 +1,165 @@
+"""Frames for what the picture shows. Their words are the user's own, and are taken as they are written."""
+
+from itertools import takewhile
+
+from agents.understanding.clause import Clause, pieces_of, with_mood
+from agents.understanding.scene import Scene
+from agents.understanding.tokens import NOTHING, Token, is_latin, joined
+from agents.understanding.wishes import Wish
+from nodewright.recipes import EditPrompt, Restyle
+from nodewright.recipes.prompts import mentions
+from nodewright.semantics.names import Side
+
+#: What may stand between "prompt" and its words.
+_LEADING = "chat action-symptom to in of with for object back also instead is words polite me correction own-the it all"
+
+
+def with_texts(whole: Clause, scene: Scene) -> Clause:
+    """Makes one token of a prompt that has no quotes around it, so that its commas and words are only its own."""
+    for anchor in whole.all("field draw"):
+        piece = next((each for each in pieces_of(whole) if anchor in each.tokens), None)
+        if piece is None or with_mood(piece.before(anchor)).fits("wh|^aux-polite-can|supposition|negation"):
+            continue
+        if span := _text_before(whole, anchor) or _text_after(whole, piece, anchor, scene):
+            tags = "text" if whole.beside(span.tokens[0], -1, "").has("colon") else "text unmarked"
+            text = joined(whole.message, span.tokens[0], span.tokens[-1], tags, span.words)
+            whole = whole.of([*whole.before(text).tokens, text, *whole.after(text).tokens])
+    return whole
+
+
+def _text_before(whole: Clause, anchor: Token) -> Clause | None:
+    """As in "add fog, rain and snow to the negative"."""
+    link = whole.beside(anchor, -1, "the chat words own of")
+    start = [NOTHING, *whole.before(link).all("add remove object stop ask text field replace take")][-1]
+    if not (anchor.has("field") and link.has("to in from add") and start.has("add remove object take")):
+        return None
+    span = whole.before(link).after(start).trimmed("chat words it also the in", "light-praise add")
+    is_mixed = span.fits("break") and any(each.fits("no_more_prompt") for each in pieces_of(span))
+    return span if span.fits("depicts|thing|praise") and not is_mixed else None
+
+
+def _text_after(whole: Clause, piece: Clause, anchor: Token, scene: Scene) -> Clause | None:
+    """As in "change the prompt to a fox, golden hour, and use 25 steps"."""
+    lead = whole.of(_lead(whole.after(anchor)))
+    rest, front = whole.after([anchor, *lead.tokens][-1]), piece.before(anchor)
+    if not rest.tokens or rest.tokens[0].has("text break vague field"):
+        return None
+    first, *others = pieces_of(rest)
+    if anchor.has("draw"):
+        is_one_thing = (
+            first.fits("stray") if anchor.has("of") else (lead + first).fits("^article|colon|to>article !~1")
+        )
+        is_led = (
+            is_one_thing and front.fits("~1") and first.fits("!technical") and piece.fits("!field|workflow")
+        )
+    else:
+        is_bare = not lead.tokens and front.fits("~0 !in|from|keep|lock") and first.fits("stray !is")
+        is_swap = lead.fits("!colon") and _replacement(piece.after(anchor), scene)
+        is_led = (is_bare or lead.fits("leads_to_a_prompt")) and not is_swap
+    ends = "no_more_prompt" if lead.fits("colon") else "no_more_prompt|after_stop|after_ask"
+    last = [first, *takewhile(lambda each: not each.fits(ends), others)][-1].tokens[-1]
+    # The measure word is the start of the phrase in "改成一只猫".
+    start = [token for token in lead.tokens[-1:] if token.has("article") and lead.fits("!add")]
+    span = rest.of([*start, *rest.before(last).tokens, last]).trimmed("", "spoken")
+    return span if is_led and span.fits("depicts|thing|praise") else None
+
+
+def _lead(rest: Clause) -> list[Token]:
+    lead: list[Token] = []
+    for token in rest.tokens:
+        is_pause = token.has("comma") and (
+            token.text.isspace() or rest.beside(token, 1).has("add-lead set-lead")
+        )
+        is_leading = token.has(_LEADING) or is_pause or (token.has("article") and not is_latin(token.text))
+        # After "to" or a colon the prompt has begun, though it begin with "the" or "on".
+        is_begun = any(each.has("colon") or (each.has("to") and is_latin(each.text)) for each in lead)
+        if not (token.has("colon chat add-thing set-thing") if is_begun else is_leading):
+            break
+        lead.append(token)
+    return lead
+
+
+def read_prompt(clause: Clause, scene: Scene) -> list[Wish] | None:
+    side: Side = "negative" if clause.fits("of_the_negative") else "positive"
+    texts, body = [token.value for token in clause.all("text")], clause.without("field")
+    if texts and not body.without("text").fits("!technical|elsewhere ~3"):
+        return None
+    if (texts or body.fits("about_a_picture !style")) and (pair := _replacement(clause, scene)):
+        return [EditPrompt(pair[1], _holder(pair[0], side, scene) or side, "replace", pair[0])]
+    if not texts:
+        return _unquoted(clause, scene, side)
+    if clause.fits("taken_out"):
+        return [EditPrompt(text, _holder(text, side, scene) or side, "remove") for text in texts]
+    if scene.added and clause.fits("in_place_of_the_added"):
+        return [EditPrompt(texts[0], scene.added.recipe["side"], "replace", scene.added.name)]
+    if clause.fits("put_in"):
+        return [EditPrompt(text, side, "prepend" if clause.fits("front") else "append") for text in texts]
+    is_set = clause.fits("field|draw", "@prompt|@negative set|use|try|instead") and not texts[1:]
+    return [EditPrompt(texts[0], side)] if is_set else None
+
+
+def _holder(words: str, side: Side, scene: Scene) -> Side | None:
+    sides: tuple[Side, ...] = (side, "positive")
+    return next((each for each in sides if mentions(scene.prompts[each], words)), None)
+
+
+def _replacement(clause: Clause, scene: Scene) -> tuple[str, str] | None:
+    """The old words, which the prompt has, and the new ones."""
+    body = clause.without("field")
+    sides = [(body.after(token), body.before(token)) for token in body.all("rather not")]
+    pivots = body.all("to for with replace article") if body.fits("replace|make") else []
+    for old, new in [*sides, *((body.before(token), body.after(token)) for token in pivots)]:
+        going, coming = (each.trimmed("light action", "light replace remove").said for each in (old, new))
+        is_there = _holder(going, "negative" if clause.fits("negative|@negative") else "positive", scene)
+        if going and coming and (is_there or (old.fits("text") and new.fits("text"))):
+            return going, coming
+    return None
+
+
+def _unquoted(clause: Clause, scene: Scene, side: Side) -> list[Wish] | None:
+    body, added = clause.without("field"), scene.added
+    if clause.fits("field clear !is ~0"):
+        return [EditPrompt("", side)]
+    if (
+        added
+        and body.fits("request @prompt|@negative remove it|words")
+        and not body.without("light remove").tokens
+    ):
+        return [EditPrompt(added.name, added.recipe["side"], "remove")]
+    if not body.fits("about_a_picture"):
+        return None
+    verb = body.first("action")
+    after = body.after(verb) if verb and body.fits("!object") and body.after(verb).fits("depicts") else body
+    wanted = after.trimmed("spoken it in to of action object own-the", "spoken action")
+    # "To it" and "in the picture" are no part of what is added.
+    wanted = wanted.trimmed("", "light picture") if wanted.fits("latin") else wanted.trimmed("article", "of")
+    named = body.trimmed("light action", "light action").words
+    if body.fits("remove|off|negation"):
+        holder = _holder(named, "positive" if clause.fits("negation") else side, scene)
+        return [EditPrompt(named, holder, "remove")] if holder else _instruction(clause)
+    if body.fits("restyled") and (style := wanted.trimmed("light style action picture", "light style").words):
+        return [Restyle(style)]
+    if added and wanted.tokens and clause.fits("in_place_of_the_added"):
+        return [EditPrompt(wanted.words, added.recipe["side"], "replace", added.name)]
+    is_added = body.fits("added") and wanted.fits("depicts") and (not verb or body.before(verb).fits("~2"))
+    return _instruction(clause) or ([EditPrompt(wanted.words, side, "append")] if is_added else None)
+
+
+def _instruction(clause: Clause) -> list[Wish] | None:
+    """An edit model takes "change her hair to blonde" as it stands."""
+    return (
+        [EditPrompt(clause.trimmed("spoken praise", "spoken").words)]
+        if clause.fits("an_instruction")
+        else None
+    )
+
+
+def prompt_guess(clause: Clause) -> list[Wish]:
+    """For a wish in everyday words that no frame took: the prompt might gain them, or the negative."""
+    words = clause.trimmed("light action", "light action").words
+    is_plain = clause.fits("request|negation action|direction|unwanted stray about_a_picture !command")
+    return (
+        [EditPrompt(words, "negative" if clause.fits("not|remove") else "positive", "append")]
+        if is_plain
+        else []
+    )

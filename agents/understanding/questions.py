@@ -1,0 +1,170 @@
+"""Frames that only look something up, and those that end in a name of the user's own."""
+
+from agents.understanding.clause import Clause
+from agents.understanding.grammar import grammar
+from agents.understanding.parts import node_in
+from agents.understanding.scene import Scene
+from agents.understanding.settings import roles_in
+from agents.understanding.tokens import is_latin, key_of
+from tools.advising import advise
+from tools.base import Order
+from tools.continuing import continue_after
+from tools.explaining import explain
+from tools.history import name_snapshot
+from tools.opening import open_workflow
+from tools.repairing import REPAIR
+from tools.searching import search
+from tools.showing import show_settings
+
+KINDS = {"workflow": "workflows", "pack": "packs", "lora": "loras", "node": "nodes"}
+KINDS |= dict.fromkeys(("model", "upscale", "controlnet", "vae"), "models")
+_HINTS = {
+    "of_size": "size",
+    "of_length": "frames",
+    "lora_file": "lora",
+    "a_sampler": "sampler",
+    "wh>picture": "batch",
+}
+#: These have a note that says what they are, which no other question wants.
+_CONCEPTS = ("lora", "vae", "latent", "model", "clip", "controlnet")
+_TALK = "filler mood article the me it own all new find show best installed want make use break"
+
+
+def read_question(clause: Clause, scene: Scene) -> Order | None:
+    if not clause.fits("question|show|explain|find !supposition|negation"):
+        return _search(clause) if clause.fits("wanted") else None
+    return (
+        _source(clause, scene)
+        or _about_a_node(clause, scene)
+        or _search(clause)
+        or _about_settings(clause, scene)
+    )
+
+
+def _topics(clause: Clause) -> list[str]:
+    named = roles_in(clause.without("strength" if clause.fits("controlnet|reference") else ""))
+    return list(dict.fromkeys([*named, *(topic for hint, topic in _HINTS.items() if clause.fits(hint))]))
+
+
+def _about_settings(clause: Clause, scene: Scene) -> Order | None:
+    topics = _topics(clause)
+    if not topics and clause.fits("to|own|of_strength|on|off ~0 !explain|work|workflow|broken|problem"):
+        topics = [grammar()["roles"].get(each.subject, each.subject) for each in scene.focus]
+    if (topics or clause.fits("settings|all>set")) and clause.fits("+workflow !general"):
+        return show_settings.order(about=topics)
+    if not topics and clause.fits("the_workflow"):
+        return explain.order()
+    return advice(clause) if topics or clause.fits("how_to|latent|clip|family|best !it") else None
+
+
+def advice(clause: Clause) -> Order:
+    named, number = [*_topics(clause), *filter(clause.fits, ("latent", "clip"))], clause.first("number")
+    topics = [
+        each for each in named if each not in _CONCEPTS or clause.fits("~0 !best|how_to|strength|family")
+    ]
+    topics = topics or ["steps", "cfg", "sampler", "scheduler", "size"] * clause.fits("family settings")
+    # The notes are searched by character, so in Chinese the rest of the sentence would drown the symptom.
+    question = clause.of(clause.all("symptom")).words if clause.fits("symptom !latin") else clause.words
+    given = {
+        "value": number.value if number and len(topics) == 1 else None,
+        "family": clause.of(clause.all("family speed_lora")).words if clause.fits("family") else "",
+        "wants_nodes": clause.fits("how_to") and not topics,
+    }
+    return advise.order(question=question, topics=topics, **{k: v for k, v in given.items() if v})
+
+
+def _node_name(clause: Clause, scene: Scene) -> str:
+    """One of the workflow or the catalog, a kind of node, or a word that is spelt like a node's type."""
+    if name := node_in(clause, scene)[0]:
+        return name
+    span = clause.without("explain next find show pack source work node plug install").trimmed(
+        *["light action"] * 2
+    )
+    if (span.fits("word") or clause.fits("pack")) and (
+        known := {key_of(each): each for each in scene.bench.catalog}.get(key_of(span.words))
+    ):
+        return known
+    if clause.fits("node|next|loader|plug") and span.fits("~1 !vae|node_like"):
+        return span.which("sampler model lora decoder prompt latent") or span.words
+    is_pointed_at = clause.fits("node|next !find") and span.fits("technical|word ~3")
+    return span.words if is_pointed_at or (span.fits("node_like") and " " not in span.words) else ""
+
+
+def _about_a_node(clause: Clause, scene: Scene) -> Order | None:
+    if not clause.fits("next|explain|work|wh") or clause.fits("setting !sampler|node|next"):
+        return None
+    name = _node_name(clause, scene)
+    if clause.fits("next", "plug..to") and (name or clause.fits("~0 =next|find")):
+        return continue_after.order(node=name)
+    is_sought = clause.fits("find", "node for..word", "wh>node stray !explain")
+    if name and clause.fits("explain|work|how_to", "is !own|best") and not is_sought:
+        return explain.order(subject=name)
+    return explain.order(subject="node") if clause.fits("it>node explain|work ~0") else None
+
+
+def _source(clause: Clause, scene: Scene) -> Order | None:
+    """Where a file or a node comes from."""
+    if clause.fits("model_file source|install|find", "source install !missing|node|pack|it"):
+        named = (
+            clause.of(clause.all("model_file")) if clause.fits("model_file") else clause.without("install")
+        )
+        return search.order(kind="models", query=named.trimmed("light want").words)
+    name = _node_name(clause, scene) if clause.fits("pack|source !find|next") else ""
+    node = scene.bench.workflow.graph.nodes.get(name) if scene.bench.has_workflow else None
+    is_type = name and is_latin(name) and " " not in name
+    return search.order(kind="packs", query=node.type if node else name) if is_type else None
+
+
+def _search(clause: Clause) -> Order | None:
+    if clause.fits("trigger"):
+        return search.order(kind="loras", query="", installed_only=True)
+    kinds = [t for t in clause.all(" ".join(KINDS)) if not clause.beside(t, -1, "").has("it own-the")]
+    # The head of "a ControlNet workflow" is its last word, and of "a LoRA for a model" the last before "for".
+    link = clause.after(kinds[0]).first("for with to it work") if kinds and clause.fits("latin") else None
+    heads, is_own = [t for t in kinds if link is None or t.end <= link.start], clause.fits("ones_own")
+    if not heads or not (is_own or clause.fits("sought|wanted !not_sought")):
+        return None
+    rest = clause.without(
+        [t for t in clause.all("workflow pack lora node model") if t == heads[-1] or t not in kinds]
+    )
+    rest = rest.without(_TALK).trimmed("light work", "light work")
+    gaps = ["", *(" " * (a.end != b.start) for a, b in zip(rest.tokens, rest.tokens[1:], strict=False))]
+    query = (
+        ""
+        if is_own and rest.fits("~0")
+        else "".join(gap + t.text for gap, t in zip(gaps, rest.tokens, strict=False))
+    )
+    return search.order(
+        kind=KINDS[clause.of(heads[-1:]).which(" ".join(KINDS))], query=query, installed_only=is_own
+    )
+
+
+def read_naming(clause: Clause) -> list[Order] | None:
+    """A snapshot is given a name, or a saved workflow is opened by its own."""
+    if clause.fits(
+        "request rename version", "request ^rename rename>it !technical", "request ^rename !latin"
+    ):
+        number = (
+            clause.first("number")
+            if clause.fits("version>number") and clause.tokens[-1] != clause.first("number")
+            else None
+        )
+        start = max(
+            [*clause.all("rename")[:1], *clause.all("version")[:1], *filter(None, [number])],
+            key=lambda t: t.start,
+        )
+        name = clause.after(start).trimmed("to it chat", "chat").said
+        return (
+            [name_snapshot.order(**({"snapshot": number.text} if number else {}), name=name)]
+            if name
+            else None
+        )
+    verb = next(iter(clause.trimmed("filler polite me", "").tokens), None)
+    if verb and verb.has("open-add") and clause.fits("request") and not clause.fits("enable technical"):
+        name = clause.after(verb).trimmed("the saved workflow article", "chat").said
+        return (
+            [open_workflow.order(source="saved", name=name), REPAIR]
+            if name
+            else [open_workflow.order(source="saved")]
+        )
+    return None

@@ -1,0 +1,181 @@
+"""Reads a message clause by clause. Each clause leaves its subject for the next."""
+
+from dataclasses import asdict, dataclass, field, replace
+
+from agents.understanding import following_up, parts, questions
+from agents.understanding.amounts import without_old_values
+from agents.understanding.clause import Clause, clauses_of
+from agents.understanding.creating import WANTS_A_WORKFLOW, description_of
+from agents.understanding.frames import read_frame
+from agents.understanding.prompts import prompt_guess, read_prompt, with_texts
+from agents.understanding.scene import Focus, Scene, focus_of
+from agents.understanding.settings import read_settings, roles_in, subjects_in
+from agents.understanding.sweeps import read_sweep
+from agents.understanding.wishes import Hold, Wish, add_wish, in_working_order, recipes_among
+from nodewright import recipes as r
+from nodewright.recipes.choosing import matching
+from tools.creating import compose_workflow
+from tools.keeping import undo
+
+_MOST_CLAUSES = 60
+_TOLD = "value|part|memory"
+#: Recipes whose values a further clause may give, with the words that such a clause may have.
+_AMENDED = {
+    r.AddLora: "model",
+    r.HiresFix: "upscale",
+    r.Upscale: "upscale|upscale_file",
+    **dict.fromkeys(
+        (r.AddControlNet, r.AddReference, r.ImageToImage, r.Inpaint, r.Outpaint), "img2img|reference"
+    ),
+}
+
+
+@dataclass
+class Reading:
+    wishes: list[Wish] = field(default_factory=list)
+    #: The clauses that came to nothing.
+    unread: list[Clause] = field(default_factory=list)
+    #: What those would have come to, had they been plain requests.
+    guesses: list[r.Recipe] = field(default_factory=list)
+    #: Whether a word was passed over, or free text was taken without quotes or a colon.
+    is_loose: bool = False
+
+
+def read(scene: Scene) -> Reading:
+    if not scene.is_just_changed:
+        scene.focus = _spoken_of(scene.previous) or scene.focus
+    plain = clauses_of(scene.said)
+    if plain[_MOST_CLAUSES:]:
+        return Reading(unread=[scene.said])
+    for clause in (each for each in plain if each.fits(WANTS_A_WORKFLOW)):
+        purpose, prompt, details = description_of(clause)
+        rest = details.of([*details.tokens, *scene.said.after(clause.tokens[-1]).tokens])
+        reading = _read_clauses(rest, Scene(scene.bench, scene.names, rest, rest.of([])))
+        recipes = [asdict(each) for each in in_working_order(recipes_among(reading.wishes))]
+        order = compose_workflow.order(description=purpose, prompt=prompt, recipes=recipes)
+        return Reading([order], reading.unread, is_loose=True)
+    return _read_clauses(scene.said, scene)
+
+
+def _read_clauses(whole: Clause, scene: Scene) -> Reading:
+    reading, hints, clauses = Reading(), list[Wish](), clauses_of(with_texts(whole, scene))
+    carried: set[str] = set()
+    while clauses:
+        count, sweep = read_sweep(clauses, scene)
+        clause, clauses = replace(clauses[0], context=scene.context | carried), clauses[count:]
+        carried = {"correction"} if clause.fits("correction") and not clause.trimmed().tokens else set()
+        reading.is_loose |= clause.fits("stray|unmarked")
+        clause = following_up.with_direction(_without_purpose(clause), scene)
+        if not sweep and _amends(reading.wishes, clause):
+            continue
+        if clause.fits("complaint !action|question"):
+            # "Too strong" asks for less only where the message does not go on to say what it wants.
+            hints += (_change(clause.without("quantity"), scene) or []) if clause.fits("!past|if") else []
+            wishes = None
+        else:
+            wishes = [sweep] if sweep else _pointed_at(reading, clause, scene) or _read_clause(clause, scene)
+        _note(reading, clause, wishes, scene)
+    if hints and not reading.wishes and not any(each.fits("question|supposition") for each in reading.unread):
+        return Reading(hints, is_loose=True)
+    reading.wishes = [_completed(wish, reading) for wish in reading.wishes]
+    return reading
+
+
+def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Scene) -> None:
+    if not wishes and clause.trimmed().tokens:
+        reading.unread.append(clause)
+        known = clause.without("word-file" if clause.fits("technical") else "")
+        guess = None if clause.fits("negation") else _change(known, scene)
+        reading.guesses += recipes_among(guess or prompt_guess(clause))
+    for wish in wishes or ():
+        add_wish(
+            reading.wishes,
+            wish,
+            is_listed=all(t.has("number") for t in clause.tokens) and clause.fits("!correction"),
+        )
+    if undo.order() in (wishes or ()):
+        added = [each.name for each in scene.changed if each.recipe.get("replaces") == ""]
+        scene.loras = [name for name in scene.loras if not any(matching(each, [name]) for each in added)]
+    changed = [focus_of(asdict(each)) for each in recipes_among(wishes or [])]
+    scene.focus = changed or _spoken_of(clause.of([]) if clause.fits("keep") else clause) or scene.focus
+
+
+def _spoken_of(clause: Clause) -> list[Focus]:
+    lora = clause.first("lora_file") if clause.fits("lora|name|of_strength|strength") else None
+    subjects = [*subjects_in(clause, "setting-strength field part-plain model"), *["lora"] * bool(lora)]
+    return [Focus(each, lora.text if lora and each == "lora" else "") for each in dict.fromkeys(subjects)]
+
+
+def _completed(wish: Wish, reading: Reading) -> Wish:
+    """With what other clauses said of it: the picture that a remark named, the character that is to stay."""
+    if isinstance(wish, r.Restyle) and Hold("character") in reading.wishes:
+        wish = replace(wish, keep="character")
+    named = next((token.value for each in reading.unread for token in each.all("image_file")), "")
+    return replace(wish, picture=named) if getattr(wish, "picture", None) == "" else wish  # type: ignore[call-arg,type-var]
+
+
+def _pointed_at(reading: Reading, clause: Clause, scene: Scene) -> list[Wish] | None:
+    """As in "someone recommended heun, let's try it": the verb is here, and its object in a remark before."""
+    remarks = reading.unread or clauses_of(scene.previous) * (
+        clause.fits("try|yes|use") and not scene.is_just_changed
+    )
+    told = next((each for each in remarks[::-1] if each.fits(f"{_TOLD} !complaint|negation", "memory")), None)
+    if told is None or not clause.fits("pointing_back") or (clause.fits("repair") and told.fits("!memory")):
+        return None
+    both = told.of([*told.all(f"{_TOLD} setting content direction"), *clause.all("action polite repair")])
+    found = (read_frame if told.fits("memory") else _change)(replace(both, mood="request"), scene)
+    reading.unread = [each for each in reading.unread if not found or each != told]
+    return found
+
+
+def _without_purpose(clause: Clause) -> Clause:
+    """Leaves off an ending such as "for my banner"."""
+    for link in clause.all("for") if clause.fits("request") else ():
+        front, tail = clause.before(link), clause.after(link)
+        is_whole = front.fits("amount|shape", "direction|name !replace", "technical add !replace")
+        if is_whole and front.fits("!find") and tail.fits("an_idle_purpose"):
+            return front.of([*front.tokens, *tail.all("instead")])
+    return clause
+
+
+def _read_clause(clause: Clause, scene: Scene) -> list[Wish] | None:
+    frames = (following_up.read_pick, following_up.read_going_back, read_frame, following_up.read_holding)
+    if found := next(filter(None, (frame(clause, scene) for frame in frames)), None):
+        return found
+    if named := questions.read_naming(clause):
+        return [*named]
+    if order := questions.read_question(clause, scene):
+        return [order]
+    if clause.fits("!negation"):
+        return _change(clause, scene) if clause.fits("request") else None
+    # "I don't want the LoRA" takes out what is there, and leaves the rest be.
+    is_there = clause.which(" ".join(scene.parts)) or clause.fits("!technical", "lora_file")
+    is_gone = is_there and clause.fits("unwanted !action-mood|direction|amount")
+    gone = (parts.read_part(clause, scene) or read_prompt(clause, scene)) if is_gone else None
+    return gone or ([Hold()] if clause.fits("setting|part|shape|option|command") else None)
+
+
+def _change(clause: Clause, scene: Scene) -> list[Wish] | None:
+    holds: list[Wish] = []
+    if (
+        (rest := clause.first("not keep"))
+        and clause.before(rest).fits("value|way")
+        and clause.after(rest).fits("setting|field !value")
+    ):
+        holds, clause = [Hold(each) for each in roles_in(clause.after(rest))], clause.before(rest)
+    bare = without_old_values(clause).without("undo restore" if clause.fits("to value") else "")
+    found = parts.read_chain(clause) or parts.read_part(bare, scene) or parts.read_switch(clause, scene)
+    found = found or read_settings(bare, scene) or read_prompt(clause, scene)
+    locks = following_up.read_holding(clause.without("amount"), scene) if clause.fits("lock") else None
+    return [*found, *holds, *(locks or ())] if found else None
+
+
+def _amends(wishes: list[Wish], clause: Clause) -> bool:
+    """Takes "strength 0.7" or "denoise 0.4" into the part that the clause before it added."""
+    for last in recipes_among(wishes[-1:]):
+        words = f"quantity|strength|denoise|image_file|{_AMENDED.get(type(last))}"
+        is_detail = type(last) in _AMENDED and clause.fits(f"a_detail ={words}")
+        if is_detail and clause.without("file").fits("~1") and (amended := parts.filled(last, clause)):
+            wishes[-1] = amended
+            return True
+    return False

@@ -1,0 +1,182 @@
+"""What words can refer to: this workflow, this install and this conversation."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from agents.understanding.clause import Clause
+from agents.understanding.lexicon import Entry, atoms_of
+from agents.understanding.tokens import Names, key_of, tokenize
+from nodewright.families.table import FAMILIES
+from nodewright.families.uses import is_number
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.files import base_name
+from nodewright.graph.workflow import Workflow
+from nodewright.recipes import Supplies
+from nodewright.recipes.draft import Draft
+from nodewright.recipes.prompts import typed_prompts
+from nodewright.semantics import Meaning
+from tools.base import Choice
+from tools.workbench import Workbench
+
+_FOLDERS = {
+    "loras": "lora",
+    "upscale_models": "upscale",
+    "vae": "vae",
+    "checkpoints": "base",
+    "diffusion_models": "base",
+}
+#: A part, and what the type of a node that belongs to it has in it.
+_PARTS = {
+    "controlnet": "controlnet",
+    "upscale": "upscale",
+    "reference": "ipadapter|stylemodel",
+    "overlay": "overlay",
+}
+_SUBJECTS = {"hires_fix": "hires", "img2img": "denoise", "text": "overlay"}
+_NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_MOST_LOOKED_BACK, _LONGEST_RECALLED = 12, 1000
+
+
+class Focus(NamedTuple):
+    """What "it" and "a bit less" are about."""
+
+    #: A setting, a part, "prompt" or "negative".
+    subject: str
+    #: The LoRA's name, or the words that the prompt gained.
+    name: str = ""
+    #: The recipe that changed it, as JSON.
+    recipe: Mapping[str, Any] = {}
+
+
+def focus_of(recipe: Mapping[str, Any]) -> Focus:
+    kind = recipe["recipe"]
+    if kind == "prompt":
+        return Focus("negative" if recipe.get("side") == "negative" else "prompt", recipe["text"], recipe)
+    subject = recipe["name"] if kind == "set" else "lora" if "lora" in kind else recipe.get("part", kind)
+    return Focus(_SUBJECTS.get(subject, subject), recipe.get("name", ""), recipe)
+
+
+@dataclass
+class Scene:
+    bench: Workbench
+    names: Names
+    #: This message, and the user's one before it.
+    said: Clause
+    previous: Clause
+    prompts: dict[str, str] = field(default_factory=lambda: {"positive": "", "negative": ""})
+    loras: list[str] = field(default_factory=list)
+    loras_off: list[str] = field(default_factory=list)
+    parts: set[str] = field(default_factory=set)
+    #: Node ids by the key of their title or type.
+    nodes: dict[str, list[str]] = field(default_factory=dict)
+    #: The last change, and whether it was the answer to `previous`.
+    changed: list[Focus] = field(default_factory=list)
+    is_just_changed: bool = False
+    focus: list[Focus] = field(default_factory=list)
+    offer: Sequence[Choice] = ()
+
+    @property
+    def added(self) -> Focus | None:
+        """The words that a prompt gained last."""
+        return next((each for each in self.changed if each.recipe.get("how") in ("append", "replace")), None)
+
+    @property
+    def context(self) -> frozenset[str]:
+        is_new_lora = any(each.recipe.get("recipe") == "add_lora" for each in self.focus)
+        known = {"workflow": self.bench.has_workflow, "added": self.added, "new_lora": is_new_lora}
+        there = (*self.parts, *filter(known.get, known))
+        return frozenset([*(f"+{each}" for each in there), *(f"@{each.subject}" for each in self.focus)])
+
+    def earlier_values(self, *roles: str, is_original: bool) -> list[Any] | None:
+        """What these settings were at first, or before they were last changed."""
+        chat, now, snapshot = self.bench.chat, _values(self.bench.workflow, roles), self.bench.chat.current()
+        for _ in range(_MOST_LOOKED_BACK):
+            if snapshot is None or snapshot.parent_id is None:
+                break
+            snapshot = chat.original_of(snapshot.id) if is_original else chat.snapshot(snapshot.parent_id)
+            if (then := _values(Workflow(snapshot.document, self.bench.catalog), roles)) != now:
+                return None if None in then else then
+        return None
+
+
+def _values(workflow: Workflow, roles: Sequence[str]) -> list[Any]:
+    """None for a role whose nodes disagree."""
+    meaning = Meaning(workflow.graph)
+    found = ([setting.value for setting in meaning.settings(role)] for role in roles)
+    return [each[0] if each and each.count(each[0]) == len(each) else None for each in found]
+
+
+def scene_of(message: str, bench: Workbench) -> Scene:
+    blank = Clause("", ())
+    scene = Scene(bench, _names_in(bench.catalog), blank, blank)
+    if bench.has_workflow:
+        _look_at(scene, Draft(bench.workflow, Supplies()))
+    previous = _remember(scene)
+    scene.said, scene.previous = (
+        Clause(each, tuple(tokenize(each, scene.names)), context=scene.context)
+        for each in (message, previous)
+    )
+    return scene
+
+
+def _remember(scene: Scene) -> str:
+    conversation = scene.bench.conversation
+    asked = (
+        [r for order in each.orders for r in order.arguments.get("recipes", ())]
+        for each in conversation.changes
+    )
+    scene.changed = scene.focus = [focus_of(recipe) for recipe in [[], *filter(None, asked)][-1]]
+    scene.is_just_changed = conversation.has_just_changed
+    if offer := conversation.offer:
+        scene.offer = offer.choices
+        scene.parts |= {"question"} if offer.turn == conversation.turn - 1 else set()
+    return ["", *conversation.said][-1][:_LONGEST_RECALLED]
+
+
+def _look_at(scene: Scene, draft: Draft) -> None:
+    graph, running = draft.graph, draft.running
+    scene.prompts = {side: " ".join(typed_prompts(draft, side).values()) for side in ("positive", "negative")}
+    uses = (use for node in running for use in draft.flows.files.get(node.id, ()))
+    scene.loras = list(dict.fromkeys(use.file.name for use in uses if use.file.folder == "loras"))
+    for node in (*graph, *graph.inactive.values()):
+        if isinstance(name := node.inputs.get("lora_name"), str) and name not in (*scene.loras, "None"):
+            scene.loras_off.append(name)
+        for key in {key_of(node.type), key_of(graph.title(node.id))} - {""}:
+            scene.nodes.setdefault(key, []).append(node.id)
+    types = " ".join(node.type.lower() for node in running)
+    there = {part: bool(re.search(pattern, types)) for part, pattern in _PARTS.items()}
+    there |= {"lora": bool(scene.loras), "edit_model": bool(draft.stages) and draft.first.edits_picture}
+    there |= {"hires": any(stage.is_later and not stage.continues for stage in draft.stages)}
+    scene.parts = set(filter(there.get, there))
+    numbers = (name for node in running for name, value in node.values() if is_number(value) and name[3:])
+    inputs = {key_of(name): Entry({"setting", "input", "plain"}, name) for name in numbers}
+    own = _file_names(("lora", name) for name in (*scene.loras, *scene.loras_off))
+    spelt = frozenset(atoms_of(" ".join(scene.prompts.values())))
+    scene.names = Names({**inputs, **scene.names.whole}, {**own, **scene.names.files}, spelt)
+
+
+@lru_cache(maxsize=2)
+def _names_in(catalog: Catalog) -> Names:
+    # Some families are named with an everyday word, and those of them that matter are in the lexicon.
+    families = (each for each in FAMILIES.values() if not (each.name.istitle() and each.name.isalpha()))
+    whole = {key_of(f.name + v): Entry({"name", "family"}) for f in families for v in ("", *f.variants)}
+    inputs = catalog["KSampler"].inputs if "KSampler" in catalog else {}
+    for kind, name in (("scheduler", "scheduler"), ("sampler", "sampler_name")):
+        for option in map(str, (name in inputs and inputs[name].options) or ()):
+            for spelling in (option.replace("ancestral", "a"), option.replace("pp", "", 1), option):
+                whole[key_of(spelling)] = Entry({"name", "option", f"a_{kind}"}, option)
+    files = ((part, name) for folder, part in _FOLDERS.items() for name in catalog.files.get(folder, ()))
+    return Names(whole, _file_names(files))
+
+
+def _file_names(files: Iterable[tuple[str, str]]) -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = {}
+    for part, name in files:
+        words = _NAME_WORDS.findall(stem := base_name(name).rsplit(".", 1)[0])
+        runs = ("".join(words[start:end]) for end in range(len(words) + 1) for start in range(end))
+        for key in {key_of(stem), *(run.lower() for run in runs if run[2:])}:
+            found.setdefault(key, {}).setdefault(f"{part}_file", []).append(name)
+    return found

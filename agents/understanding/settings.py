@@ -1,0 +1,181 @@
+"""Frames for numbers and options: steps, cfg, the seed, the size, the length."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from agents.understanding.amounts import Amount, amount_in, amount_of
+from agents.understanding.clause import Clause
+from agents.understanding.grammar import grammar
+from agents.understanding.lexicon import lexicon
+from agents.understanding.scene import Focus, Scene
+from agents.understanding.tokens import Token
+from agents.understanding.wishes import Either, Wish, merged_size
+from nodewright.recipes import Recipe, SetLength, SetSeed, SetSetting, SetSize
+
+WEIGHED = ("lora", "controlnet", "reference")
+_WHOLE = ("steps", "batch", "seed", "width", "height", "size")
+_STRETCHED = {"width": "wider", "height": "taller", "size": "scale"}
+_SECONDS_BELOW, _SMALLEST_SIDE, _LARGEST_BATCH = 17, 64, 64
+
+
+def subjects_in(clause: Clause, kinds: str = "setting field part-chain") -> list[str]:
+    """The settings, prompts and parts that it names."""
+    known = [each for kind in ("setting", "field", "part") for each in lexicon().meanings[kind]]
+    named = (t.value if t.has("input") else next(filter(t.has, known), "") for t in clause.all(kinds))
+    return list(dict.fromkeys(filter(None, named)))
+
+
+def roles_in(clause: Clause) -> list[str]:
+    return list(dict.fromkeys(grammar()["roles"].get(each, each) for each in subjects_in(clause)))
+
+
+def implied(clause: Clause, scene: Scene) -> list[Focus]:
+    """What a clause that names no subject can be about."""
+    subjects = clause.pick("qualities").split()
+    fitting = (each for each in scene.focus if _fits(each.subject, clause))
+    found = {each.subject: each for each in fitting if each.subject in subjects or not subjects}
+    if found or not subjects:
+        return list(found.values())
+    if subjects[0] in WEIGHED:
+        return [Focus(part) for part in WEIGHED if part in scene.parts]
+    return [Focus(subjects[0])] if clause.fits("!complaint", "@size of_width|of_height") else []
+
+
+def _fits(subject: str, clause: Clause) -> bool:
+    if subject not in (*grammar()["ranges"], "seed", "frames", "seconds", "clip_skip", "shift"):
+        return False
+    if (number := clause.first("number")) is None:
+        is_sized = subject != "size" or clause.fits("of_size|quantity")
+        return subject != "seed" and is_sized
+    low, high = grammar()["ranges"].get(subject, (-abs(number.value), abs(number.value)))
+    is_within = amount_of(clause, number).how == "plus" or low <= number.value <= high
+    return is_within and (subject not in _WHOLE or number.value % 1 == 0)
+
+
+def read_settings(clause: Clause, scene: Scene) -> list[Wish] | None:
+    where, place = clause.first("node_id first_pass second_pass hires"), dict[str, Any]()
+    if where:
+        stage = "first" if where.has("first_pass") else "second"
+        place = {"node": where.value} if where.has("node_id") else {"stage": stage}
+    counted = [token for token in clause.all("picture at_once") if _is_a_batch(clause, token)]
+    clause = clause.of(t.becomes("setting batch") if t in counted else t for t in clause.tokens).without(
+        [where]
+    )
+    if not clause.fits("plain_settings") or (counted and clause.strays > 1):
+        return None
+    found: list[Wish] = [*_options(clause), *_seed(clause), *_shapes(clause)]
+    rest = clause.without("sampler scheduler filename_prefix" + " seed" * any(_seed(clause)))
+    numbers = _numbers(rest, scene, is_alone=not found)
+    if numbers is None:
+        return None
+    sizes = [wish for wish in (*found, *numbers) if isinstance(wish, SetSize)]
+    others = (replace(w, **place) if isinstance(w, SetSetting) else w for w in (*found, *numbers))
+    return [*(w for w in others if not isinstance(w, SetSize)), *([merged_size(*sizes)] if sizes else [])]
+
+
+def _is_a_batch(clause: Clause, token: Token) -> bool:
+    """As in "four pictures", "two at a time" and "more images"."""
+    count = clause.beside(token, -1, "chat new up")
+    is_counted = count.has("number") and count.value in range(_LARGEST_BATCH + 1)
+    is_more = token.has("plural") and clause.beside(token, -1).has("way-quality plain_more less")
+    return is_counted or is_more or (token.has("at_once") and clause.fits("number !seed"))
+
+
+def _options(clause: Clause) -> Iterator[Recipe]:
+    for token in clause.all("option-range") if clause.fits("!remove") else ():
+        # "Normal" and "simple" are everyday words.
+        if token.value not in ("normal", "simple") or clause.fits("scheduler|a_sampler"):
+            yield SetSetting("sampler" if token.has("a_sampler") else "scheduler", token.value)
+    for token in clause.all("sampler scheduler filename_prefix")[:1]:
+        rest = clause.after(token)
+        if rest.fits("to word ~1 !option") or (token.has("filename_prefix") and rest.fits("to|text")):
+            yield SetSetting(*subjects_in(clause.of([token])), rest.trimmed("light action").said)
+
+
+def _seed(clause: Clause) -> Iterator[Recipe]:
+    beside = (clause.beside(t, step, "chat link action the") for t in clause.all("seed") for step in (-1, 1))
+    if not clause.fits("seed_meant") or any(token.has("number") for token in beside):
+        return
+    if clause.fits("random", "at_once new|replace"):
+        yield SetSeed(mode="randomize")
+    elif clause.fits("increment", "fixed !number"):
+        yield SetSeed(mode="increment" if clause.fits("increment") else "fixed")
+    elif clause.fits("new|replace|further !number|way|to", "new seed !way"):
+        yield SetSeed(mode="new")
+
+
+def _shapes(clause: Clause) -> Iterator[SetSize]:
+    for token in sorted(clause.all("shape"), key=lambda each: each.value is not None):
+        if token.has("dimensions"):
+            yield SetSize(*token.value)
+        elif token.has("short_side full_hd"):
+            yield SetSize(short_side=token.value or 1080)
+        else:
+            yield SetSize(
+                aspect=token.value or clause.of([token]).which("portrait landscape square") or "16:9"
+            )
+    if clause.fits("turned"):
+        yield SetSize(aspect="swap")
+
+
+def _numbers(clause: Clause, scene: Scene, *, is_alone: bool) -> list[Wish] | None:
+    """None where a number or a setting is left over."""
+    pairs, subjects, values = _paired(clause)
+    if values and clause.fits("shape|batch") and values[0].value >= grammar()["ranges"]["size"][0]:
+        pairs.append(("size", values.pop(0)))
+    if pairs or not is_alone:
+        idle = ["size", "aspect", "length", *dict(pairs), *["frames"] * ("fps" in dict(pairs))]
+        is_left = values or set(subjects) - {*idle, *["width", "height"] * clause.fits("turned")}
+        wishes = [None] if is_left else [_setting(name, amount_of(clause, t), t) for name, t in pairs]
+    elif values[1:] or (amount := amount_in(clause)) is None:
+        return None
+    elif subjects:
+        wishes = [_setting(subject, amount, *values) for subject in subjects]
+    else:
+        options = list(filter(None, (_again(each, amount, values) for each in implied(clause, scene))))
+        return [Either(options)] if options[1:] else [*options] or None
+    return list(filter(None, wishes)) if all(wishes) else None
+
+
+def _again(focus: Focus, amount: Amount, values: list[Token]) -> Recipe | None:
+    """Another value for what was just set, in the same unit and the same place."""
+    found = _setting(focus.recipe.get("unit", focus.subject), amount, *values)
+    place = {key: focus.recipe[key] for key in ("node", "stage") if key in focus.recipe}
+    return replace(found, **place) if isinstance(found, SetSetting) else found
+
+
+def _paired(clause: Clause) -> tuple[list[tuple[str, Token]], list[str], list[Token]]:
+    """Each value goes with the settings that wait before it, else with the one right after it."""
+    pairs, waiting, loose = list[tuple[str, Token]](), list[str](), list[Token]()
+    for token in clause.all("setting quantity"):
+        if token.has("quantity"):
+            exact = [each for each in waiting if each not in ("size", "length")]
+            if waiting and (exact or not clause.beside(token, 1, "chat way").has("seconds frames")):
+                pairs += [(each, token) for each in exact or waiting]
+            else:
+                loose.append(token)
+            waiting = []
+        elif loose:
+            pairs.append((subjects_in(clause.of([token]))[0], loose.pop()))
+        else:
+            waiting += [each for each in subjects_in(clause.of([token])) if each not in dict(pairs[-1:])]
+    return pairs, list(dict.fromkeys(waiting)), loose
+
+
+def _setting(subject: str, amount: Amount, token: Token | None = None) -> Recipe | None:
+    value: Any = int(amount.value) if amount.value % 1 == 0 else amount.value
+    how = "times" if token and token.has("percentage") and subject != "denoise" else amount.how
+    match subject, how:
+        case "seed", "to":
+            return SetSeed(int(value)) if value >= 0 else SetSeed(mode="randomize")
+        case "width" | "height" | "size", "to":
+            sides = (None if subject == other else round(value) for other in ("height", "width"))
+            return SetSize(*sides) if value >= _SMALLEST_SIDE else None  # type: ignore[arg-type]
+        case "width" | "height" | "size", "times":
+            return SetSize(**{_STRETCHED[subject]: value})
+        case "frames" | "seconds" | "length", _:
+            is_few = subject == "length" and how != "times" and value < _SECONDS_BELOW
+            return SetLength(value, "seconds" if is_few or subject == "seconds" else "frames", how)
+    is_no_input = subject in ("size", "aspect", "strength", "upscale", "hires", *WEIGHED)
+    return None if is_no_input else SetSetting(subject, value, how)

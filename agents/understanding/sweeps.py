@@ -1,0 +1,119 @@
+"""The frame for a sweep: "cfg 4 to 8 against three samplers", "euler vs heun"."""
+
+from dataclasses import dataclass, field
+
+from agents.understanding.clause import Clause
+from agents.understanding.scene import Scene
+from agents.understanding.settings import subjects_in
+from agents.understanding.tokens import Token
+from nodewright.genlab.proposing import Vary
+from tools.base import Order
+from tools.keeping import previous_snapshot
+from tools.sweeping import run_sweep
+
+_VALUES = "number|option|text|file|image_file|ratio"
+_PLAIN = f"=setting|field|lora|model|vae|controlnet|compare|sweep|run|node_id|{_VALUES} !elsewhere"
+_COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae")
+_OWNERS = {"a_sampler": "sampler", "a_scheduler": "scheduler", "lora_file": "lora", "base_file": "model"}
+_EVERY, _MOST_CLAUSES = 200, 10
+
+
+@dataclass
+class _Axis:
+    name: str
+    together: bool = False
+    values: list[str] = field(default_factory=list)
+    count: int | None = None
+    is_several: bool = False
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.values[1:] or ":" in self.values[0]) if self.values else self.is_several
+
+
+def read_sweep(clauses: list[Clause], scene: Scene) -> tuple[int, Order | None]:
+    """Its lists run over commas, so it takes as many clauses as read as one, and says how many."""
+    runs = clauses[:1] if clauses[0].fits("a_sweep") else []
+    for clause in clauses[1:_MOST_CLAUSES] if runs else ():
+        if clause.fits("after_stop|after_ask|after_then|after_because|negation|wh", "lead !compare"):
+            break
+        runs.append(runs[-1] + clause)
+    for count, run in reversed(list(enumerate(runs, 1))):
+        if versions := _versions(run, scene):
+            return count, run_sweep.order(versions=versions)
+        is_cued = run.fits("compare|sweep|try") or clauses[0].fits("run|want !way|from|file")
+        axes = _axes(run) if is_cued and run.without("file").fits(f"{_PLAIN} ~3") else []
+        if any(each.varies for each in axes) and all(each.values or each.is_several for each in axes):
+            found = (Vary(input=a.name, values=[*a.values], count=a.count, together=a.together) for a in axes)
+            return count, run_sweep.order(axes=[axis.model_dump(exclude_defaults=True) for axis in found])
+    return 1, None
+
+
+def _versions(clause: Clause, scene: Scene) -> list[int]:
+    numbers = [round(token.value) for token in clause.all("number")]
+    if not (clause.fits("ab !setting|option") or (clause.fits("compare earlier version") and numbers == [2])):
+        return []
+    last_two = [previous_snapshot(scene.bench) or 0, scene.bench.state["snapshot"] or 0]
+    # Two files that were brought one after the other have no such link.
+    last_two = last_two if all(last_two) else [each.id for each in scene.bench.chat.snapshots()[-2:]]
+    return numbers if numbers[1:] else last_two or [1]
+
+
+def _name(clause: Clause, token: Token) -> str:
+    if token.has("picture"):
+        return "image" if token.has("plural") and clause.beside(token, -1).has("it") else ""
+    name = next(iter(subjects_in(clause.of([token]), "setting field lora model vae")), "")
+    if clause.fits("strength") and name in ("lora", "strength"):
+        name = f"{clause.which('controlnet') or 'lora'}_strength"
+    node = clause.first("node_id")
+    return f"{node.value}.{name}" if node and name else {"batch": "batch_size"}.get(name, name)
+
+
+def _axes(clause: Clause) -> list[_Axis]:
+    axes, current, loose = dict[str, _Axis](), None, list[str]()
+    for token in clause.tokens:
+        before = clause.beside(token, -1, "chat the new article values")
+        if name := _name(clause, token):
+            current = axes.setdefault(name, _Axis(name, clause.before(token).fits("together")))
+            _take(current, loose, clause, token)
+        elif token.has(_VALUES):
+            owner = _OWNERS.get(
+                clause.of([token]).which(" ".join(_OWNERS)), "prompt" * (token.has("text") and not current)
+            )
+            current = (
+                axes.setdefault(owner, _Axis(owner))
+                if owner and not (current and owner in current.name)
+                else current
+            )
+            # In "cfg 4 to 8 against three samplers" the three belongs to what follows it.
+            following = _name(clause, clause.beside(token, 1, "chat new article"))
+            is_next = following and before.has("and with by cross") and current and following != current.name
+            held = loose if current is None or loose or is_next else current.values
+            value = (
+                token.text
+                if token.has("file")
+                else f"{token.value:g}"
+                if token.has("number")
+                else token.value
+            )
+            is_range = before.has("to-at-colon by") or (before.has("and") and clause.fits("between"))
+            if held and is_range and token.has("number") and held[-1][-1:].isdigit():
+                value = f"{held.pop()}:{value}"
+            held.append(value)
+    return [] if loose else list(axes.values())
+
+
+def _take(axis: _Axis, loose: list[str], clause: Clause, token: Token) -> None:
+    """The values that stood before the axis's name, or how many of them are wanted."""
+    is_plural = token.has("plural") and axis.name != "steps"
+    is_counted = axis.name in _COUNTED and (is_plural or clause.fits("!latin"))
+    if (is_counted or clause.beside(token, 1).has("values")) and loose in (
+        [str(n)] for n in range(2, _EVERY)
+    ):
+        axis.count = int(loose.pop())
+    elif clause.beside(token, -1).has("all") and axis.name in _COUNTED[1:]:
+        axis.count = _EVERY
+    axis.values += loose
+    loose.clear()
+    is_several = (is_plural and clause.fits("try|new|picture")) or clause.before(token).fits("several")
+    axis.is_several |= bool(axis.count) or is_several or clause.fits("compare|sweep")

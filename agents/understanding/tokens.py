@@ -1,0 +1,271 @@
+"""Cuts a message into tokens, by the longest match over the lexicon and the names that this install has."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from agents.understanding.grammar import is_any
+from agents.understanding.lexicon import ATOM, Entry, atoms_of, lexicon
+from indexes.words import is_chinese
+
+_QUOTED = re.compile(r'"([^"]*)"|“([^”"]*)[”"]|「([^」]*)」|`([^`]+)`|(?<![a-z\d])\'(.+?)\'(?![a-z\d])')
+_FILE = re.compile(
+    r"[a-z\d][a-z\d_.+/\\-]*\.(?:(png|jpe?g|webp|bmp)|(json)|safetensors|ckpt|pth?|gguf|sft|bin)(?![a-z])"
+)
+_NODE = re.compile(r"#(\d+(?::\d+)*)(?![\da-f])|#?(\d+(?::\d+)*\.[a-z]+(?:_[a-z]+)*)(?= ?=)")
+_LONGEST_PHRASE, _LONGEST_NAME = 7, 16
+_SMALLEST_SIDE, _LONGEST_RATIO = 64, 32
+_SPOKEN_RATIOS = {(16, 9), (4, 3), (3, 2), (5, 4), (21, 9), (1, 1), (2, 1)}
+_SPELT_AS_A_FILE = re.compile(r"\S*(?:_|[a-z\d]-?[A-Z]|-\S+-)\S*")
+_SPELT_AS_A_NAME = re.compile(r"\w[^,]*[\w+]")
+_JOINER = re.compile(r"(?<=\w)[-_](?=\w)")
+_SPELT_AS_A_NODE = re.compile("[a-z][A-Z]")
+
+
+def _decimals(digits: float) -> float:
+    return float(f"0.{abs(digits):.0f}")
+
+
+#: What a number and the word beside it make, and its value.
+_AFTER_A_NUMBER: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "percent": ("amount percentage", lambda number: number / 100),
+    "lines": ("shape short_side", round),
+    "thousand": ("shape short_side", {2: 1440, 4: 2160}.get),
+    "gigabytes": ("command memory", str),
+    "numbered": ("name node_id", "{:.0f}".format),
+}
+_BEFORE_A_NUMBER: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "sign": ("amount number", lambda number: -number),
+    "point": ("amount number", _decimals),
+    "percent_of": _AFTER_A_NUMBER["percent"],
+    "node": _AFTER_A_NUMBER["numbered"],
+    "nth": ("amount ordinal counted", lambda number: round(number) if number < 100 else None),
+}
+
+
+@dataclass(frozen=True)
+class Token:
+    #: Its classes and meanings. One that the lexicon does not know is a "word".
+    tags: frozenset[str]
+    start: int
+    end: int
+    text: str
+    value: Any = None
+
+    def has(self, kinds: str) -> bool:
+        return is_any(self.tags, kinds)
+
+    def becomes(self, tags: str, value: Any = None) -> "Token":
+        return replace(self, tags=frozenset(tags.split()), value=value)
+
+
+NOTHING = Token(frozenset(), 0, 0, "")
+
+
+class Names(NamedTuple):
+    """What things are called here, each by its `key_of`."""
+
+    #: Samplers, schedulers, families and inputs.
+    whole: Mapping[str, Entry] = {}
+    #: Every run of words in a model file's name: the files that have it, by the part that takes them.
+    files: Mapping[str, Mapping[str, list[str]]] = {}
+    #: The prompts' words, which are never taken for slips.
+    spelt: frozenset[str] = frozenset()
+
+
+def is_latin(words: str) -> bool:
+    return not any(map(is_chinese, words))
+
+
+def key_of(words: str) -> str:
+    return re.sub(r"[\W_]", "", words.casefold().replace("++", "pp"))
+
+
+def joined(message: str, first: Token, last: Token, tags: str, value: Any = None) -> Token:
+    return Token(frozenset(tags.split()), first.start, last.end, message[first.start : last.end], value)
+
+
+def tokenize(message: str, names: Names) -> list[Token]:
+    found: list[Token] = []
+    for token in _with_files(message, list(_scan(message, names)), names):
+        is_hyphen = token.text == "-" and token.has("filler") and not (found and found[-1].text[-1].isdigit())
+        found += [] if is_hyphen else [token]
+        while found and (merged := _compound(message, *[NOTHING, NOTHING, *found][-3:])):
+            found = [*(each for each in found if each.end <= merged.start), merged]
+    return list(map(_in_context, [NOTHING, *found], found, [*found[1:], NOTHING]))
+
+
+@lru_cache(maxsize=4096)
+def _folded(letter: str) -> str:
+    """Lower case and half width, letter for letter, so that places stay the same."""
+    plain = unicodedata.normalize("NFKC", "'" if letter in "’‘" else letter).lower()
+    return plain if len(plain) == 1 else letter
+
+
+def _scan(message: str, names: Names) -> Iterator[Token]:
+    text, at = "".join(map(_folded, message)), 0
+    while atom := ATOM.search(text, at):
+        start, gap = atom.start(), text[at : atom.start()]
+        # Chinese has no spaces of its own, so one stands for a comma.
+        if "\n" in gap or (gap and at and is_chinese(text[at - 1]) and is_chinese(text[start])):
+            yield Token(frozenset({"break", "stop" if "\n" in gap else "comma"}), at, start, gap)
+        at, entry = _literal(message, text, start) or _longest(text, start, names)
+        yield Token(frozenset(entry.tags), start, at, message[start:at], entry.value)
+
+
+def _literal(message: str, text: str, start: int) -> tuple[int, Entry] | None:
+    if quoted := _QUOTED.match(text, start):
+        return quoted.end(), Entry({"text"}, message[slice(*quoted.span(quoted.lastindex or 0))])
+    if file := _FILE.match(text, start):
+        kind = "image_file" if file[1] else "workflow_file" if file[2] else "model_file"
+        return file.end(), Entry({"name", kind}, message[start : file.end()])
+    if node := _NODE.match(text, start):
+        return node.end(), Entry({"name", "node_id"} if node[1] else {"setting", "input"}, node[1] or node[2])
+    if (
+        text[start] in ",-"
+        and not text[start - 1 : start].isalnum()
+        and text[start + 1 : start + 2].isdigit()
+    ):
+        return start + 1, Entry({"break", "comma"} if text[start] == "," else {"sign"})
+    if text[max(start - 1, 0) : start + 2] == " - " or text[start] == ",":
+        return start + 1, Entry({"break", "comma"})
+    return None
+
+
+def _matches(text: str, start: int, names: Names) -> Iterator[tuple[int, Entry]]:
+    """Every phrase and name that begins here, the longest last."""
+    for count, atom in enumerate(islice(ATOM.finditer(text, start, start + 80), _LONGEST_NAME)):
+        spelt = text[start : atom.end()]
+        entry = lexicon().find(atoms_of(_JOINER.sub(" ", spelt))) if count < _LONGEST_PHRASE else None
+        name = names.whole.get(key_of(spelt)) if _SPELT_AS_A_NAME.fullmatch(spelt) else None
+        if name and not (entry and "input" in name.tags):
+            entry = Entry(name.tags | (entry.tags if entry else set()), name.value)
+        if entry:
+            yield atom.end(), entry
+
+
+def _longest(text: str, start: int, names: Names) -> tuple[int, Entry]:
+    words, found = lexicon(), list(_matches(text, start, names))
+    if found[1:] and is_chinese(text[start]):
+        # With no spaces, a long word may eat the start of the next, so the pair that reaches furthest wins.
+        found.sort(key=lambda each: max((end for end, _ in _matches(text, each[0], names)), default=each[0]))
+    first = next(ATOM.finditer(text, start))[0]
+    for numeral in filter(None, (pattern.match(text, start) for pattern in words.numerals)):
+        if not found or numeral.end() > found[-1][0]:
+            return numeral.end(), _chinese_number(numeral[0])
+    if found:
+        return found[-1]
+    if first[-1].isdigit() and first.isascii():
+        return start + len(first), Entry({"amount", "number"}, float(first) if "." in first else int(first))
+    mended = words.mended(first) if first.isascii() and first not in names.spelt else None
+    return start + len(first), mended or Entry({"word"} if first[0].isalnum() else {"filler"})
+
+
+def _chinese_number(numeral: str) -> Entry:
+    import cn2an  # type: ignore[import-untyped]  # Slow to load, and English has no use for it.
+
+    try:
+        return Entry({"amount", "number"}, cn2an.cn2an(numeral, "smart"))
+    except (ValueError, KeyError):
+        return Entry({"word"})
+
+
+def _with_files(message: str, tokens: list[Token], names: Names) -> Iterator[Token]:
+    """A run of words from a model file's name. Unless it is written like a file's, it may just be words."""
+    at = 0
+    while at < len(tokens):
+        token, length = tokens[at], 1
+        for count in range(min(_LONGEST_NAME, len(tokens) - at), 0, -1):
+            span = tokens[at : at + count]
+            words = message[token.start : span[-1].end]
+            bare = words.rpartition(".")[0] if count == 1 and token.has("model_file") else words
+            files = names.files.get(key_of(re.split(r"[/\\]", bare)[-1])) if words.isascii() else None
+            if files and (tags := _as_a_name(span, words)):
+                token, length = joined(message, token, span[-1], " ".join([tags, *files]), files), count
+                break
+        yield token
+        at += length
+
+
+def _as_a_name(span: list[Token], words: str) -> str:
+    own = " ".join(() if span[1:] else span[0].tags)
+    if any(token.has("text break") and token.text != "." for token in span) or not words[-1].isalnum():
+        return ""
+    if span[0].has("model_file") or (span[1:] and _SPELT_AS_A_FILE.fullmatch(words)):
+        return f"file name {own}"
+    is_framed = span[0].has("filler link pointer amount add use") or span[-1].has("filler link amount lora")
+    return "" if is_framed or not any(token.has("word content") for token in span) else f"file word {own}"
+
+
+def _compound(message: str, first: Token, middle: Token, last: Token) -> Token | None:
+    """What the last two or three tokens make together: 1024 x 768, 16:9, 50%, 720p, node 5, twenty five."""
+    if first.has("number ratio") and last.has("number") and (made := _of_two_numbers(first, middle, last)):
+        return joined(message, first, last, *made)
+    for number, unit, table in ((middle, last, _AFTER_A_NUMBER), (last, middle, _BEFORE_A_NUMBER)):
+        is_counted = number.has("number-range") and not (unit.has("nth") and first.has("setting"))
+        for kind in (kind for kind in table if is_counted and unit.has(kind)):
+            tags, read = table[kind]
+            if (value := read(number.value)) is not None:
+                return joined(message, middle, last, tags, value)
+    is_spelt = middle.text.isalpha() and last.text.isalpha() and middle.has("number") and last.has("number")
+    if is_spelt and middle.value % 10 == 0 < last.value < 10:
+        return joined(message, middle, last, "amount number", middle.value + last.value)
+    # Such as A1111 and 85mm.
+    is_glued = middle.end == last.start and is_latin(middle.text + last.text) and last.text != "s"
+    pairs = (
+        (middle.has("word-file article"), last.has("number")),
+        (middle.has("number"), last.has("word thousand")),
+    )
+    return joined(message, middle, last, "word") if is_glued and any(map(all, pairs)) else None
+
+
+def _of_two_numbers(first: Token, link: Token, last: Token) -> tuple[str, Any] | None:
+    if first.has("ratio range"):
+        return ("amount option range", f"{first.value}:{last.value}") if link.text == ":" else None
+    pair = (first.value, last.value)
+    if link.has("cross") and min(pair) >= _SMALLEST_SIDE:
+        return "shape dimensions", tuple(map(round, pair))
+    is_usual = (max(pair), min(pair)) in _SPOKEN_RATIOS
+    if link.has("cross colon") and (is_usual or (not link.has("by") and max(pair) <= _LONGEST_RATIO)):
+        return "shape ratio", "{:g}:{:g}".format(*pair)
+    return ("amount number", pair[0] + _decimals(pair[1])) if link.has("point") else None
+
+
+def _in_context(before: Token, token: Token, after: Token) -> Token:
+    """Settles the few words whose class depends on a neighbour."""
+    is_side = any(each.has("number") and each.value >= _SMALLEST_SIDE for each in (before, after))
+    is_factor = after.has("fold-cross") or (after.has("fold") and token.end == after.start)
+    is_count = before.has("to by of batch") or after.has("steps frames seconds picture at_once way")
+    readings: tuple[tuple[str, bool, str, Any], ...] = (
+        (
+            "number",
+            is_factor or (before.text.lower() == "x" and token.text in "2348"),
+            "amount times",
+            token.value,
+        ),
+        ("dash", before.has("number") and after.has("number") and before.end == token.start, "link to", None),
+        ("letter_s", before.has("number"), "setting seconds plain", None),
+        (
+            "seconds",
+            before.has("number bit") or token.has("plural") or not token.has("ordinal"),
+            "setting seconds plain",
+            None,
+        ),
+        ("seconds", True, "amount ordinal", 2),
+        ("number-range", token.has("one") and is_count, "amount number", 1),
+        ("number", token.has("one"), "pointer it one", None),
+        ("of_width", token.has("degree") and (is_side or before.has("pixels")), "setting width", None),
+        ("of_height", token.has("degree") and (is_side or before.has("pixels")), "setting height", None),
+        ("too", before.has("times"), "filler", None),
+        ("too", not after.has("degree slow"), " ".join(token.tags - {"too", "quality"}) or "filler", None),
+        ("too", token.has("break link"), "quality too", None),
+        ("no", not after.has("part word setting content field"), "pointer correction", None),
+        ("word", token.text.endswith("ed") and after.has("number"), "word past", None),
+        ("word", bool(_SPELT_AS_A_NODE.search(token.text)) and not token.has("file"), "word node_like", None),
+    )
+    found = ((tags, value) for kind, holds, tags, value in readings if holds and token.has(kind))
+    return token.becomes(*reading) if (reading := next(found, None)) else token

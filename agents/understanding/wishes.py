@@ -1,0 +1,113 @@
+"""What a clause can come to, and how wishes become orders and buttons."""
+
+from collections.abc import Sequence
+from dataclasses import MISSING, fields, replace
+from itertools import groupby
+from typing import Any, NamedTuple, get_args
+
+from nodewright import recipes as r
+from nodewright.text import Text
+from tools.base import Choice, Order
+from tools.rewriting import order_for
+
+
+class Hold(NamedTuple):
+    """A setting that is to be left alone this once. With no name, all that was not asked for."""
+
+    what: str = ""
+
+
+class Either(NamedTuple):
+    """Readings of which the user must pick one."""
+
+    options: Sequence[r.Recipe]
+
+
+Wish = r.Recipe | Order | Hold | Either
+
+_KINDS: dict[str, type[r.Recipe]] = {kind.recipe: kind for kind in get_args(r.Recipe)}
+_LONGEST_LABEL = 60
+_SIGNS = {"times": "×", "plus": "+"}
+
+
+def recipe(kind: str, /, **arguments: Any) -> r.Recipe:
+    return _KINDS[kind](**arguments)
+
+
+def recipes_among(wishes: Sequence[Wish]) -> list[r.Recipe]:
+    return [wish for wish in wishes if not isinstance(wish, Order | Hold | Either)]
+
+
+def add_wish(wishes: list[Wish], wish: Wish, *, is_listed: bool) -> None:
+    """A later word on the same thing joins an earlier one, or takes its place: "more steps, say 40"."""
+    for place, earlier in enumerate(wishes):
+        if isinstance(earlier, r.SetSize) and isinstance(wish, r.SetSize):
+            wishes[place] = merged_size(earlier, wish)
+        elif (
+            isinstance(earlier, Order)
+            and isinstance(wish, Order)
+            and earlier.tool == wish.tool == "show_settings"
+        ):
+            about = dict.fromkeys([*earlier.arguments["about"], *wish.arguments["about"]])
+            wishes[place] = replace(wish, arguments={"about": list(about)})
+        elif isinstance(wish, r.SetSetting | r.WeighLora | r.SetLength | r.WeighPart) and _aim(wish) == _aim(
+            earlier
+        ):
+            # In "cfg 4, 6 and 8" none of them is meant more than the others.
+            is_rival = is_listed and getattr(earlier, "how", "to") == "to"
+            wishes[place] = Either([*getattr(earlier, "options", [earlier]), wish]) if is_rival else wish  # type: ignore[list-item]
+        else:
+            continue
+        return
+    wishes.append(wish)
+
+
+def _aim(wish: Wish) -> list[object]:
+    wish = wish.options[0] if isinstance(wish, Either) else wish
+    return [getattr(wish, key, None) for key in ("recipe", "name", "node", "stage", "part")]
+
+
+def merged_size(size: r.SetSize, *later: r.SetSize) -> r.SetSize:
+    for each in later:
+        # Pixels or a ratio say more exactly what "wider" began to say.
+        size = replace(size, wider=1, taller=1) if each.width or each.height or each.aspect else size
+        size = replace(size, **{k: v for k, v in vars(each).items() if v != vars(r.SetSize())[k]})
+    return r.SetSize(size.width, size.height) if size.width and size.height else size
+
+
+def orders_for(wishes: Sequence[Wish]) -> list[Order]:
+    keep = [wish.what for wish in wishes if isinstance(wish, Hold) and wish.what]
+    orders: list[Order] = []
+    deeds = (wish for wish in wishes if not isinstance(wish, Hold | Either))
+    for group in (list(run) for _, run in groupby(deeds, key=lambda wish: isinstance(wish, Order))):
+        orders += [order_for(in_working_order(recipes), keep)] if (recipes := recipes_among(group)) else []
+        orders += [wish for n, wish in enumerate(group) if isinstance(wish, Order) and wish not in group[:n]]
+    # An empty list of recipes is how "leave it alone" is acknowledged.
+    return orders or [order_for([])] * any(isinstance(wish, Hold) for wish in wishes)
+
+
+def in_working_order(recipes: Sequence[r.Recipe]) -> list[r.Recipe]:
+    """What resets values goes before the values that were asked for, so that those have the last word."""
+
+    def rank(each: r.Recipe) -> int:
+        is_new_prompt = isinstance(each, r.EditPrompt) and each.how == "set"
+        is_rate = isinstance(each, r.SetSetting) and each.name == "fps"
+        is_lora = isinstance(each, r.GoFaster | r.AddLora)
+        return (isinstance(each, r.UseModel), is_new_prompt, is_lora, is_rate, True).index(True)
+
+    return sorted(dict.fromkeys(recipes), key=rank)
+
+
+def choice_for(option: r.Recipe) -> Choice:
+    """Its label is the recipe's title, and the arguments that are not the usual ones."""
+    sign = _SIGNS.get(getattr(option, "how", ""), "")
+    given = (
+        getattr(option, f.name)
+        for f in fields(option)
+        if f.default is MISSING or vars(option)[f.name] != f.default
+    )
+    shown = [f"{sign}{v:g}" if type(v) in (int, float) else str(v) for v in given if v not in _SIGNS]
+    details = " ".join(shown).replace("+-", "−")[:_LONGEST_LABEL]
+    return Choice(
+        Text.join([option.title, *filter(None, [details])], Text(": ", "：")), (order_for([option]),)
+    )
