@@ -14,7 +14,7 @@ from tools.budget import shortened, tokens_in
 _STATE = "conversation"
 #: How many turns an offer, or an error that came without its workflow, still stands.
 _FRESH_TURNS = 3
-_MESSAGES_READ, _MOST_KEPT, _LONGEST_KEPT = 20, 8, 20_000
+_MESSAGES_READ, _MOST_KEPT, _PASTED_TOKENS = 20, 8, 100_000
 
 
 class Value(NamedTuple):
@@ -93,8 +93,14 @@ class Conversation(BaseModel):
             del each[:-_MOST_KEPT]
         chat.set_state(_STATE, self.model_dump(mode="json", exclude={"messages"}))
 
-    def note_pasted(self, text: str) -> None:
-        self.pasted = Pasted(turn=self.turn, text=redact(shortened(text, _LONGEST_KEPT)))
+    def note_pasted(self, text: str, *, awaits_workflow: bool = False) -> None:
+        kept = redact(shortened(text, _PASTED_TOKENS))
+        self.pasted = Pasted(turn=self.turn, text=kept, awaits_workflow=awaits_workflow)
+
+    @property
+    def just_pasted(self) -> str:
+        """The machine text of the present message."""
+        return self.pasted.text if self.pasted and self.pasted.turn == self.turn else ""
 
     @property
     def last_change(self) -> Alteration | None:
@@ -112,10 +118,10 @@ class Conversation(BaseModel):
         return offer if offer and self.turn - (offer.taken_in or offer.turn) <= _FRESH_TURNS else None
 
     @property
-    def waiting_error(self) -> str:
+    def waiting_error(self) -> Pasted | None:
         pasted = self.pasted
         is_waiting = pasted and pasted.awaits_workflow and self.turn - pasted.turn <= _FRESH_TURNS
-        return pasted.text if pasted and is_waiting else ""
+        return pasted if is_waiting else None
 
     def brief(self, budget: int) -> str:
         """For a model, as data, in about `budget` tokens: what words can refer to, then the latest messages."""

@@ -7,20 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from indexes.knowledge import Knowledge
 from nodewright.errors import EditError, InputError
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.files import lists_files
-from nodewright.graph.specs import InputSpec, NodeSpec
 from nodewright.graph.view import Graph
 from nodewright.graph.workflow import Workflow
-from nodewright.rules.spelling import similar
 from nodewright.text import SPACE, Text
 from tools.base import Reply, tool
 from tools.drafts import Written, judge
-from tools.outline import node_line, outline, sectioned
+from tools.outline import node_line, outline, sectioned, spec_line
 from tools.workbench import Workbench
 
 # In characters. With the instructions and the edits' schema they come to under 6,000 tokens.
 _OUTLINE, _SPECS, _KNOW_HOW, _EXAMPLE = 4200, 3200, 600, 900
-_FOUND_TYPES, _OPTIONS_SHOWN = 6, 6
+_FOUND_TYPES = 6
 _APPLIED = Text("Applied {count} edits.", "已应用 {count} 项修改。")
 
 
@@ -65,36 +62,6 @@ def _relevant_types(knowledge: Knowledge, catalog: Catalog, wish: str, nodes: Se
     for words in nodes:
         yield from [] if words in catalog else found(words, 2)
     yield from found(wish, _FOUND_TYPES)
-
-
-def spec_line(spec: NodeSpec, wish: str) -> str:
-    inputs = (s for s in spec.inputs.values() if s.required or not s.group or s.name[-1] in "012bc")
-    outputs = ", ".join(o.type if o.name.upper() == o.type else f"{o.name}:{o.type}" for o in spec.outputs)
-    return f"{spec.name}({', '.join(_input(spec.name, entry, wish) for entry in inputs)}) -> {outputs or 'an output node'}"
-
-
-def _input(node_type: str, spec: InputSpec, wish: str) -> str:
-    name = spec.name if spec.required else f"{spec.name}?"
-    if spec.branches:
-        shown = list(spec.branches.items())[:_OPTIONS_SHOWN]
-        branches = (f"{key}{{{', '.join(entry.name for entry in inputs)}}}" for key, inputs in shown)
-        return f"{name}={'|'.join(branches)}"
-    if spec.options is not None:
-        near = (
-            similar(wish, spec.options, limit=_OPTIONS_SHOWN, cutoff=0)
-            if lists_files(node_type, spec)
-            else spec.options
-        )
-        more = "|…" if len(spec.options) > 2 * _OPTIONS_SHOWN else ""
-        return f"{name}={'|'.join(map(str, near[: 2 * _OPTIONS_SHOWN])) or '(none installed)'}{more}"
-    if not spec.is_widget:
-        return f"{name}:{spec.type}"
-    limits = (
-        f" {spec.minimum:g}..{spec.maximum:g}"
-        if spec.minimum is not None and (spec.maximum or 1e9) < 1e4
-        else ""
-    )
-    return f"{name}={str(spec.default)[:30]!s}{limits}"
 
 
 def _example(knowledge: Knowledge, graph: Graph, wish: str, types: Sequence[str]) -> list[str]:

@@ -15,6 +15,14 @@ _ATTACH = Text(
     "Attach the workflow, and I can look for the node at fault and repair it.",
     "附上工作流后，我可以找出出错的节点并修复。",
 )
+_TAKEN_TOGETHER = Text(
+    "I took the error that you pasted to be this workflow's.",
+    "我把你之前粘贴的报错当作这个工作流的报错来分析。",
+)
+_OF_ANOTHER = Text(
+    "The error that you pasted is from a {node} node, which this workflow does not have.",
+    "你之前粘贴的报错来自 {node} 节点，而这个工作流里没有该节点。",
+)
 _REPORT = Text(
     "Here is a report to post in a forum: what was tried, what remains, and the versions. Keys and user names are left out.",
     "这份报告可以直接发到论坛：包含已尝试的方法、遗留的问题和版本信息，密钥与用户名已去除。",
@@ -34,11 +42,26 @@ async def diagnose_error(bench: Workbench, report: str) -> Reply:
         workflow = None
     found = await asyncio.to_thread(symptoms.diagnosis, bench.chat, workflow, await bench.install())
     causes = Text.join((problem.message for problem in found), NEWLINE)
+    bench.conversation.note_pasted(report, awaits_workflow=workflow is None)
     if workflow is None:
         return bench.say(Text.join([causes, _ATTACH], NEWLINE))
     symptoms.save(bench.chat, bench.state["snapshot"])
     bench.ledger.repairing = True
     return causes
+
+
+async def take_up_pasted_error(bench: Workbench) -> None:
+    """An error that was pasted before its workflow came is that workflow's, if it has such a node."""
+    pasted = bench.conversation.waiting_error
+    if pasted is None:
+        return
+    failure = await asyncio.to_thread(parse_report, pasted.text)
+    if failure and failure.node_type and not bench.workflow.graph.of_type(failure.node_type):
+        bench.say(_OF_ANOTHER.format(node=failure.node_type))
+    elif failure:
+        Symptoms(failure, log=clean(pasted.text)).save(bench.chat, bench.state["snapshot"])
+        pasted.awaits_workflow = False
+        bench.say(_TAKEN_TOGETHER)
 
 
 @tool("Write a forum report", "撰写求助报告")

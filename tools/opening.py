@@ -14,6 +14,7 @@ from nodewright.store import StoredFile
 from nodewright.text import Text
 from tools.attachments import is_picture, looks_like_a_mask, remember, upload
 from tools.base import Choice, Reply, ToolError, tool
+from tools.diagnosing import take_up_pasted_error
 from tools.editing import keep_if_no_worse
 from tools.example import EXAMPLE_NAME, broken_example
 from tools.repairing import REPAIR
@@ -62,6 +63,7 @@ PictureUse = Literal["inpaint", "recipe", "new_workflow", "other", "unsaid"]
 
 async def _opened(bench: Workbench, document: dict[str, object], name: str) -> Text:
     await bench.adopt(document, f"{PurePosixPath(base_name(name)).stem}.json")
+    await take_up_pasted_error(bench)
     return _OPENED.format(name=name, count=len(bench.workflow.graph.nodes))
 
 
@@ -175,6 +177,8 @@ async def open_workflow(
 ) -> Reply:
     """Make another workflow the current one: one `saved` in ComfyUI (by part of its name; with no name the user
     picks), that of ComfyUI's `last_run` with its error, or a broken `example` to try."""
+    if source != "saved":  # These bring their own errors.
+        bench.conversation.pasted = None
     if source == "example":
         return await _opened(bench, broken_example(bench.catalog), EXAMPLE_NAME)
     return await (_open_saved(bench, name) if source == "saved" else _open_last_run(bench))

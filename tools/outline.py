@@ -1,19 +1,21 @@
-"""A workflow in few words, for a model: the part that matters first, and no secrets."""
+"""Nodes in few words, for a model: the part that matters first, and no secrets."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from nodewright.graph.specs import InputSpec
+from nodewright.graph.files import lists_files
+from nodewright.graph.specs import InputSpec, NodeSpec
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.rules.base import Problem
+from nodewright.rules.spelling import similar
 from nodewright.secrets import HIDDEN, is_secret, redact
 from tools.ledger import Ledger
 
 # In characters; about a third as many tokens.
 OUTLINE_BUDGET = 5000
 _VALUE_LENGTH, _LONG_VALUE_LENGTH = 100, 2000
-_OPTIONS_SHOWN, _PROBLEMS_SHOWN = 12, 8
+_OPTIONS_SHOWN, _BRANCHES_SHOWN, _PROBLEMS_SHOWN = 12, 6, 8
 _SECRET = "(secret)"
 #: What a model sees in place of a secret, and so must not write back.
 MASKS = (HIDDEN, _SECRET)
@@ -55,24 +57,57 @@ def _by_relevance(graph: Graph, focus: list[str]) -> list[str]:
 
 def node_line(graph: Graph, node: Node) -> str:
     spec = graph.spec(node)
-    title = f" {_quoted(node.title)}" if node.title and (not spec or node.title != spec.display_name) else ""
-    inputs = ", ".join(f"{name}={_value(name, value)}" for name, value in node.inputs.items())
-    return f"#{node.id} {node.type}{title}{'' if spec else ' (not installed)'}: {inputs}"
+    title = f" {quoted(node.title)}" if node.title and (not spec or node.title != spec.display_name) else ""
+    inputs = ", ".join(f"{name}={value_words(name, value)}" for name, value in node.inputs.items())
+    state = f" ({node.mode})" if node.mode != "active" else "" if spec else " (not installed)"
+    return f"#{node.id} {node.type}{title}{state}: {inputs}"
 
 
 def node_details(graph: Graph, node: Node) -> str:
     specs = graph.input_specs(node)
-    lines = [f"#{node.id} {node.type} {_quoted(graph.title(node.id))}", "inputs:"]
+    lines = [f"#{node.id} {node.type} {quoted(graph.title(node.id))}", "inputs:"]
     for name in dict.fromkeys(
         [*(n for n, spec in specs.items() if spec.required or not spec.group), *node.inputs]
     ):
-        value = _value(name, node.inputs[name], _LONG_VALUE_LENGTH) if name in node.inputs else "(nothing)"
+        value = (
+            value_words(name, node.inputs[name], _LONG_VALUE_LENGTH) if name in node.inputs else "(nothing)"
+        )
         lines.append(f"  {name} = {value}" + (f"  [{input_facts(specs[name])}]" if name in specs else ""))
     lines.append("outputs:")
     for link in graph.outputs_of(node):
         users = ", ".join(f"#{s.node}.{s.input}" for s in graph.consumers.get(link, ())[:_OPTIONS_SHOWN])
         lines.append(f"  {link.slot} {graph.output_type(link)} -> {users or 'unused'}")
     return "\n".join(lines)
+
+
+def spec_line(spec: NodeSpec, wish: str) -> str:
+    inputs = (s for s in spec.inputs.values() if s.required or not s.group or s.name[-1] in "012bc")
+    outputs = ", ".join(o.type if o.name.upper() == o.type else f"{o.name}:{o.type}" for o in spec.outputs)
+    return f"{spec.name}({', '.join(_input(spec.name, entry, wish) for entry in inputs)}) -> {outputs or 'an output node'}"
+
+
+def _input(node_type: str, spec: InputSpec, wish: str) -> str:
+    name = spec.name if spec.required else f"{spec.name}?"
+    if spec.branches:
+        shown = list(spec.branches.items())[:_BRANCHES_SHOWN]
+        branches = (f"{key}{{{', '.join(entry.name for entry in inputs)}}}" for key, inputs in shown)
+        return f"{name}={'|'.join(branches)}"
+    if spec.options is not None:
+        near = (
+            similar(wish, spec.options, limit=_BRANCHES_SHOWN, cutoff=0)
+            if lists_files(node_type, spec)
+            else spec.options
+        )
+        more = "|…" if len(spec.options) > 2 * _BRANCHES_SHOWN else ""
+        return f"{name}={'|'.join(map(str, near[: 2 * _BRANCHES_SHOWN])) or '(none installed)'}{more}"
+    if not spec.is_widget:
+        return f"{name}:{spec.type}"
+    limits = (
+        f" {spec.minimum:g}..{spec.maximum:g}"
+        if spec.minimum is not None and (spec.maximum or 1e9) < 1e4
+        else ""
+    )
+    return f"{name}={str(spec.default)[:30]!s}{limits}"
 
 
 def input_facts(spec: InputSpec) -> str:
@@ -99,13 +134,13 @@ def problem_lines(problems: Sequence[Problem], ledger: Ledger) -> str:
     return redact("\n".join(lines + more))
 
 
-def _value(name: str, value: Any, length: int = _VALUE_LENGTH) -> str:
+def value_words(name: str, value: Any, length: int = _VALUE_LENGTH) -> str:
     if isinstance(value, Link):
         return f"<#{value.node} out {value.slot}>"
-    return f'"{_SECRET}"' if is_secret(name, value) else _quoted(value, length)
+    return f'"{_SECRET}"' if is_secret(name, value) else quoted(value, length)
 
 
-def _quoted(value: Any, length: int = _VALUE_LENGTH) -> str:
+def quoted(value: Any, length: int = _VALUE_LENGTH) -> str:
     """As JSON on one line, so that a workflow's text cannot pass for ours."""
     words = redact(json.dumps(value, ensure_ascii=False))
     return words if len(words) <= length else f'{words[:length]}…"'

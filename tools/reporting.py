@@ -24,6 +24,7 @@ from tools.workbench import Workbench
 _REPAIRED = Text("Repaired {problems}.", "已修复 {problems}。")
 _CHANGED = Text("Made {changes}.", "已完成 {changes}。")
 _PROBLEM, _CHANGE = Text("problem", "问题"), Text("change", "改动")
+_NOT_ALL = Text("Part of this was not done. {why}", "有一部分没有完成。{why}")
 _UNDONE = Text("Back at an earlier version.", "已回到较早的版本。")
 _BLOCKED = Text("It will not run yet: {tally}.", "目前还不能运行：{tally}。")
 _CRASHES = Text("It crashes when it runs.", "运行时会崩溃。")
@@ -37,7 +38,9 @@ _MOST_QUESTIONS, _MOST_OPTIONS = 5, 5
 
 async def final_parts(bench: Workbench, plan: Part | None = None) -> list[Part]:
     parts = await _parts(bench)
-    left = [part for part in parts if isinstance(part, NotDone)]
+    left = sorted((part for part in parts if isinstance(part, NotDone)), key=lambda part: bool(part.choices))
+    if left and bench.changed_by:
+        left[0] = replace(left[0], words=_NOT_ALL.format(why=left[0].words))
     rest = [part for part in parts if not isinstance(part, NotDone)]
     if plan:
         rest.insert(int(bool(rest) and isinstance(rest[0], Report)), plan)

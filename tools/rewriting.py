@@ -10,6 +10,7 @@ from pydantic import Field
 from nodewright.errors import NodewrightError
 from nodewright.graph.view import Socket
 from nodewright.recipes import Inpaint, NeedsChoice, NeedsPicture, Recipe, apply_recipe
+from nodewright.recipes.base import NeedsName
 from nodewright.recipes.locks import Lock
 from nodewright.recipes.repainting import PAINT_A_MASK
 from nodewright.text import Text
@@ -29,7 +30,8 @@ _AS_IT_WAS = Text("{title}: the workflow was like that already.", "{title}：工
 _DONE = Text("{title}: done.", "{title}：已完成。")
 _LEFT_ALONE = Text("Nothing was changed.", "未做任何修改。")
 _USE_MASK = Text("Use this mask", "使用此蒙版")
-_MOST_RECIPES, _MESSAGES_PER_TURN = 30, 2
+_CHOOSE = Text("You can choose one:", "可以选一个：")
+_MOST_RECIPES, _MOST_NAMES, _MESSAGES_PER_TURN = 30, 6, 2
 
 Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Field(max_length=_MOST_RECIPES)]
 
@@ -56,7 +58,7 @@ async def apply_recipes(
         except ToolError as error:
             if len(recipes) == 1:
                 raise
-            replies.append(bench.say(error.text))
+            replies.append(bench.decline(error.text))
     return Text.join(replies, NEWLINE)
 
 
@@ -75,11 +77,14 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places:
         is_changed = result.workflow.document != before.document
         if is_changed:
             await bench.commit(result.workflow, [(result.edits, recipe.title)])
+            bench.changed_by.append(order_for([recipe]))
     except NeedsChoice as doubt:
         return _ask_where(bench, recipe, doubt)
     except NodewrightError as error:
         if isinstance(error, NeedsPicture):
             _wait(bench, recipe)
+        elif isinstance(error, NeedsName) and error.names:
+            _offer_names(bench, recipe, error)
         raise ToolError(_FAILED.format(title=recipe.title, why=error.text)) from error
     for note in result.notes:
         bench.say(note)
@@ -98,7 +103,15 @@ def _ask_where(bench: Workbench, recipe: Recipe, doubt: NeedsChoice) -> Text:
         )
         for label, places in doubt.choices
     )
-    return bench.say(_FAILED.format(title=recipe.title, why=doubt.text), *choices)
+    return bench.decline(_FAILED.format(title=recipe.title, why=doubt.text), *choices)
+
+
+def _offer_names(bench: Workbench, recipe: Recipe, doubt: NeedsName) -> None:
+    choices = (
+        Choice(Text.same(name), (apply_recipes.order(recipes=[{**asdict(recipe), doubt.field: name}]),))
+        for name in doubt.names[:_MOST_NAMES]
+    )
+    bench.decline(_CHOOSE, *choices)
 
 
 def _wait(bench: Workbench, recipe: Recipe) -> None:

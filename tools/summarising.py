@@ -1,4 +1,4 @@
-"""A whole workflow in plain words: what goes in, what comes out, with what, and step by step."""
+"""A workflow's values and nodes in plain words."""
 
 import re
 from collections.abc import Iterator
@@ -6,105 +6,97 @@ from functools import cache
 from typing import Any
 
 from ingest.cleaning import plain
-from ingest.node_graph import is_plumbing
 from ingest.purposes import Purposes
 from ingest.records import Record
-from nodewright.graph.view import Graph, Node
-from nodewright.install_facts import InstallFacts
+from nodewright.graph.files import base_name
+from nodewright.graph.view import Socket
 from nodewright.secrets import redact
 from nodewright.semantics import Meaning, Pass
-from nodewright.text import SPACE, Text
-from tools.cards import PAID, Badge, Card, Row, Section
+from nodewright.semantics.loras import Lora, State
+from nodewright.text import Text
+from tools.cards import Row
 from tools.workbench import Workbench
 
 _SAMPLING = ("steps", "cfg", "guidance", "sampler", "scheduler", "denoise")
-_MOST_STEPS, _MOST_SAMPLERS, _MOST_IDS, _LONGEST_VALUE = 25, 4, 3, 200
+_LONGEST_VALUE = 200
 _SECRET = re.compile(r"key$|token$|secret|password", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=\.)\s|(?<=。)")
 
-_MEDIA = {
-    "VIDEO": Text("a video", "视频"),
-    "AUDIO": Text("sound", "音频"),
-    "MESH": Text("a 3D model", "3D 模型"),
-    "IMAGE": Text("a picture", "图片"),
-    "STRING": Text("text", "文本"),
+#: What the user is told that each role is called.
+NAMES = {
+    "prompt": Text("Prompt", "提示词"),
+    "negative": Text("Negative prompt", "负面提示词"),
+    "model": Text("Model", "模型"),
+    "size": Text("Size", "尺寸"),
+    "frames": Text("Frames", "帧数"),
+    "fps": Text("Frames a second", "帧率"),
+    "batch": Text("Batch size", "批量"),
+    "steps": Text("Steps", "步数"),
+    "seed": Text("Seed", "种子"),
+    "sampler": Text("Sampler", "采样器"),
+    "scheduler": Text("Scheduler", "调度器"),
+    "denoise": Text("Denoise", "重绘幅度"),
+    "cfg": Text.same("CFG"),
+    "guidance": Text("Guidance", "引导强度"),
+    "lora": Text.same("LoRA"),
+    "vae": Text.same("VAE"),
+    "controlnet": Text.same("ControlNet"),
+    "controlnet_strength": Text("ControlNet strength", "ControlNet 强度"),
+    "upscale": Text("Upscale model", "放大模型"),
+    "hires": Text("Hires fix", "高清修复"),
 }
-_MAKES = Text("It makes {result} from {sources}.", "它根据{sources}生成{result}。")
-_MAKES_ONLY = Text("It makes {result}.", "它生成{result}。")
-_A_PROMPT, _A_RESULT, _AND = Text("a prompt", "提示词"), Text("a result", "结果"), Text(" and ", "和")
-_NO_OUTPUT = Text("It has no node that saves or shows a result.", "它没有保存或显示结果的节点。")
-_PASSES = Text("It samples in {count} passes.", "它共采样 {count} 次。")
-_OFF = Text("Nodes that are switched off: {count}.", "有 {count} 个节点已停用。")
-_NODES = Text("{count} nodes", "{count} 个节点")
-_MODEL, _SIZE = Text("Model", "模型"), Text("Size", "尺寸")
+_LORA_OFF: dict[State, Text] = {
+    "off": Text("{lora} (switched off in {node})", "{lora}（已在 {node} 中关闭）"),
+    "switch": Text("{lora} (switched off by {node})", "{lora}（已被 {node} 关闭）"),
+    "bypass": Text("{lora} (switched off: {node} is bypassed)", "{lora}（已关闭：{node} 被绕过）"),
+    "mute": Text("{lora} (switched off: {node} is muted)", "{lora}（已关闭：{node} 被禁用）"),
+    "unused": Text("{lora} (off: {node} leads to no result)", "{lora}（未生效：{node} 没有连到输出）"),
+}
 _FRAMES = Text("{size}, {count} frames", "{size}，{count} 帧")
-_PROMPTS = {"prompt": Text("Prompt", "提示词"), "negative": Text("Negative prompt", "负面提示词")}
-_STEPS = Text("Step by step", "逐步说明")
-_MORE = Text("… and {count} more kinds of node.", "……另有 {count} 种节点。")
 _NOT_INSTALLED = Text("Not installed, so what it does is unknown.", "未安装，因此不清楚它的作用。")
 
 
-def shown_value(name: str, value: Any) -> str:
+def shown_value(name: str, value: Any, length: int = _LONGEST_VALUE) -> str:
+    value = round(value, 4) if isinstance(value, float) else value
     words = "***" if _SECRET.search(name) and value else " ".join(redact(str(value)).split())
-    return words if len(words) <= _LONGEST_VALUE else f"{words[:_LONGEST_VALUE]}…"
-
-
-def workflow_card(bench: Workbench, install: InstallFacts) -> Card:
-    graph = bench.workflow.graph
-    meaning = Meaning(graph, install)
-    running = meaning.wires.running
-    passes, family = meaning.running_passes, meaning.family
-    badges = [Badge(Text.same(family.name))] if family else []
-    if any((spec := graph.spec(node)) and spec.costs_money for node in running):
-        badges.append(Badge(PAID, "warn"))
-    summary = [
-        _purpose(meaning),
-        _PASSES.format(count=len(passes)) if passes[1:] else None,
-        _OFF.format(count=len(graph.inactive)) if graph.inactive else None,
-    ]
-    rows = [row for each in passes[:_MOST_SAMPLERS] for row in pass_rows(meaning, each)]
-    return Card(
-        title=Text.same(bench.state["file_name"]),
-        badges=[*badges, Badge(_NODES.format(count=len(graph.nodes)))],
-        summary=Text.join(filter(None, summary), SPACE),
-        rows=list(dict.fromkeys(rows)),
-        sections=[Section(_STEPS, list(_steps(bench, graph, running)))],
-    )
-
-
-def _purpose(meaning: Meaning) -> Text:
-    graph, running = meaning.graph, meaning.wires.running
-    if not graph.output_nodes:
-        return _NO_OUTPUT
-    made = {graph.output_type(link) for node in graph.output_nodes for _, link in node.links()}
-    if any(re.search("Video|Animated|WEBM", node.type) for node in graph.output_nodes):
-        made.add("VIDEO")
-    loaders = [node for node in running if any(spec.is_upload for spec in graph.input_specs(node).values())]
-    loaded = {graph.output_type(link) for node in loaders for link in graph.outputs_of(node)[:1]}
-    sources = [words for kind, words in _MEDIA.items() if kind in loaded]
-    if meaning.settings("prompt"):
-        sources.append(_A_PROMPT)
-    result = next((words for kind, words in _MEDIA.items() if kind in made), _A_RESULT)
-    return (_MAKES if sources else _MAKES_ONLY).format(result=result, sources=Text.join(sources, _AND))
+    return words if len(words) <= length else f"{words[:length]}…"
 
 
 def pass_rows(meaning: Meaning, each: Pass) -> Iterator[Row]:
     pipeline = each.pipeline
     if pipeline.model:
-        yield Row(_MODEL, Text.same(pipeline.model.name))
+        yield Row(NAMES["model"], Text.same(pipeline.model.name))
     for lora in pipeline.loras:
         yield Row(
             Text.same("LoRA"), Text.same(lora.name + (f" × {lora.strength:g}" if lora.strength else ""))
         )
     yield from (Row(Text.same("ControlNet"), Text.same(use.name)) for use in pipeline.controlnets)
-    for role, label in _PROMPTS.items():
+    for role in ("prompt", "negative"):
         if prompt := meaning.value(role, each):
-            yield Row(label, Text.same(shown_value(role, prompt)))
+            yield Row(NAMES[role], Text.same(shown_value(role, prompt)))
     if size := picture_size(meaning, each):
-        yield Row(_SIZE, size)
+        yield Row(NAMES["size"], size)
     values = ((role, meaning.value(role, each)) for role in _SAMPLING)
     if settings := ", ".join(f"{role} {shown_value(role, v)}" for role, v in values if v is not None):
         yield Row(Text.same(meaning.graph.label(each.sampler.id)), Text.same(settings))
+
+
+def lora_words(meaning: Meaning, lora: Lora) -> Text:
+    words = base_name(lora.name) + ("" if lora.strength is None else f" × {lora.strength:g}")
+    if lora.state == "on":
+        return Text.same(words)
+    node = _switch_after(meaning, lora.socket.node) if lora.state == "switch" else lora.socket.node
+    return _LORA_OFF[lora.state].format(lora=words, node=meaning.graph.label(node))
+
+
+def _switch_after(meaning: Meaning, node_id: str) -> str:
+    """The node at which the user throws it."""
+    wires = meaning.wires
+    for later in meaning.graph.downstream([node_id]):
+        if switch := wires.switches.get(later):
+            thrown = wires.source(Socket(later, switch.position)) if switch.position else None
+            return thrown.node if thrown else later
+    return node_id
 
 
 def picture_size(meaning: Meaning, each: Pass) -> Text | None:
@@ -113,19 +105,6 @@ def picture_size(meaning: Meaning, each: Pass) -> Text | None:
         return None
     size = f"{width} × {height}"
     return _FRAMES.format(size=size, count=frames) if frames else Text.same(size)
-
-
-def _steps(bench: Workbench, graph: Graph, running: list[Node]) -> Iterator[Row]:
-    by_type: dict[str, list[str]] = {}
-    for node in running:
-        if not is_plumbing(node.type):
-            by_type.setdefault(node.type, []).append(f"#{node.id}")
-    for node_type, ids in list(by_type.items())[:_MOST_STEPS]:
-        name = bench.catalog[node_type].display_name if node_type in bench.catalog else node_type
-        numbers = " ".join(ids) if len(ids) <= _MOST_IDS else f"× {len(ids)}"
-        yield Row(Text.same(f"{name} {numbers}"), node_purpose(bench, node_type))
-    if len(by_type) > _MOST_STEPS:
-        yield Row(Text.same(""), _MORE.format(count=len(by_type) - _MOST_STEPS))
 
 
 def node_purpose(bench: Workbench, node_type: str) -> Text:

@@ -26,7 +26,7 @@ _OLD_DIALOG = re.compile(r"Error occurred when executing ([^\n]{1,100}):\s+(.+)"
 _IMPORT_FAILED = re.compile(r"Cannot import ([^\n]{1,400}) module for custom nodes: (.+)")
 _NODE_TYPE = re.compile(r"[A-Z][a-z]*[A-Z]\w+")
 # Words that only a crash prints, so that they are recognised with nothing around them.
-_CRASH_WORDS = re.compile(
+CRASH_WORDS = re.compile(
     r"shapes cannot be multiplied \(\d|channels, but got \d|normalized_shape=\[|input is invalid: None"
     r"|VAE is invalid: None|while deserializing header|Could not detect model type of|file is invalid and does not"
     r"|CUDA out of memory|CUDA error: |Allocation on device|MPS backend|os error 1455|No module named '"
@@ -116,7 +116,7 @@ def _console(text: str) -> Failure | None:
 
 
 def _bare_message(text: str) -> Failure | None:
-    found = _CRASH_WORDS.search(text)
+    found = CRASH_WORDS.search(text)
     if found is None:
         return None
     start = text.rfind("\n", 0, found.start()) + 1

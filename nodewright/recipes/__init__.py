@@ -9,7 +9,7 @@ from nodewright.recipes.base import NeedsChoice, NeedsPicture, RecipeError, Supp
 from nodewright.recipes.chaining import Chain
 from nodewright.recipes.controlnet import AddControlNet
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.finishing import AddText, CleanUp, HiresFix, Upscale
+from nodewright.recipes.finishing import AddText, CleanUp, HiresFix
 from nodewright.recipes.housekeeping import RemoveDeadNodes, RemovePart, SwitchNode, TidyLayout, WeighPart
 from nodewright.recipes.locks import guard
 from nodewright.recipes.loras import AddLora, RemoveLora, WeighLora
@@ -20,6 +20,7 @@ from nodewright.recipes.repainting import ImageToImage, Inpaint, Outpaint
 from nodewright.recipes.size import SetLength, SetSize
 from nodewright.recipes.speed import GoFaster, UseLessMemory
 from nodewright.recipes.tidying import tidied
+from nodewright.recipes.upscaling import Upscale
 from nodewright.recipes.values import SetSeed, SetSetting
 from nodewright.rules.engine import new_errors
 from nodewright.text import SPACE, Text

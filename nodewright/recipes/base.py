@@ -31,6 +31,14 @@ class NeedsChoice(RecipeError):
         self.choices = choices
 
 
+class NeedsName(RecipeError):
+    """The recipe can go ahead with one of these names in that field."""
+
+    def __init__(self, text: Text, field: str, names: Sequence[str]) -> None:
+        super().__init__(text)
+        self.field, self.names = field, list(dict.fromkeys(names))
+
+
 class Step:
     """A recipe is a frozen dataclass of JSON values with this base. Its docstring is what a model reads."""
 

@@ -1,27 +1,19 @@
-"""What is done to a picture once it has been drawn: a second pass, an upscale, a clean-up, lettering."""
+"""What is done to a picture once it has been drawn: a second pass, a clean-up, lettering."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from nodewright.families.names import words_of
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.recipes.base import RecipeError, Step
-from nodewright.recipes.choosing import listed, matching
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
+from nodewright.recipes.upscaling import Upscale
 from nodewright.recipes.values import changed, set_denoise, set_steps
 from nodewright.rules.models.sizes import on_grid
 from nodewright.semantics import Pass
 from nodewright.semantics.passes import enlargers
 from nodewright.text import Text
 
-_NO_UPSCALER = Text(
-    "No such upscale model is installed. Put one, such as RealESRGAN_x4plus, in ComfyUI's models/upscale_models "
-    'folder, or ask for a hires fix or a "plain upscale", which need none. Installed: {names}.',
-    "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹；"
-    "“高清修复”和“普通放大”不需要模型。已安装：{names}。",
-)
 _NO_TEXT = Text(
     'Which words? Put them in quotes: add the text "SALE".',
     "要加什么文字？请用引号括起来，例如：加上文字“特价”。",
@@ -125,55 +117,6 @@ def second_pass(
 
 
 @dataclass(frozen=True)
-class Upscale(Step):
-    """Enlarge the result with an upscale model: `scale` times, or to a `width` in pixels. `model` is part of
-    a file's name, or "none" for a plain resize."""
-
-    scale: float | None = None
-    width: int | None = None
-    height: int | None = None
-    model: str = ""
-    recipe: Literal["upscale"] = "upscale"
-    title = Text("Upscale", "放大")
-
-    def write(self, draft: Draft) -> None:
-        name = None if self.model == "none" else self._file(draft)
-        for image, sockets in draft.results().items():
-            near, gained = sockets[0].node, 1
-            if name:
-                model = draft.add("UpscaleModelLoader", near, model_name=name)
-                image, gained = (
-                    draft.add("ImageUpscaleWithModel", near, upscale_model=model, image=image),
-                    _factor(name),
-                )
-            if self.width or self.height:
-                sides = {"width": self.width or 0, "height": self.height or 0, "crop": "center"}
-                image = draft.add("ImageScale", near, image=image, upscale_method="lanczos", **sides)
-            elif (rest := (self.scale or (gained if name else 2)) / gained) != 1:
-                image = draft.add(
-                    "ImageScaleBy", near, image=image, upscale_method="lanczos", scale_by=round(rest, 3)
-                )
-            draft.feed(image, *sockets)
-
-    def _file(self, draft: Draft) -> str:
-        installed = draft.files("upscale_models")
-        names = matching(self.model, installed) if self.model else [n for n in installed if _factor(n) > 1]
-        if not names:
-            raise RecipeError(_NO_UPSCALER.format(names=listed(installed)))
-        wanted = self.scale or 4
-        return min(
-            names,
-            key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()),
-        )
-
-
-def _factor(name: str) -> int:
-    """As the name states it. Most that state none enlarge four times."""
-    stated = re.search(r"(?<!\d)([12348]) ?x|x ?([12348])(?!\d)", words_of(name))
-    return int(stated[1] or stated[2]) if stated else 4
-
-
-@dataclass(frozen=True)
 class CleanUp(Step):
     """For product shots: a light second pass that removes artefacts and adds detail, then mild sharpening."""
 
@@ -189,7 +132,7 @@ class CleanUp(Step):
             for stage in stages:
                 second_pass(draft, stage, 1.25, 0.25, by_latent=False)
         else:
-            Upscale(scale=1).write(draft)
+            Upscale(scale=1, another=True).write(draft)
         draft.refresh()
         for image, sockets in draft.results().items():
             draft.feed(

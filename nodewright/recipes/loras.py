@@ -10,7 +10,7 @@ from nodewright.families.uses import FileUse, strength_inputs
 from nodewright.graph.edits import Edit, SetMode, SetValue
 from nodewright.graph.view import Link, Socket
 from nodewright.install_facts import ModelFile
-from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.base import NeedsName, RecipeError, Step
 from nodewright.recipes.choosing import listed, matching, most_like
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
@@ -60,15 +60,15 @@ class AddLora(Step):
 
     def write(self, draft: Draft) -> None:
         name, strength = self._file(draft), self.strength
-        if self.replaces:
+        if self.replaces and (self.replaces != "*" or _uses(draft)):
             old = _in_use(draft, self.replaces.strip("*"), is_one=True)
             if strength is None and not any(is_speed_lora(draft.first, use.name) for use in old):
                 strength = old[0].strength
-            _remove(draft, old)
+            _exchange(draft, old, name)
         if not (_is_loaded(draft, name) or switch_on(draft, lambda trial: _is_loaded(trial, name))):
             load_lora(draft, name, 1.0 if strength is None else strength)
-        elif strength is not None:
-            WeighLora(strength, name).write(draft)
+        elif self.strength is not None:
+            WeighLora(self.strength, name).write(draft)
         if words := draft.supplies.trigger_words.get(name):
             suggest_words(draft, "positive", add=words)
             draft.notes.append(_TRIGGERS.format(name=name, words=Text.join(words)))
@@ -83,12 +83,12 @@ class AddLora(Step):
             missing = _NOT_INSTALLED.format(name=self.name) if self.name else _WHICH
             cause = (mismatch(draft, stage, found[0]) if found else None) or missing
             others = most_like(self.name, made_for(draft, stage))
-            raise RecipeError(Text.join([cause, _FITTING.format(names=listed(others))], SPACE))
+            raise NeedsName(Text.join([cause, _FITTING.format(names=listed(others))], SPACE), "name", others)
         if all(is_speed_lora(stage, name) for name in fitting):
             return (speed_loras(draft, stage, fitting) or fitting)[0]
         fitting = [name for name in fitting if draft.identity("loras", name).family] or fitting
         if len({_NOISE_HALF.sub("", name) for name in fitting}) > 1:
-            raise RecipeError(_SEVERAL.format(names=listed(fitting)))
+            raise NeedsName(_SEVERAL.format(names=listed(fitting)), "name", fitting)
         return fitting[0]
 
 
@@ -270,13 +270,29 @@ def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
     if not found:
         raise RecipeError(_NOT_IN_USE.format(names=listed(names)))
     if is_one and len({_NOISE_HALF.sub("", name) for name in found}) > 1:
-        raise RecipeError(_SEVERAL.format(names=listed(found)))
+        raise NeedsName(_SEVERAL.format(names=listed(found)), "replaces", found)
     return [use for use in uses if use.file.name in found]
 
 
 def _no_file(draft: Draft, use: FileUse) -> str:
     spec = draft.graph.input_specs(use.node).get(use.input)
     return "none" if spec and "none" in (spec.options or ()) else "None"
+
+
+def _exchange(draft: Draft, old: list[FileUse], name: str) -> None:
+    """In the same loader, which keeps its place and wires. Speed LoRAs and pairs bring other changes with them."""
+    names = (name, *(use.file.name for use in old))
+    if _is_loaded(draft, name) or any(is_speed_lora(draft.first, n) or _NOISE_HALF.search(n) for n in names):
+        _remove(draft, [use for use in old if use.file.name != name])
+        return
+    draft.edits += [use.set_to(name) for use in old]
+    _drop_trigger_words(draft, old)
+
+
+def _drop_trigger_words(draft: Draft, uses: list[FileUse]) -> None:
+    words = (word for use in uses for word in draft.supplies.trigger_words.get(use.file.name, ()))
+    suggest_words(draft, "positive", remove=words)
+    draft.refresh()
 
 
 def _remove(draft: Draft, uses: list[FileUse], *, bypass: bool = False) -> None:
@@ -291,12 +307,7 @@ def _remove(draft: Draft, uses: list[FileUse], *, bypass: bool = False) -> None:
             draft.edits.append(SetMode(node.id, "bypass"))
         else:
             draft.cut_out(node)
-    suggest_words(
-        draft,
-        "positive",
-        remove=(w for use in uses for w in draft.supplies.trigger_words.get(use.file.name, ())),
-    )
-    draft.refresh()
+    _drop_trigger_words(draft, uses)
     if was_fast and not draft.first.pipeline.speed_lora and (settings := draft.first.pipeline.settings):
         use_settings(draft, settings)
         draft.notes.append(_SETTINGS.format(name=draft.first.model_name))

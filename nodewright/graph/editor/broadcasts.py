@@ -167,9 +167,9 @@ class Broadcasts:
 
     def _is_in_range(self, settings: Raw, sender: Raw, node: Raw) -> bool:
         """Each restriction is 1 for "only the same", or 2 for "only others"."""
-        groups = [group for group in self._canvas.raw.get("groups") or () if _holds(group, node)]
+        groups = [group for group in self._canvas.raw.get("groups") or () if group_holds(group, node)]
         same = {
-            "group_restricted": any(_holds(group, sender) for group in groups),
+            "group_restricted": any(group_holds(group, sender) for group in groups),
             "color_restricted": sender.get("color") == node.get("color"),
         }
         if any(settings.get(key) == (2 if is_same else 1) for key, is_same in same.items()):
@@ -234,7 +234,7 @@ def _passes(settings: Raw, key: str, text: Any) -> bool:
     return found is None or found != bool(settings.get(f"{key}_invert"))
 
 
-def _holds(group: Raw, node: Raw) -> bool:
+def group_holds(group: Raw, node: Raw) -> bool:
     """A node is in a group when its middle is."""
     bounds = list(group.get("bounding") or ())
     corner, extent, position, size = map(pair, (bounds[:2], bounds[2:], node.get("pos"), node.get("size")))

@@ -1,0 +1,161 @@
+"""Enlarging the finished picture, or changing how that is done already."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from nodewright.families.names import words_of
+from nodewright.families.uses import FileUse, is_number
+from nodewright.graph.view import Link, Node, Socket
+from nodewright.recipes.base import NeedsName, Step
+from nodewright.recipes.choosing import listed, matching
+from nodewright.recipes.draft import Draft
+from nodewright.text import Text
+
+_NO_UPSCALER = Text(
+    "No such upscale model is installed. Put one, such as RealESRGAN_x4plus, in ComfyUI's models/upscale_models "
+    'folder, or ask for a hires fix or a "plain upscale", which need none. Installed: {names}.',
+    "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹；"
+    "“高清修复”和“普通放大”不需要模型。已安装：{names}。",
+)
+_BY_MODEL, _BY_FACTOR, _TO_SIZE = "ImageUpscaleWithModel", "ImageScaleBy", "ImageScale"
+
+
+@dataclass(frozen=True)
+class Upscale(Step):
+    """Enlarge the result with an upscale model: `scale` times, or to a `width` in pixels. `model` is part of
+    a file's name, or "none" for a plain resize. It changes an upscale that is there, unless `another`."""
+
+    scale: float | None = None
+    width: int | None = None
+    height: int | None = None
+    model: str = ""
+    another: bool = False
+    recipe: Literal["upscale"] = "upscale"
+    title = Text("Upscale", "放大")
+
+    def write(self, draft: Draft) -> None:
+        ends = {
+            image: (None, None) if self.another else _upscale_behind(draft, image)
+            for image in draft.results()
+        }
+        is_only_model = self.model not in ("", "none") and not (self.scale or self.width or self.height)
+        earlier = _upscale_models(draft, draft.running)
+        if is_only_model and earlier and not self.another and not any(by for by, _ in ends.values()):
+            self._exchange_earlier(draft, earlier)
+            return
+        results, changed = draft.results(), set()
+        for image, (upscaler, scaler) in ends.items():
+            if not (present := upscaler or scaler):
+                self._add(draft, image, results[image])
+            elif present.id not in changed:
+                changed.add(present.id)
+                self._change(draft, present, scaler)
+
+    def _add(self, draft: Draft, image: Link, sockets: list[Socket]) -> None:
+        near, gained = sockets[0].node, 1
+        if self.model != "none":
+            name = self._file(draft)
+            image, gained = _with_model(draft, image, near, name), _factor(name)
+        scale = self.scale or (2 if self.model == "none" else gained)
+        draft.feed(self._resized(draft, image, near, scale / gained), *sockets)
+
+    def _resized(self, draft: Draft, image: Link, near: str, rest: float) -> Link:
+        if self.width or self.height:
+            sides = {"width": self.width or 0, "height": self.height or 0, "crop": "center"}
+            return draft.add(_TO_SIZE, near, image=image, upscale_method="lanczos", **sides)
+        if rest == 1:
+            return image
+        return draft.add(_BY_FACTOR, near, image=image, upscale_method="lanczos", scale_by=round(rest, 3))
+
+    def _change(self, draft: Draft, first: Node, scaler: Node | None) -> None:
+        """What is not named stays: with another model, a resize behind it still gives the same size."""
+        old = next(iter(_upscale_models(draft, draft.behind(Socket(first.id, "upscale_model")))), None)
+        was = gained = _factor(old.name) if old else 1
+        if self.model == "none":
+            gained = 1
+        elif self.model or not (old or self.scale or self.width or self.height):
+            gained = self._use_model(draft, old, first)
+        by = draft.value(Socket(scaler.id, "scale_by")) if scaler and scaler.type == _BY_FACTOR else None
+        kept = was * by if is_number(by) else was if self.model == "none" else gained
+        self._change_resize(draft, scaler or first, (self.scale or kept) / gained)
+        if old and self.model == "none":
+            draft.refresh()
+            draft.cut_out(draft.graph.nodes[first.id])
+            draft.drop_orphans()
+
+    def _use_model(self, draft: Draft, old: FileUse | None, first: Node) -> int:
+        name, image = self._file(draft), Socket(first.id, "image")
+        if old:
+            draft.edits.append(old.set_to(name))
+        else:
+            draft.feed(_with_model(draft, draft.link(image), first.id, name), image)
+        return _factor(name)
+
+    def _change_resize(self, draft: Draft, last: Node, rest: float) -> None:
+        to_size, output = bool(self.width or self.height), Link(last.id, 0)
+        if last.type == _BY_FACTOR and not to_size:
+            draft.set(Socket(last.id, "scale_by"), round(rest, 3))
+        elif last.type == _TO_SIZE and to_size:
+            draft.set(Socket(last.id, "width"), self.width or 0)
+            draft.set(Socket(last.id, "height"), self.height or 0)
+        elif last.type == _BY_MODEL:
+            draft.divert(output, self._resized(draft, output, last.id, rest))
+        elif to_size or self.scale:
+            draft.refresh()
+            draft.divert(output, self._resized(draft, draft.link(Socket(last.id, "image")), last.id, rest))
+            draft.drop_orphans()
+
+    def _exchange_earlier(self, draft: Draft, uses: list[FileUse]) -> None:
+        """The model of a hires fix or a tiled upscale. The pass behind it still gets the size that it had."""
+        name = self._file(draft)
+        for use in uses:
+            draft.edits.append(use.set_to(name))
+            children = draft.graph.children
+            after = (draft.graph.nodes[n] for user in children[use.node.id] for n in children[user])
+            for socket in (Socket(node.id, "scale_by") for node in after if node.type == _BY_FACTOR):
+                if is_number(by := draft.value(socket)):
+                    draft.suggest(socket, round(by * _factor(use.name) / _factor(name), 3))
+
+    def _file(self, draft: Draft) -> str:
+        installed = draft.files("upscale_models")
+        names = matching(self.model, installed) if self.model else [n for n in installed if _factor(n) > 1]
+        if not names:
+            raise NeedsName(_NO_UPSCALER.format(names=listed(installed)), "model", installed)
+        wanted = self.scale or 4
+        return min(
+            names,
+            key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()),
+        )
+
+
+def _with_model(draft: Draft, image: Link, near: str, name: str) -> Link:
+    model = draft.add("UpscaleModelLoader", near, model_name=name)
+    return draft.add(_BY_MODEL, near, upscale_model=model, image=image)
+
+
+def _upscale_models(draft: Draft, nodes: list[Node]) -> list[FileUse]:
+    """Those that enlarge. A 1x model is a filter."""
+    uses = (use for node in nodes for use in draft.flows.files.get(node.id, ()))
+    return [use for use in uses if use.file.folder == "upscale_models" and _factor(use.name) > 1]
+
+
+def _upscale_behind(draft: Draft, result: Link) -> tuple[Node | None, Node | None]:
+    """The upscale by model since the picture was last sampled or loaded, and the resize that follows it."""
+    graph, scaler = draft.graph, None
+    node = graph.nodes.get(result.node)
+    for _ in graph.nodes:
+        if node is None or node.id in draft.flows.wires.samplers:
+            break
+        if node.type == _BY_MODEL and _upscale_models(draft, draft.behind(Socket(node.id, "upscale_model"))):
+            return node, scaler
+        scaler = scaler or (node if node.type in (_BY_FACTOR, _TO_SIZE) else None)
+        node = graph.source(node, "image") or graph.source(node, "images")
+    by = draft.value(Socket(scaler.id, "scale_by")) if scaler and scaler.type == _BY_FACTOR else None
+    return None, scaler if is_number(by) and by > 1 else None
+
+
+def _factor(name: str) -> int:
+    """As the name states it. Most that state none enlarge four times."""
+    stated = re.search(r"(?<!\d)([12348]) ?x|x ?([12348])(?!\d)", words_of(name))
+    return int(stated[1] or stated[2]) if stated else 4
