@@ -67,6 +67,8 @@ class Conversation(BaseModel):
     turn: int = 0
     #: Each earlier message's role and content, oldest first. The store has these already.
     messages: list[tuple[str, str]] = Field(default_factory=list)
+    #: The user's own words in this turn.
+    request: str = ""
     #: The user's own words in earlier turns, oldest first.
     said: list[str] = Field(default_factory=list)
     #: Oldest first, since another workflow was last opened.
@@ -91,7 +93,7 @@ class Conversation(BaseModel):
     def save(self, chat: ChatStore) -> None:
         for each in (self.said, self.changes, self.attachments):
             del each[:-_MOST_KEPT]
-        chat.set_state(_STATE, self.model_dump(mode="json", exclude={"messages"}))
+        chat.set_state(_STATE, self.model_dump(mode="json", exclude={"messages", "request"}))
 
     def note_pasted(self, text: str, *, awaits_workflow: bool = False) -> None:
         kept = redact(shortened(text, _PASTED_TOKENS))

@@ -9,14 +9,18 @@ from nodewright.errors import EditError, InputError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.view import Graph
 from nodewright.graph.workflow import Workflow
+from nodewright.recipes.pictures import PICTURE_ENDINGS
 from nodewright.text import SPACE, Text
+from tools.attachments import upload
 from tools.base import Reply, tool
 from tools.drafts import Written, judge
-from tools.outline import node_line, outline, sectioned, spec_line
+from tools.outline import node_line, outline, quoted, sectioned, spec_line
+from tools.overview import overview
 from tools.workbench import Workbench
 
 # In characters. With the instructions and the edits' schema they come to under 6,000 tokens.
-_OUTLINE, _SPECS, _KNOW_HOW, _EXAMPLE = 4200, 3200, 600, 900
+_OUTLINE, _SPECS, _KNOW_HOW, _EXAMPLE = 3300, 3200, 600, 900
+_OVERVIEW, _RECENT_TURNS, _MOST_ATTACHED = 300, 2, 3
 _FOUND_TYPES = 6
 _APPLIED = Text("Applied {count} edits.", "已应用 {count} 项修改。")
 
@@ -26,7 +30,19 @@ async def design_change(bench: Workbench, wish: str, nodes: Sequence[str] = ()) 
     """All that a model needs to draft a change: the graph, the specs of the `nodes` (types, or words for what
     they do) and of others that fit the wish, installed files, know-how, and how a known workflow does it."""
     knowledge = await bench.services.knowledge_for(bench.catalog)
-    return await asyncio.to_thread(_gather, knowledge, bench.workflow.graph, wish, nodes)
+    facts = await asyncio.to_thread(_gather, knowledge, bench.workflow.graph, wish, nodes)
+    sections = {"Meaning": await overview(bench, _OVERVIEW), "Attached": await _attachments(bench)}
+    return f"{sectioned(sections)}\n\n{facts}"
+
+
+async def _attachments(bench: Workbench) -> str:
+    """Put in ComfyUI's input folder, so that a draft can load them."""
+    conversation = bench.conversation
+    files = [file for file in conversation.attachments if conversation.turn - file.turn <= _RECENT_TURNS]
+    pictures = [file for file in files if file.name.lower().endswith(PICTURE_ENDINGS)][-_MOST_ATTACHED:]
+    if not pictures or await bench.connection.server() is None:
+        return ""
+    return "\n".join([f"LoadImage(image={quoted(await upload(bench, file.id))})" for file in pictures])
 
 
 def _gather(knowledge: Knowledge, graph: Graph, wish: str, nodes: Sequence[str]) -> str:

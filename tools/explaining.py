@@ -17,9 +17,10 @@ from tools.base import Choice, Reply, tool
 from tools.cards import PAID, Badge, Card, Row, Section
 from tools.continuing import ask_which, continue_after
 from tools.naming import Named, is_this, node_named, remember
-from tools.outline import outline
+from tools.overview import overview
 from tools.sourcing import MOST_PACKS, hit_card, ready_knowledge, show
-from tools.summarising import node_purpose, shown_value, workflow_card
+from tools.summarising import node_purpose, shown_value
+from tools.touring import tour_card
 from tools.workbench import Workbench
 
 _MOST_INPUTS, _MOST_NEIGHBOURS, _MOST_OPTIONS = 24, 4, 5
@@ -46,9 +47,10 @@ async def explain(bench: Workbench, subject: str = "") -> Reply:
     """Show the user an explanation, and get its facts: of a node (by id or name), of a setting or a matter of
     know-how (by the question), or with no subject of the current workflow."""
     if subject.strip().lower() in ("", "workflow"):
-        graph = bench.workflow.graph
-        card = await asyncio.to_thread(workflow_card, bench, await bench.install())
-        return f"{show(bench, _ABOUT_WORKFLOW, [card]).en[:2000]}\n{outline(graph)}"
+        show(bench, _ABOUT_WORKFLOW, [await asyncio.to_thread(tour_card, bench, await bench.install())])
+        return (
+            f"The user has been shown its stages, what to change and what it needs.\n{await overview(bench)}"
+        )
     named = await node_named(bench, subject, loosely=True)
     if named is None and is_this(subject):
         return ask_which(bench, explain, "subject", list(bench.workflow.graph))

@@ -22,7 +22,7 @@ HOW, WHAT_TO_CHANGE = Text("How it works", "工作步骤"), Text("What to change
 NEEDS, NOTES = Text("What it needs", "需要准备什么"), Text("The author's notes", "作者的备注")
 INPUTS, MODELS, PACKS = Text("Your files", "输入文件"), Text("Models", "模型"), Text("Node packs", "节点包")
 NO_PACKS = Text("None: all its nodes come with ComfyUI.", "不需要：所有节点都是 ComfyUI 自带的。")
-PACK_OF = Text("the pack of {node}", "{node} 所在的节点包")
+UNKNOWN_NODES = Text("Nodes that are not installed", "未安装的节点")
 NUMBERED, SEMICOLON = Text.same("{number}. {title}"), Text("; ", "；")
 WHERE, REMARKED = Text("[{facts}]", "【{facts}】"), Text("{name} ({remark})", "{name}（{remark}）")
 MORE, OTHERS = (
@@ -121,7 +121,7 @@ EFFECTS = {
     "width": Text("Larger takes more time and memory.", "越大越慢，也越占显存。"),
     "frames": Text("More makes a longer clip, and takes more memory.", "帧数越多视频越长，也越占显存。"),
     "denoise": Text(
-        "Lower stays closer to what that pass starts from; higher changes more.",
+        "Lower stays closer to the picture; higher changes more.",
         "越低越接近该步的输入，越高改动越大。",
     ),
     "controlnet_strength": Text(

@@ -68,7 +68,8 @@ def _stage_rows(bench: Workbench, meaning: Meaning, stages: Sequence[Stage]) -> 
     for number, stage in enumerate(stages[:_MOST_STAGES], 1):
         title, sentence = words.STAGES[stage.kind]
         if stage.kind == "process" and len(stage.nodes) == 1:
-            sentence = node_purpose(bench, stage.nodes[0].type)
+            own = node_purpose(bench, stage.nodes[0].type)
+            sentence = own if own.en else sentence
         facts = _pass_facts(meaning, stage.sampling) if stage.sampling else _files(meaning, stage.nodes)
         nodes = _few(shown_value("", meaning.graph.label(node.id)) for node in stage.nodes)
         detail = words.WHERE.format(facts=Text.join([nodes, *facts], words.SEMICOLON))
@@ -138,8 +139,13 @@ def _needs(bench: Workbench, meaning: Meaning, stages: Sequence[Stage]) -> Itera
         yield Row(words.INPUTS, _few(inputs, _MOST_LISTED))
     if models := list(_models(graph, meaning, running)):
         yield Row(words.MODELS, _few(models, _MOST_LISTED))
-    packs = [pack for node in running if (pack := _pack(bench, node))]
-    yield Row(words.PACKS, _few(packs, _MOST_LISTED) if packs else words.NO_PACKS)
+    packs = {node.type: _pack(bench, node) for node in running}
+    named = [pack for pack in packs.values() if pack]
+    unknown = [shown_value("", kind) for kind, pack in packs.items() if not (pack or kind in graph.catalog)]
+    if named or not unknown:
+        yield Row(words.PACKS, _few(named, _MOST_LISTED) if named else words.NO_PACKS)
+    if unknown:
+        yield Row(words.UNKNOWN_NODES, _few(unknown, _MOST_LISTED))
 
 
 def _models(graph: Graph, meaning: Meaning, running: Sequence[Node]) -> Iterator[Text]:
@@ -158,21 +164,20 @@ def _models(graph: Graph, meaning: Meaning, running: Sequence[Node]) -> Iterator
 
 
 def _pack(bench: Workbench, node: Node) -> Text | None:
+    """None for a node of ComfyUI's own, and for one of no known pack."""
     if spec := bench.workflow.graph.spec(node):
         return None if spec.is_core else Text.same(spec.module.partition(".")[2] or spec.module)
-    saved = node.properties.get("cnr_id") or node.properties.get("aux_id")
-    known = (
-        pack.url.rstrip("/").rpartition("/")[2]
-        for pack in bench.services.knowledge.lookups().packs_for(node.type)
-        if pack.url
-    )
-    name = saved or next(known, None) or words.PACK_OF.format(node=node.type)
-    return _marked(name if isinstance(name, Text) else str(name), is_lacking=bench.catalog.knows_install)
+    name = node.properties.get("cnr_id") or node.properties.get("aux_id")
+    packs = () if name else bench.services.knowledge.lookups().packs_for(node.type)
+    name = name or next((base_name(pack.url.rstrip("/")) for pack in packs if pack.url), None)
+    if name in (None, "comfy-core"):
+        return None
+    return _marked(shown_value("", name), is_lacking=bench.catalog.knows_install)
 
 
-def _marked(name: Text | str, *, is_lacking: bool) -> Text:
+def _marked(name: str, *, is_lacking: bool) -> Text:
     lacking = words.REMARKED.format(name=name, remark=Text(NOT_INSTALLED.en.lower(), NOT_INSTALLED.zh))
-    return lacking if is_lacking else Text.join([name])
+    return lacking if is_lacking else Text.same(name)
 
 
 def _few(names: Iterable[Text | str], most: int = _MOST_NAMED) -> Text:

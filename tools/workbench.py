@@ -1,9 +1,9 @@
 """Everything that a tool works with during one turn of one chat. A model never sees it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypedDict
+from typing import Any, NamedTuple, Self, TypedDict
 
 from indexes.lookups import with_sources
 from ingest.registry import missing_schemas
@@ -51,6 +51,15 @@ class SharedState(TypedDict):
     conversation: dict[str, Any]
 
 
+class Viewer(NamedTuple):
+    """A model that can see."""
+
+    #: Where pictures go. None for this computer.
+    host: str | None
+    #: Answers a question about some JPEGs.
+    ask: Callable[[str, Sequence[bytes]], Awaitable[str]]
+
+
 class Workbench:
     def __init__(
         self, services: Services, user: str, chat: str, catalog: Catalog, server_url: str | None
@@ -63,6 +72,7 @@ class Workbench:
         self.catalog = catalog
         self.state = SharedState(workflow=None, snapshot=None, file_name="", conversation={})
         self.conversation = Conversation()
+        self.viewer: Viewer | None = None
         self.language: Language = "en"
         self.emit: Callable[[Event], None] = lambda event: None
         #: True only while a call that the user consented to is running.

@@ -87,6 +87,7 @@ def _video_frames(path: Path, count: int) -> list[Image.Image]:
 def jpeg(picture: Image.Image, side: int) -> bytes:
     small, file = picture.copy(), io.BytesIO()
     small.thumbnail((side, side))
+    small.info.clear()  # Pillow would carry a comment over, and some savers keep the workflow there.
     small.save(file, "JPEG", quality=85)
     return file.getvalue()
 

@@ -66,7 +66,7 @@ def stages_of(meaning: Meaning) -> list[Stage]:
 
 def medium_of(meaning: Meaning, node: Node) -> str:
     """What a loader gives or a saver takes: one of MEDIA, or nothing."""
-    if re.search("Video|Animated|WEBM", node.type):
+    if re.search("Video|Animate|WEBM", node.type):
         return "VIDEO"
     wired = [fed.kind for _, fed in meaning.wires.feeds(node)] or _given(meaning, node)
     return next((kind for kind in MEDIA if kind in wired), "")
