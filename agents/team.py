@@ -21,6 +21,7 @@ from agents.model_settings import model_settings
 from agents.repairers import Bugfix, Link, Parameter
 from agents.rewrite import Rewrite
 from agents.turn import Turn
+from nodewright.diagnosis.pastes import split_pasted
 from nodewright.errors import NodewrightError
 from nodewright.reading import dump, read_message
 from nodewright.secrets import redact
@@ -123,9 +124,13 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
     bench = await Workbench.open(
         services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
     )
-    turn = Turn(bench, "" if request.orders else words.strip(), bench.chat.messages(_HISTORY_LENGTH))
+    own, printed = ("", "") if request.orders else await asyncio.to_thread(split_pasted, words)
+    turn = Turn(bench, own, bench.chat.messages(_HISTORY_LENGTH))
     conversation = bench.conversation
     conversation.turn += 1
+    conversation.request = own
+    if printed:
+        conversation.note_pasted(printed)
     usual = bench.chat.get_state("language", request.language)
     bench.language = detect_language(turn.request, usual)
     if bench.language != usual:
@@ -138,7 +143,10 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         turn.agenda.append(open_file.order(file=stored.id))
     turn.agenda.extend(request.orders)
     bench.state["conversation"] = conversation.model_dump(mode="json")
-    said = " ".join([words, *(f"[{name}]" for name, _ in files)]).strip()
+    # A model reads the stored messages as the user's own.
+    said = " ".join(
+        [f"{own} [pasted text]" if printed else words, *(f"[{name}]" for name, _ in files)]
+    ).strip()
     await asyncio.to_thread(bench.chat.add_message, "user", redact(said[:_LONGEST_KEPT_MESSAGE]))
     try:
         if settings := model_settings(request.settings):

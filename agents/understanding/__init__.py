@@ -8,7 +8,6 @@ from agents.understanding.examples import route
 from agents.understanding.reader import read
 from agents.understanding.scene import scene_of
 from agents.understanding.wishes import Either, Hold, choice_for, orders_for, recipes_among
-from nodewright.diagnosis import parse_report
 from nodewright.recipes import Inpaint
 from tools.advising import advise
 from tools.base import Choice, Order
@@ -16,6 +15,7 @@ from tools.creating import compose_workflow
 from tools.diagnosing import diagnose_error
 from tools.opening import PictureUse
 from tools.repairing import REPAIR
+from tools.rewriting import apply_recipes
 from tools.workbench import Workbench
 
 _LONGEST_MESSAGE, _LONGEST_ROUTED, _MOST_BUTTONS = 4000, 400, 4
@@ -33,8 +33,18 @@ class Understanding(NamedTuple):
 
 
 async def understand(message: str, bench: Workbench) -> Understanding:
-    if parse_report(message):
-        return Understanding([diagnose_error.order(report=message)], is_complete=True)
+    """`message` is the user's own words. What they pasted along with them is diagnosed, and never read."""
+    pasted = bench.conversation.just_pasted
+    if not pasted:
+        return await _understand_words(message, bench)
+    own = await _understand_words(message, bench) if message else Understanding()
+    # Whoever names the change that they want has made their own diagnosis.
+    if any(order.tool == apply_recipes.name for order in own.orders) and own.is_complete:
+        return own
+    return Understanding([diagnose_error.order(report=pasted)], is_complete=True)
+
+
+async def _understand_words(message: str, bench: Workbench) -> Understanding:
     if len(message) > _LONGEST_MESSAGE:
         return Understanding(unread=message)
     return await asyncio.to_thread(_understand, message, bench)

@@ -27,7 +27,8 @@ _PERSONAL = re.compile(
     r"|^please (?:fix|help|explain)\b",
     re.IGNORECASE,
 )
-_LAST_LINE = re.compile(r"\n[^\n]{1,300}\Z|(?<=[ -~])[ ，。]*[\u3400-\u9fff][^\n/\\]{1,100}\Z")
+# Chinese after a colon or a [WinError 126] is Windows speaking.
+_LAST_LINE = re.compile(r"\n[^\n]{1,300}\Z|(?<=[A-Za-z0-9).'\"])[ ，。]*[\u3400-\u9fff][^\n/\\]{1,100}\Z")
 _LONGEST_LEAD, _SEARCHED = 600, 20_000
 
 

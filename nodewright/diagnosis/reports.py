@@ -32,7 +32,7 @@ CRASH_WORDS = re.compile(
     r"|CUDA out of memory|CUDA error: |Allocation on device|MPS backend|os error 1455|No module named '"
     r"|size of tensor a \(\d|Sizes of tensors must match|in loading state_dict for|unexpected keyword argument '"
     r"|object has no attribute '|y is None, did you|Controlnet needs a VAE|(?:IPAdapter|ClipVision) model not found"
-    r"|\BError: \S"
+    r"|you ran out of memory on your GPU|\BError: \S"
 )
 
 

@@ -38,7 +38,7 @@ def two_passes():
 
 
 @pytest.fixture
-async def bench(chat, services):
+async def bench(comfyui, chat, services):
     opened = await Workbench.open(services, chat.user, chat.name)
     await opened.adopt(two_passes().document, "mine.json")
     return opened
