@@ -9,6 +9,13 @@ from nodewright.graph.packs import INPUT_SETTINGS, grown_socket_type
 
 ANY = "*"
 COMBO = "COMBO"
+#: The core node that holds a value of each plain type.
+PRIMITIVES = {
+    "BOOLEAN": "PrimitiveBoolean",
+    "INT": "PrimitiveInt",
+    "FLOAT": "PrimitiveFloat",
+    "STRING": "PrimitiveStringMultiline",
+}
 _MOST_ROWS = 100
 
 # The types that the editor shows as a widget, each with the value it has when no default is given.

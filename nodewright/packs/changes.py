@@ -12,7 +12,7 @@ from nodewright.packs import entry
 class Changes:
     """Inputs go by their old names. An old value is a key in lower case, so that `true` can be one."""
 
-    #: The class that took the place of a removed one.
+    #: The class that took the place of a removed or deprecated one.
     successor: str | None = None
     #: Whether the node now works so differently that the user must agree.
     ask: bool = False
@@ -29,10 +29,18 @@ class Changes:
     implies: Mapping[str, Mapping[str, Mapping[str, Any]]] = field(default_factory=dict)
     #: For new inputs whose default would change what the node did.
     values: Mapping[str, Any] = field(default_factory=dict)
+    #: New inputs that take the same source as those of that name on the nodes that it is wired to.
+    borrows: Sequence[str] = ()
+    #: For a node that took numbered rows (`image_2`, `weight_2`) and now takes one: the class that joins several.
+    joined_by: str | None = None
     #: By input: values that the pack's browser code replaces before a run, such as -1 for a random seed.
     sentinels: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     #: The inputs whose range and options the node checks by code of its own; "*" for all.
     validates: Sequence[str] = ()
+    #: By input or output name: a type that the server lets pass there, although the catalog does not show it.
+    also_fits: Mapping[str, str] = field(default_factory=dict)
+    #: Whether the server takes a wire from any output number, as any type. The browser adds such outputs.
+    open_outputs: bool = False
 
     def checks_itself(self, name: str) -> bool:
         return name in self.validates or "*" in self.validates

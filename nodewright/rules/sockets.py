@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from nodewright.graph.api_format import MalformedLink
 from nodewright.graph.specs import ANY, COMBO, InputSpec, types_overlap
 from nodewright.graph.view import Graph, Link, Node
+from nodewright.packs.changes import changes_of
 from nodewright.rules.base import Case
 from nodewright.rules.drift.detecting import drifts
 
@@ -58,7 +59,7 @@ def judge(graph: Graph, node: Node, spec: InputSpec) -> Kind | None:
     if source is None:
         return "dangling"
     declared = graph.spec(source)
-    if declared is None:
+    if declared is None or changes_of(source.type).open_outputs:
         return None
     if not -len(declared.outputs) <= link.slot < len(declared.outputs):
         return "dangling"
@@ -68,7 +69,11 @@ def judge(graph: Graph, node: Node, spec: InputSpec) -> Kind | None:
         return None
     if spec.plain_list and output.type == COMBO:
         return None if output.options == spec.options or not graph.catalog.knows_install else "mistyped"
-    return None if types_overlap(output.type, spec.type) else "mistyped"
+    if types_overlap(output.type, spec.type):
+        return None
+    also_takes, also_gives = changes_of(node.type).also_fits, changes_of(source.type).also_fits
+    is_let_pass = also_takes.get(spec.name) == output.type or also_gives.get(output.name) == spec.type
+    return None if is_let_pass else "mistyped"
 
 
 def written_link(value: object) -> Link | None:

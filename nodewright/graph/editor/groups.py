@@ -22,7 +22,7 @@ from nodewright.graph.editor.promotion import host_values, spec_of
 from nodewright.graph.editor.sharing import derived_id, mark_as_ours
 from nodewright.graph.editor.virtual import PRIMITIVE
 from nodewright.graph.editor.widgets import as_control, read_widgets, write_control, write_widget
-from nodewright.graph.specs import InputSpec
+from nodewright.graph.specs import ANY, InputSpec
 
 _PREFIXES = ("workflow>", "workflow/")
 
@@ -160,7 +160,7 @@ class _Builder:
     def wire_inputs(self, members: list[_Member]) -> None:
         for index, slot in enumerate(self.host.get("inputs") or ()):
             extend_edge(self.canvas, "inputs", slot["name"], type_name(slot))
-            alike = [m for m in members if m.spec.type == type_name(slot) and self.is_shown(m)]
+            alike = [m for m in members if m.spec.type in (type_name(slot), ANY) and self.is_shown(m)]
             named = [m for m in members if m.shown == slot["name"]]
             member = next(iter(named or [m for m in alike if not m.spec.is_widget]), None)
             if member and self.canvas.nodes[member.node]["type"] != PRIMITIVE:

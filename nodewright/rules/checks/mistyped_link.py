@@ -23,7 +23,8 @@ def mistyped_link(case: Case) -> Iterator[Finding]:
 
     The link may be on the wrong output of the right node, on the wrong node, or lack a VAE decode or encode in
     between. All three are ranked together, on the same evidence as for a missing link. A new decode or encode
-    gets the VAE that the evidence points to. When the source or the VAE is not clear, it asks.
+    gets the VAE that the evidence points to. When the source or the VAE is not clear, it asks. In an editor
+    file the wire fitted when it was drawn, so moving it to another node is always a question.
 
     Where both ends are lists of options that differ, as happens once a pack adds samplers or schedulers, the
     link is removed and its value is set on the node itself.

@@ -3,6 +3,7 @@ from functools import partial
 
 from nodewright.graph.edits import SetValue
 from nodewright.rules.base import Case, Finding, Fix, Severity, rule
+from nodewright.rules.drift.successors import successor_fixes
 from nodewright.rules.provenance import newer_core_version
 from nodewright.rules.spelling import same_options, similar
 from nodewright.rules.values import Refusal, refusals, shown
@@ -39,7 +40,8 @@ def unknown_option(case: Case) -> Iterator[Finding]:
 
     Another case or punctuation, and the names that other programs use, are put right: `Euler a` becomes
     `euler_ancestral`, and `DPM++ 2M Karras` sets both the sampler and the scheduler. An option that a node pack
-    or a newer ComfyUI supplies is named as such, and the nearest ones are offered.
+    or a newer ComfyUI supplies is named as such, and the nearest ones are offered. A node that its pack has
+    deprecated gives way to its successor.
     """
     for refusal in refusals(case, "option"):
         node, spec, value, _ = refusal
@@ -60,6 +62,7 @@ def _fixes(case: Case, refusal: Refusal) -> Iterator[Fix]:
     if len(same) == 1:
         yield _respelling(case, refusal, same[0])
         return
+    yield from successor_fixes(case, node)
     stand_ins = [o[str(value)] for o in _PACK_OPTIONS.values() if o.get(str(value)) in options]
     offered = same or [*stand_ins, *similar(str(value), options), *(options if len(options) <= _FEW else ())]
     for option in dict.fromkeys(offered or [spec.default]):

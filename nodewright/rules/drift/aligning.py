@@ -100,6 +100,9 @@ class Aligner:
             return 0 if isinstance(value, str) else MISFIT
         if not spec.is_widget and spec.type == "STRING" and value and is_flag(value):
             return MISFIT
+        if not spec.is_widget and isinstance(value, list):
+            # A socket for a batch of numbers has a list for its placeholder.
+            return 0.3
         if spec.name in self._wired or not spec.is_widget:
             # What a wired widget holds is never seen, so it may be blank or stale.
             return 0.3 if value in (None, "") else min(cost(spec, value), MISFIT if value in CONTROLS else 3)

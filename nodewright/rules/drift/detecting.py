@@ -10,7 +10,7 @@ from nodewright.packs.signatures import Signature
 from nodewright.rules.base import Case
 from nodewright.rules.drift.fitting import ODD, cost, longer_options
 from nodewright.rules.drift.naming import MARGIN, Naming, namings, wired_inputs
-from nodewright.rules.drift.reading import Reading, read
+from nodewright.rules.drift.reading import Reading, read, stranded_values
 from nodewright.rules.drift.renaming import akin, only
 
 
@@ -44,7 +44,7 @@ class Drift(NamedTuple):
             isinstance(v, bool) and name in given and bool(given[name]) == v
             for name, v in first.values.items()
         )
-        return bool(first.wires or first.outputs) or not is_harmless
+        return bool(first.wires or first.outputs or self.readings[0].socket_values) or not is_harmless
 
     def changes(self, name: str) -> bool:
         return any(name in difference.values for difference in self.differences)
@@ -56,6 +56,14 @@ class Drift(NamedTuple):
 def drifts(case: Case) -> dict[str, Drift]:
     found = ((node, drift_of(case.graph, node, case.catalog[node.type])) for node in case.nodes)
     return {node.id: drift for node, drift in found if drift}
+
+
+def dormant_drifts(case: Case) -> dict[str, Drift]:
+    """Of the nodes that no run needs now, those that would surely be misread once they are put to use."""
+    graph, running = case.graph, {node.id for node in case.nodes}
+    nodes = (n for n in (*graph, *graph.inactive.values()) if n.id not in running and n.type in case.catalog)
+    found = (drift_of(graph, node, case.catalog[node.type]) for node in nodes)
+    return {drift.node.id: drift for drift in found if drift and drift.is_certain and drift.loses_something}
 
 
 def drift_of(graph: Graph, node: Node, spec: NodeSpec) -> Drift | None:
@@ -78,6 +86,7 @@ def _is_plainly_current(node: Node, spec: NodeSpec, candidates: Sequence[Naming]
     return (
         len(candidates) == 1
         and first.is_as_read
+        and not stranded_values(node, first, spec)
         and specs.keys() >= {*first.values, *wired_inputs(node)}
         and all(a == b.name for a, b in zip(node.saved_output_names, spec.outputs, strict=False))
         and len(node.saved_output_names) <= len(spec.outputs)
@@ -117,7 +126,9 @@ def _never_met(signature: Signature, others: Sequence[Signature]) -> bool:
 def distinct(readings: Iterable[Reading]) -> list[Reading]:
     """One of each outcome, and of those that agree, one that has names for the values that it leaves."""
     kept: dict[str, Reading] = {}
-    for reading in sorted(readings, key=lambda r: (not r.is_complete, r.naming.signature is None)):
+    for reading in sorted(
+        readings, key=lambda r: (not r.is_complete, bool(r.naming.strays), not r.naming.signature)
+    ):
         kept.setdefault(repr([reading.spec.name, *map(_comparable, _all_values(reading).values())]), reading)
     return sorted(kept.values(), key=lambda reading: reading.naming.cost)
 

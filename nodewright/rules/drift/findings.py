@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal
 
 from nodewright.rules.base import Case, Finding, Fix
-from nodewright.rules.drift.detecting import Drift, drifts
+from nodewright.rules.drift.detecting import Drift, dormant_drifts, drifts
 from nodewright.rules.drift.fixes import refit
 from nodewright.rules.sockets import breaks_of
 from nodewright.rules.values import FILE_KINDS, lacking, refusals_of
@@ -27,6 +27,13 @@ def findings(case: Case, kind: Kind, message: Text) -> Iterator[Finding]:
                 partial(_fixes, case, drift),
                 None if is_error else "warning",
             )
+
+
+def dormant_findings(case: Case, message: Text) -> Iterator[Finding]:
+    for node_id, drift in dormant_drifts(case).items():
+        yield Finding(
+            node_id, None, message.format(node=case.graph.label(node_id)), partial(_fixes, case, drift)
+        )
 
 
 def _kind(drift: Drift) -> Kind:

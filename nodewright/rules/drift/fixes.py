@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from nodewright.graph.edits import AddNode, Connect, Edit, RefitNode
+from nodewright.graph.edits import AddNode, Connect, Edit, RefitNode, SetValue
+from nodewright.graph.specs import PRIMITIVES
 from nodewright.graph.view import Node
 from nodewright.rules.base import Case, Fix, Safety
 from nodewright.rules.drift.detecting import Difference, difference
 from nodewright.rules.drift.reading import Reading
+from nodewright.rules.drift.rebuilding import borrowed_links, row_edits
 from nodewright.rules.values import shown
 from nodewright.text import Text
 
@@ -15,18 +17,20 @@ _SUCCESSOR = Text("Replace it with its successor, {type}", "换成它的替代�
 _KEEPING = Text("keep {values}", "保留 {values}")
 _REALIGN = Text("Move the values back: {values}", "把参数移回原位：{values}")
 _AS_THEY_ARE = Text("Keep the values where they are", "保持参数现在的位置")
+_FEED = Text(
+    "{name} now takes only a wire, so a new Primitive node gives it {value}",
+    "{name} 现在只接受连线，因此由新的 Primitive 节点提供 {value}",
+)
 _WIRE = Text("Move the wire from {old} to {new}, its new name", "把连线从 {old} 移到它的新名称 {new}")
 _OUTPUT = Text("Move the wires of the output {name} to its new place", "把输出 {name} 的连线移到它的新位置")
 _REMOVED = Text("the node no longer has {values}", "该节点已不再有 {values}")
 _UNPLACED = Text("no place was found for {values}", "找不到 {values} 的位置")
 _CUT = Text("the wire of {names} is removed", "{names} 的连线将被移除")
+_SPLIT = Text(
+    "{names} move to nodes of their own, whose results are joined", "{names} 改由各自的节点处理，再合并结果"
+)
+_BORROW = Text("{name}, which it now needs, comes from {source}", "它现在需要的 {name} 来自 {source}")
 _THEN = Text("; ", "；")
-_PRIMITIVES = {
-    "BOOLEAN": "PrimitiveBoolean",
-    "INT": "PrimitiveInt",
-    "FLOAT": "PrimitiveFloat",
-    "STRING": "PrimitiveStringMultiline",
-}
 
 
 def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
@@ -60,8 +64,15 @@ def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
     parts = [*_moves(node, reading, changed, safety)]
     parts += [_REMOVED.format(values=_listed(removed))] if removed and rewrites else []
     parts += [_UNPLACED.format(values=_listed(unplaced))] if unplaced and rewrites else []
-    parts += [_CUT.format(names=Text.join(reading.cut))] if reading.cut else []
-    return Fix(Text.join(parts, _THEN), [edit, *feeders], "ask" if unfed else safety)
+    if reading.rows:
+        parts.append(_SPLIT.format(names=Text.join(reading.cut)))
+    elif reading.cut:
+        parts.append(_CUT.format(names=Text.join(reading.cut)))
+    borrowed = borrowed_links(case.graph, node, reading)
+    parts += [_BORROW.format(name=n, source=case.graph.link_label(link)) for n, link in borrowed.items()]
+    feeders += [Connect(node.id, name, *link) for name, link in borrowed.items()]
+    edits = [edit, *feeders, *row_edits(case.graph, node, reading)]
+    return Fix(Text.join(parts, _THEN), edits, "ask" if unfed else safety)
 
 
 def _feeders(case: Case, node: Node, reading: Reading) -> tuple[list[Edit], dict[str, Any]]:
@@ -69,12 +80,15 @@ def _feeders(case: Case, node: Node, reading: Reading) -> tuple[list[Edit], dict
     edits: list[Edit] = []
     unfed = {}
     for name, value in reading.socket_values.items():
-        primitive, alias = _PRIMITIVES.get(reading.spec.inputs[name].type, ""), f"{node.id} {name}"
+        primitive, alias = PRIMITIVES.get(reading.spec.inputs[name].type, ""), f"{node.id} {name}"
         if primitive in case.catalog:
             edits += [
                 AddNode(alias, primitive, {"value": value}, node.id, name),
                 Connect(node.id, name, alias),
             ]
+            control = node.controls.get(name) or reading.controls.get(name, "fixed")
+            if control != "fixed" and case.catalog[primitive].inputs["value"].has_control:
+                edits.append(SetValue(alias, "value", value, control))
         else:
             unfed[name] = value
     return edits, unfed
@@ -87,8 +101,10 @@ def _moves(node: Node, reading: Reading, changed: Difference, safety: Safety) ->
             [_KEEPING.format(values=_listed(reading.values))] if reading.values and safety == "ask" else ()
         )
         return
-    if changed.values or not changed:
-        yield _REALIGN.format(values=_listed(changed.values)) if changed else _AS_THEY_ARE
+    moved = {name: value for name, value in changed.values.items() if name not in reading.socket_values}
+    if moved or not changed:
+        yield _REALIGN.format(values=_listed(moved)) if changed else _AS_THEY_ARE
+    yield from (_FEED.format(name=n, value=shown(value)) for n, value in reading.socket_values.items())
     yield from (_WIRE.format(old=old, new=new) for old, new in changed.wires.items())
     yield from (_OUTPUT.format(name=reading.spec.outputs[slot].name) for slot in changed.outputs.values())
 

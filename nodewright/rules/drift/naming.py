@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from nodewright.graph.editor.named import is_control_name
-from nodewright.graph.specs import InputSpec, NodeSpec
+from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 from nodewright.graph.view import CONTROLS, Control, Node
 from nodewright.packs.changes import changes_of
 from nodewright.packs.signatures import Signature, signatures_of
@@ -105,7 +105,8 @@ def _by_position(node: Node, spec: NodeSpec, values: Sequence[Any]) -> list[Nami
     is_sound = aligner.worst() < ODD
     if is_sound and is_whole and not _socket_cost(node, spec):
         return [as_read]
-    known = list(_by_known_layouts(node, spec, values, as_read.cost + _CLEAR))
+    fitted = _by_known_layouts(node, spec, values, as_read.cost + _CLEAR)
+    known = [naming for naming in fitted if not _hides_a_value(node, spec, naming)]
     lead = _lead(aligner.worst(), known, is_short=len(values) < len(places))
     as_read = as_read._replace(cost=as_read.cost - lead)
     if spec.is_dynamic:
@@ -115,7 +116,18 @@ def _by_position(node: Node, spec: NodeSpec, values: Sequence[Any]) -> list[Nami
         [stands.cost + (-_CLEAR if is_sound or is_whole else MARGIN - lead), *(n.cost - ODD for n in known)]
     )
     guessed = [naming for places in layouts for naming in _guesses(node, spec, places, limit)]
-    return [as_read, *known, *(naming for naming in guessed if naming.values != stands.values)]
+    moved = (n for n in guessed if n.values != stands.values and not _hides_a_value(node, spec, n))
+    return [as_read, *known, *moved]
+
+
+def _hides_a_value(node: Node, spec: NodeSpec, naming: Naming) -> bool:
+    """Whether it takes a text for the placeholder of a socket that the file does not mark as having had one."""
+    specs = (naming.signature.spec if naming.signature else spec).inputs
+    bare = (specs[name] for name in node.saved_inputs.keys() - {*node.saved_widgets} if name in specs)
+    return any(
+        not s.is_widget and s.type == "STRING" and naming.values.get(s.name) not in (None, "", s.default)
+        for s in bare
+    )
 
 
 def _lead(worst: float, known: Sequence[Naming], *, is_short: bool) -> float:
@@ -151,9 +163,9 @@ def _by_known_layouts(
         for widgets in _layouts(signature.spec.inputs_for(node.inputs)):
             if found := _exactly(node, widgets, values, limit - prior):
                 yield Naming(*found._replace(cost=found.cost + prior), signature)
-    specs = spec.inputs if spec else {}
+    specs, unknown = (spec.inputs, "STRING") if spec else ({}, ANY)
     for names in (*changes_of(node.type).orders, _listed_widgets(node, specs, values)):
-        widgets = [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, "STRING"), False, {}) for n in names]
+        widgets = [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, unknown), False, {}) for n in names]
         if widgets and (found := _exactly(node, widgets, values, limit)):
             yield Naming(*found)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from nodewright.graph.specs import InputSpec, NodeSpec
+from nodewright.graph.specs import PRIMITIVES, InputSpec, NodeSpec
 from nodewright.graph.view import Control, Graph, Node
 from nodewright.packs.changes import Changes, value_key
 from nodewright.packs.signatures import Renames, signatures_of
@@ -32,12 +32,22 @@ class Reading:
     socket_values: dict[str, Any] = field(default_factory=dict)
     #: Wired inputs that are gone.
     cut: list[str] = field(default_factory=list)
+    #: The values and links of the numbered rows that each need a node of their own now.
+    rows: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def is_complete(self) -> bool:
         """Whether all is accounted for. A nameless switch is taken for one that the pack removed."""
-        loses_a_row = any(name[-1:].isdigit() for name in self.cut)
-        return not (self.unplaced or loses_a_row) and all(isinstance(v, bool) for v in self.naming.strays)
+        loses_a_row = not self.rows and any(name[-1:].isdigit() for name in self.cut)
+        strays = [value for value in self.naming.strays if not isinstance(value, bool)]
+        return not (self.unplaced or loses_a_row) and (not strays or self._was_only_shown(strays))
+
+    def _was_only_shown(self, strays: list[Any]) -> bool:
+        """One text behind all the values of a known signature, which no new widget could hold."""
+        new = (s for name, s in self.spec.inputs.items() if s.is_widget and name not in self.values)
+        return (
+            bool(self.naming.signature) and len(strays) == 1 and all(cost(s, *strays) >= REFUSED for s in new)
+        )
 
 
 def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Changes) -> Reading:
@@ -53,6 +63,12 @@ def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Chan
     reading.cut = [name for name in gone if node.type != spec.name or _was_declared(node, spec, name)]
     for name, value in naming.values.items():
         _carry(reading, name, value, changes, derived, is_wired=name in wired)
+    if changes.joined_by in graph.catalog:
+        _split_rows(reading, node)
+    rewired = {reading.inputs[name] for name in wired if name in reading.inputs}
+    reading.socket_values |= {
+        n: v for n, v in stranded_values(node, naming, spec).items() if n not in rewired
+    }
     if not node.saved_inputs and node.saved_values is None:
         # The API format can give a socket a plain value.
         reading.values, reading.socket_values = reading.values | reading.socket_values, {}
@@ -62,6 +78,31 @@ def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Chan
     reading.values = added | reading.values | implied
     reading.controls = {reading.inputs.get(name, name): control for name, control in naming.controls.items()}
     return reading
+
+
+def _split_rows(reading: Reading, node: Node) -> None:
+    given = {**reading.naming.values, **{name: node.inputs[name] for name in node.origins}}
+    given |= {**node.saved_links, **dict(node.links())}
+    sockets = [name for name in reading.cut if name not in reading.naming.values and name in given]
+    for number in sorted({name.rpartition("_")[2] for name in sockets} - {"1"}):
+        old_names = {name: f"{name}_{number}" for name in reading.spec.inputs}
+        if row := {name: given[old] for name, old in old_names.items() if old in given}:
+            reading.rows.append(row)
+            reading.removed = {n: v for n, v in reading.removed.items() if n not in old_names.values()}
+
+
+def stranded_values(node: Node, naming: Naming, spec: NodeSpec) -> dict[str, Any]:
+    """What the editor drops because a widget became a socket: its own value, or an old-style primitive's."""
+    found = {}
+    for name, socket in spec.inputs.items():
+        if socket.is_widget or socket.type not in PRIMITIVES:
+            continue
+        if origin := node.origins.get(name):
+            # A subgraph's own widget does reach a socket.
+            found |= {} if node.id.startswith(f"{origin.node}:") else {name: node.inputs[name]}
+        elif socket.required and node.saved_values is not None and name not in node.saved_inputs:
+            found |= {} if naming.values.get(name) is None else {name: naming.values[name]}
+    return {name: converted(spec.inputs[name], value) for name, value in found.items()}
 
 
 def implied_by(naming: Naming, changes: Changes) -> dict[str, Any]:

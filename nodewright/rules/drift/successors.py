@@ -23,7 +23,7 @@ def successor_fixes(case: Case, node: Node) -> Iterator[Fix]:
     for reading in readings:
         used = {link.slot for link in case.graph.consumers if link.node == node.id}
         loses_wires = {*reading.cut} - {*changes_of(node.type).removed} or (
-            reading.outputs and used - reading.outputs.keys()
+            (reading.outputs or node.saved_outputs) and used - reading.outputs.keys()
         )
         is_sure = len(readings) == 1 and reading.is_complete and not (asks or loses_wires)
         yield refit(case, node, reading, "likely" if is_sure else "ask")
@@ -66,7 +66,7 @@ def _by_pack(case: Case, node: Node) -> list[Reading]:
     for naming in likeliest(case.graph, node, namings(node, None)):
         renamed = _last_name(case, node.type) if naming.signature else None
         successor = implied_by(naming, changes).get("successor") or changes.successor or renamed
-        if successor in case.catalog and _is_the_packs(node, naming):
+        if successor in case.catalog and successor != node.type and _is_the_packs(node, naming):
             readings.append(read(case.graph, node, naming, case.catalog[successor], changes))
     return distinct(readings)
 
@@ -84,7 +84,7 @@ def _last_name(case: Case, node_type: str) -> str | None:
 
 def _is_the_packs(node: Node, naming: Naming) -> bool:
     """Another pack may use the same name for another node, which has other sockets."""
-    if naming.signature is None:
+    if naming.signature is None and not changes_of(node.type).orders:
         return not signatures_of(node.type) or not node.inputs
     known = {name for signature in signatures_of(node.type) for name in signature.spec.inputs}
     wired = [name for name, _ in node.links()]

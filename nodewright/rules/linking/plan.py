@@ -64,8 +64,13 @@ class Plan:
                     best, *_ = self.unsettled[socket] = (
                         self.rank(socket) if self.settled else self.unsettled[socket]
                     )
-                    if best.chance >= LIKELY and best.option.source:
-                        woken += self._take(socket, best.option, best.option.source)
+                    source = best.option.source
+                    if (
+                        best.chance >= LIKELY
+                        and source
+                        and not _leaves_drawn_source(self.draft, socket, source)
+                    ):
+                        woken += self._take(socket, best.option, source)
             sockets = self._openings(woken)
 
     def _take(self, socket: Socket, option: Option, source: Link) -> list[str]:
@@ -140,6 +145,13 @@ def conversion(sockets: Sequence[Socket], converter: Converter, source: Link, va
         Connect(alias, converter.vae_input, *vae),
         *(Connect(*socket, alias) for socket in sockets),
     ]
+
+
+def _leaves_drawn_source(draft: Draft, socket: Socket, source: Link) -> bool:
+    """An editor draws only wires that fit, so one that no longer does still starts where its author meant."""
+    node = draft.nodes[socket.node]
+    drawn = node.saved_links.get(socket.input)
+    return drawn is not None and (drawn.node != source.node or draft.graph.output_type(drawn) is None)
 
 
 def switched_off_source(draft: Draft, socket: Socket) -> Node | None:

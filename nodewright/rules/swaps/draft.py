@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from nodewright.graph.files import lists_files
-from nodewright.graph.specs import ANY, InputSpec, NodeSpec, types_overlap
+from nodewright.graph.specs import ANY, PRIMITIVES, InputSpec, NodeSpec, types_overlap
 from nodewright.graph.view import Link
 from nodewright.rules.base import Case
 from nodewright.rules.spelling import other_precisions
@@ -26,12 +26,6 @@ from nodewright.rules.swaps.terms import (
 from nodewright.text import Text
 
 _TYPES = {bool: "BOOLEAN", int: "INT", float: "FLOAT", str: "STRING"}
-_PRIMITIVES = {
-    "BOOLEAN": "PrimitiveBoolean",
-    "INT": "PrimitiveInt",
-    "FLOAT": "PrimitiveFloat",
-    "STRING": "PrimitiveStringMultiline",
-}
 _OTHER_FILE = Text("It loads {file} in place of {wanted}.", "它将加载 {file}，而不是 {wanted}。")
 
 
@@ -79,10 +73,10 @@ class Draft:
             term = self.make(MATH_NODE, {"expression": expression, "values": operands}, title)
             return Output(term.node, MATH_SLOTS.get(wanted, MATH_SLOTS[kind]))
         if not is_wire(term):
-            if kind not in _PRIMITIVES:
+            if kind not in PRIMITIVES:
                 raise NoSwapError(kind)
             is_number = {kind, wanted} <= {"INT", "FLOAT"}
-            term = self.make(_PRIMITIVES[kind := wanted if is_number else kind], {"value": term}, title)
+            term = self.make(PRIMITIVES[kind := wanted if is_number else kind], {"value": term}, title)
         if types_overlap(kind, wanted):
             return term
         if wanted in ("INT", "FLOAT") and kind in MATH_SLOTS:

@@ -13,7 +13,7 @@ from nodewright.packs.changes import Changes
 from nodewright.packs.signatures import signatures_of
 from nodewright.rules.drift import meant_values
 from nodewright.rules.engine import find_errors, find_problems, repair
-from tests.support.editor_files import Sheet
+from tests.support.editor_files import BYPASSED, Sheet
 from tests.support.workflows import catalog as core_catalog
 
 UNIT = ["FLOAT", {"default": 1.0, "min": 0, "max": 1}]
@@ -277,3 +277,160 @@ def test_the_packs_other_nodes_tell_which_signature_a_node_had(tmp_path, monkeyp
     nodes += [{"id": 2, "type": "Sibling", "widgets_values": [30]}] * has_sibling
     graph = Workflow({"nodes": nodes, "links": []}, catalog(Thing=entry({"low": UNIT, "high": UNIT}))).graph
     assert meant_values(graph, graph.nodes["1"]) == meant
+
+
+def pack_catalog(*names, **entries):
+    """The pack classes as their newest signatures have them."""
+
+    def described(spec):
+        def declared(required):
+            inputs = (s for s in spec.inputs.values() if s.required == required)
+            return {s.name: [s.type, dict(s.config)] for s in inputs}
+
+        return entry(declared(True), declared(False), {o.name: o.type for o in spec.outputs})
+
+    return catalog(**{name: described(signatures_of(name)[0].spec) for name in names}, **entries)
+
+
+def test_outputs_that_the_browser_adds_are_not_dangling():
+    sheet = Sheet(pack_catalog("LatentBatchSplitter //Inspire", Sink=entry({"latent": ["LATENT"]})))
+    splitter = sheet.custom(
+        "LatentBatchSplitter //Inspire", [2], outputs=["LATENT"] * 2, latent=sheet.add("EmptyLatentImage")
+    )
+    sheet.add("Sink", latent=splitter[1])
+    assert not find_errors(sheet.workflow())
+
+
+@pytest.mark.parametrize(("kind", "errors"), [("VHS_VideoCombine", []), ("Thing", ["mistyped-link"])])
+def test_a_type_that_a_pack_lets_pass_is_not_mistyped(kind, errors):
+    document = {
+        "1": {"class_type": "PrimitiveInt", "inputs": {"value": 8}},
+        "2": {"class_type": kind, "inputs": {"frame_rate": ["1", 0]}},
+    }
+    workflow = Workflow(document, catalog(**{kind: entry({"frame_rate": UNIT})}))
+    assert [problem.code for problem in find_errors(workflow)] == errors
+
+
+@pytest.mark.parametrize("outputs", [{"VIDEO": "VIDEO"}, {}])
+def test_a_drawn_wire_is_not_moved_to_another_node_unasked(outputs):
+    sheet = Sheet(catalog(Thing=entry({}, outputs={"frames": "IMAGE"})))
+    sheet.add("EmptyImage")
+    sheet.add("PreviewImage", images=sheet.add("Thing"))
+    workflow = Workflow(sheet.document(), catalog(Thing=entry({}, outputs=outputs)))
+    result = repair(workflow)
+    assert result.workflow.document == workflow.document
+    assert [fix.safety for problem in result.remaining for fix in problem.fixes] == ["ask"]
+
+
+def test_a_packs_value_from_another_scale_is_not_clamped_unasked():
+    new = entry({"threshold": UNIT})
+    [problem] = repair(saved_by(new, new, [6.28])[0]).remaining
+    assert [fix.safety for fix in problem.fixes] == ["ask"]
+
+
+FRAME = entry({"frame": ["INT", {"default": 0, "forceInput": True}], "steps": COUNT})
+
+
+def test_a_value_whose_widget_became_a_socket_gets_a_primitive():
+    workflow, thing = saved_by(entry({"frame": COUNT, "steps": COUNT}), FRAME, [7, 30])
+    graph = repair(workflow).workflow.graph
+    node = graph.nodes[thing]
+    assert (graph.value(node, "frame"), node.inputs["steps"]) == (7, 30)
+
+
+def test_an_old_primitive_on_a_socket_gives_way_to_one_that_the_editor_sends():
+    sheet = Sheet(catalog(Thing=entry({"frame": COUNT, "steps": COUNT})))
+    thing = sheet.add("Thing", frame=sheet.primitive(7, control="increment"), steps=30)
+    result = repair(Workflow(sheet.document(), catalog(Thing=FRAME)))
+    graph = result.workflow.graph
+    feeder = graph.source(graph.nodes[thing.id], "frame")
+    assert (feeder.type, feeder.inputs, feeder.controls) == (
+        "PrimitiveInt",
+        {"value": 7},
+        {"value": "increment"},
+    )
+    assert graph.nodes[thing.id].inputs["steps"] == 30 and not result.remaining
+
+
+def test_a_path_is_not_taken_for_a_sockets_placeholder():
+    sheet = Sheet(pack_catalog("Save Text File"))
+    saved = ["./output/merges", "info", "_", 4, 4]
+    saver = sheet.custom("Save Text File", saved, text=sheet.add("PrimitiveString"))
+    assert repair(sheet.workflow()).workflow.graph.nodes[saver.id].inputs["path"] == saved[0]
+
+
+def test_a_list_is_a_sockets_placeholder_and_the_value_behind_it_is_kept():
+    kind = "CreateShapeImageOnPath"
+    sheet = Sheet(pack_catalog(kind))
+    saved = ["circle", "", 512, 512, 12, 12, "red", "black", 0, 1, [1], 1.3]
+    widgets = {"coordinates": "STRING", "size_multiplier": "FLOAT"}
+    shapes = sheet.custom(kind, saved, widgets=widgets, coordinates=sheet.add("PrimitiveString"))
+    assert mended(sheet.workflow(), shapes.id).inputs["trailing"] == 1.3
+
+
+def test_a_text_that_a_node_last_showed_does_not_turn_a_new_switch_on():
+    kind = "easy a1111Loader"
+    sheet = Sheet(pack_catalog(kind))
+    loader = sheet.add(kind, ckpt_name="a.safetensors", vae_name="Baked VAE", lora_name="None")
+    loader.raw["widgets_values"][-1] = "a girl, close-up"
+    del loader.raw["inputs"][-1]
+    assert repair(sheet.workflow()).workflow.graph.nodes[loader.id].inputs["a1111_prompt_style"] is False
+
+
+def test_a_bypassed_node_is_offered_its_values_back_and_stays_bypassed():
+    sheet = Sheet(catalog(Thing=entry({"steps": COUNT, "mode": [["fast", "good"]], "denoise": UNIT})))
+    sheet.add("PreviewImage", images=sheet.add("EmptyImage"))
+    thing = sheet.add("Thing").set(widgets_values=[30, 0.4], mode=BYPASSED)
+    workflow = sheet.workflow()
+    [problem] = find_problems(workflow)
+    assert (problem.code, problem.severity) == ("outdated-spare", "warning")
+    node = workflow.apply(problem.fixes[0].edits).graph.inactive[thing.id]
+    assert node.inputs == {"steps": 30, "mode": "fast", "denoise": 0.4}
+
+
+@pytest.mark.parametrize(
+    ("kind", "saved"),
+    [
+        ("AnimateDiffCombine", [25, 0, False, "clip", "video/h264-mp4", True]),
+        ("ADE_AnimateDiffCombine", [25, 0, "clip", "video/h264-mp4", True, False]),
+    ],
+)
+def test_old_video_savers_become_video_combine(kind, saved):
+    widgets = {"frame_rate": ["FLOAT", {}], "loop_count": ["INT", {}], "filename_prefix": ["STRING", {}]}
+    widgets |= {"format": [["image/gif", "video/h264-mp4"]], "pingpong": SWITCH, "save_output": SWITCH}
+    sheet = Sheet(
+        pack_catalog("ADE_AnimateDiffCombine", VHS_VideoCombine=entry({"images": ["IMAGE"], **widgets}))
+    )
+    saver = sheet.custom(kind, saved, images=sheet.add("EmptyImage"))
+    node = mended(sheet.workflow(), saver.id)
+    assert node.type == "VHS_VideoCombine"
+    assert [node.inputs[name] for name in widgets] == [25, 0, "clip", "video/h264-mp4", True, False]
+
+
+def test_an_old_encoders_pictures_each_keep_their_weight():
+    sources = entry({}, outputs={"IPADAPTER": "IPADAPTER", "CLIP_VISION": "CLIP_VISION", "MODEL": "MODEL"})
+    classes = ("IPAdapterEncoder", "IPAdapterCombineEmbeds", "IPAdapterEmbeds")
+    sheet = Sheet(pack_catalog(*classes, Sources=sources))
+    loader, first, second = sheet.add("Sources"), sheet.add("EmptyImage"), sheet.add("EmptyImage")
+    wires = {"clip_vision": loader[1], "image_1": first, "image_2": second}
+    encoder = sheet.custom("IPAdapterEncoder", [True, 0, 0.9, 0.2, 1, 1], outputs=["EMBEDS"], **wires)
+    wires = {"ipadapter": loader[0], "embeds": encoder, "model": loader[2]}
+    adapter = sheet.custom("IPAdapterApplyEncoded", [1, "original"], outputs=["MODEL"], **wires)
+    result = repair(sheet.workflow())
+    graph = result.workflow.graph
+    assert not result.remaining
+    assert graph.nodes[adapter.id].inputs["clip_vision"] == Link(loader.id, 1)
+    joiner = graph.source(graph.nodes[adapter.id], "pos_embed")
+    shared = {"ipadapter": Link(loader.id, 0), "clip_vision": Link(loader.id, 1)}
+    assert [graph.source(joiner, name).inputs for name in ("embed1", "embed2")] == [
+        {**shared, "image": Link(first.id, 0), "weight": 0.9},
+        {**shared, "image": Link(second.id, 0), "weight": 0.2},
+    ]
+
+
+def test_a_renamed_sockets_wire_wins_over_its_placeholder():
+    sheet = Sheet(catalog(Thing=entry({"frame_number": COUNT, "steps": COUNT})))
+    source = sheet.add("PrimitiveInt")
+    thing = sheet.add("Thing", frame_number=source, steps=30)
+    node = mended(Workflow(sheet.document(), catalog(Thing=FRAME)), thing.id)
+    assert node.inputs == {"frame": Link(source.id, 0), "steps": 30}

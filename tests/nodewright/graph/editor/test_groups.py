@@ -42,3 +42,13 @@ def test_an_edit_inside_changes_only_that_value():
     expected = before.to_api()
     expected["2:1"]["inputs"]["scale_by"] = 4
     assert before.apply([SetValue("2:1", "scale_by", 4)]).to_api() == expected
+
+
+def test_a_reroute_can_be_a_group_nodes_input():
+    members = Sheet()
+    members.add("ImageInvert", image=members.reroute())
+    nodes = [node | {"id": -1, "index": index} for index, node in enumerate(members.raw["nodes"])]
+    top = Sheet()
+    top.raw["extra"]["groupNodes"] = {"Flip": {"nodes": nodes, "links": [[0, 0, 1, 0, 5, "IMAGE"]]}}
+    top.custom("workflow>Flip", outputs=["IMAGE"], picture=top.add("EmptyImage"))
+    assert top.workflow().graph.nodes["2:1"].inputs == {"image": Link("1", 0)}
