@@ -38,7 +38,7 @@ class Reading:
     @property
     def is_complete(self) -> bool:
         """Whether all is accounted for. A nameless switch is taken for one that the pack removed."""
-        loses_a_row = not self.rows and any(name[-1:].isdigit() for name in self.cut)
+        loses_a_row = any(name[-1:].isdigit() for name in self.cut)
         strays = [value for value in self.naming.strays if not isinstance(value, bool)]
         return not (self.unplaced or loses_a_row) and (not strays or self._was_only_shown(strays))
 
@@ -93,7 +93,7 @@ def _split_rows(reading: Reading, node: Node) -> None:
 
 def stranded_values(node: Node, naming: Naming, spec: NodeSpec) -> dict[str, Any]:
     """What the editor drops because a widget became a socket: its own value, or an old-style primitive's."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, socket in spec.inputs.items():
         if socket.is_widget or socket.type not in PRIMITIVES:
             continue

@@ -66,7 +66,7 @@ def _by_pack(case: Case, node: Node) -> list[Reading]:
     for naming in likeliest(case.graph, node, namings(node, None)):
         renamed = _last_name(case, node.type) if naming.signature else None
         successor = implied_by(naming, changes).get("successor") or changes.successor or renamed
-        if successor in case.catalog and successor != node.type and _is_the_packs(node, naming):
+        if successor and successor != node.type and successor in case.catalog and _is_the_packs(node, naming):
             readings.append(read(case.graph, node, naming, case.catalog[successor], changes))
     return distinct(readings)
 

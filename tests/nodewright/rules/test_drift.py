@@ -12,7 +12,7 @@ from nodewright.packs import pack_files
 from nodewright.packs.changes import Changes
 from nodewright.packs.signatures import signatures_of
 from nodewright.rules.drift import meant_values
-from nodewright.rules.engine import find_errors, find_problems, repair
+from nodewright.rules.engine import find_errors, find_problems, new_errors, repair
 from tests.support.editor_files import BYPASSED, Sheet
 from tests.support.workflows import catalog as core_catalog
 
@@ -417,8 +417,11 @@ def test_an_old_encoders_pictures_each_keep_their_weight():
     wires = {"ipadapter": loader[0], "embeds": encoder, "model": loader[2]}
     adapter = sheet.custom("IPAdapterApplyEncoded", [1, "original"], outputs=["MODEL"], **wires)
     result = repair(sheet.workflow())
-    graph = result.workflow.graph
-    assert not result.remaining
+    [problem] = result.remaining
+    [fix] = problem.fixes
+    split = result.workflow.apply(fix.edits)
+    assert fix.safety == "ask" and not new_errors(result.workflow, split) and not find_errors(split)
+    graph = split.graph
     assert graph.nodes[adapter.id].inputs["clip_vision"] == Link(loader.id, 1)
     joiner = graph.source(graph.nodes[adapter.id], "pos_embed")
     shared = {"ipadapter": Link(loader.id, 0), "clip_vision": Link(loader.id, 1)}
