@@ -16,6 +16,7 @@ from tools.diagnosing import diagnose_error
 from tools.opening import PictureUse
 from tools.repairing import REPAIR
 from tools.rewriting import apply_recipes
+from tools.suggesting import offer_help
 from tools.workbench import Workbench
 
 _LONGEST_MESSAGE, _LONGEST_ROUTED, _MOST_BUTTONS = 4000, 400, 4
@@ -59,10 +60,12 @@ def _understand(message: str, bench: Workbench) -> Understanding:
     )
     if (
         reading.unread
-        and all(isinstance(w, Hold) for w in reading.wishes)
+        and all(isinstance(w, Hold) or w == offer_help.order() for w in reading.wishes)
         and len(message) <= _LONGEST_ROUTED
     ):
-        routed, offered = route(scene, reading.unread, is_held=bool(reading.wishes))
+        routed, offered = route(
+            scene, reading.unread, is_held=any(isinstance(w, Hold) for w in reading.wishes)
+        )
         if routed:
             is_plain = routed == [REPAIR] and scene.said.fits("broken ~0")
             return Understanding(routed, "", is_plain, guesses[:_MOST_BUTTONS])

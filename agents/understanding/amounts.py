@@ -27,7 +27,7 @@ def direction(clause: Clause) -> int:
         is_pair = degree and clause.beside(verb, 1) == degree and clause.fits("latin")
         return signs[verb] * (signs[degree] if degree and is_pair else 1)
     if degree:
-        return signs[degree] if clause.fits("bit|more|action|lot|amount") else 0
+        return signs[degree] if clause.fits("bit|more|action|lot|amount !article-bit>degree") else 0
     return int(clause.fits("lacking", "not enough", "add bit !stray"))
 
 
@@ -57,7 +57,7 @@ def without_old_values(clause: Clause) -> Clause:
     is_one_setting = len({token.tags - {"plural"} for token in clause.all("setting")}) < 2
     for token, following in zip(values, [*values[1:], None], strict=False):
         before = clause.beside(token, -1, "chat the article setting use")
-        is_linked = clause.beside(token, 1, "chat setting direction set").has("to-at with for")
+        is_linked = clause.beside(token, 1, "chat setting direction set").has("to-at-dash_range with for")
         if before.has("from not rather than") and values[1:]:
             old += [token, before]
         elif following and following.tags == token.tags and is_linked and is_one_setting:

@@ -172,6 +172,8 @@ def _lasting_mood(earlier: Clause, clause: Clause) -> str:
     """A supposition lasts to the end of its sentence. Other moods last while no new verb comes."""
     if earlier.fits("supposition") and clause.fits("!after_then"):
         return "request" if clause.fits("lead") and earlier.fits("^it|^the") else "supposition"
+    if earlier.fits("question") and clause.fits("!action|direction"):
+        return "question"
     is_told = earlier.fits("past setting|part") and clause.opener.text == ","
     goes_on = is_told or (clause.fits("after_and") and earlier.fits("question|negation|past"))
     return earlier.mood if goes_on and clause.fits("!lead|object|try|want") else "request"

@@ -40,8 +40,8 @@ def route(scene: Scene, unread: list[Clause], *, is_held: bool) -> tuple[list[Or
     """What to do, or else what to offer."""
     said, bench, ranked = scene.said, scene.bench, _ranked(scene)
     purpose, likeness = ranked[0]
-    is_broken = any(each.fits("broken !supposition") for each in unread) and said.fits("!scope")
-    if is_broken and purpose != "check":
+    is_broken = any(each.fits("broken !supposition|find") for each in unread) and said.fits("!scope")
+    if is_broken:
         purpose, likeness = "repair", 1
     # A repair changes the workflow, so it takes a word for something broken, or a near likeness.
     if purpose == "repair" and (is_held or not (is_broken or likeness > 2 * _NEAR)):

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from pydantic import TypeAdapter
+
 from agents.understanding.amounts import direction
 from agents.understanding.clause import Clause
 from agents.understanding.grammar import grammar
@@ -43,10 +45,13 @@ def read_pick(clause: Clause, scene: Scene) -> list[Wish] | None:
 
 def read_going_back(clause: Clause, scene: Scene) -> list[Wish] | None:
     """One setting as it was, with all that was changed since left as it is."""
-    if not clause.fits("request going_back") or not (roles := roles_in(clause)):
+    if scene.is_undone and clause.fits("request doing_again"):
+        return [TypeAdapter(Recipe).validate_python(each.recipe) for each in scene.changed]
+    named_before = [each.subject for each in scene.focus if not each.recipe and clause.fits("it back")]
+    if not clause.fits("request going_back") or not (roles := roles_in(clause) or named_before):
         return None
     changed = {grammar()["roles"].get(each.subject, each.subject) for each in scene.changed}
-    if changed == set(roles) and clause.fits("!original"):
+    if changed == set(roles) and clause.fits("!original") and not scene.is_undone:
         return [undo.order()]
     found = [_as_it_was(role, scene, is_original=clause.fits("original")) for role in roles]
     return list(filter(None, found)) if all(found) else None

@@ -84,7 +84,7 @@ def read_lora(clause: Clause, scene: Scene) -> Wish | None:
     if amount and (strength is None or not is_another):
         return _for_one(name, clause, scene, lambda each: WeighLora(amount.value, each, amount.how))
     if is_new or (name and rest.fits("~0") and (clause.fits("file") or amount)):
-        return AddLora(name, strength)
+        return AddLora(name or _last_named(scene) * clause.fits("it !article"), strength)
     return AddLora("", replaces="*") if clause.fits("replace") and not name else None
 
 

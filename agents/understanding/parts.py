@@ -23,7 +23,7 @@ _USUAL_MARGIN, _SMALLEST_WIDTH, _LONGEST_TITLE = 256, 256, 8
 
 def read_part(clause: Clause, scene: Scene) -> list[Wish] | None:
     part = clause.pick("parts") or _part_implied(clause, scene)
-    if not part or clause.fits("elsewhere|field", "scope !inpaint|lora"):
+    if not part or clause.fits("elsewhere|field !keep>field", "scope !inpaint|lora"):
         return None
     if clause.fits("removal") and part in _REMOVED:
         is_plain = clause.fits("~1 !steps|denoise") and (part != "overlay" or part in scene.parts)
@@ -36,9 +36,12 @@ def _part_implied(clause: Clause, scene: Scene) -> str:
     if clause.fits("@lora one unknown"):
         name = file_in(clause, scene, "lora", "lora_file")[0]
         return "lora" if matching(name, scene.bench.catalog.files.get("loras", ())) else ""
-    if clause.fits("!~0") or not clause.fits("=quantity|strength|ordinal|undo"):
+    if not clause.fits("no_subject =quantity|strength|ordinal|undo"):
         return "lora" if is_in_use(clause, scene) and clause.without("file").fits("~0") else ""
-    is_switched = clause.fits("removal|enabling it|ordinal|all|on|off", "removal|enabling !latin")
+    is_switched = clause.fits("switched")
+    is_switched = is_switched and (
+        clause.fits("enabling") or all(each.subject in scene.parts for each in scene.focus)
+    )
     meant = implied(clause, scene) if amount_in(clause) else scene.focus if is_switched else []
     subjects = {each.subject for each in meant}
     return subjects.pop() if len(subjects) == 1 and subjects <= {*WEIGHED, "upscale", "hires"} else ""
@@ -126,11 +129,11 @@ def _overlay(clause: Clause, scene: Scene, part: str) -> Recipe | None:
 
 
 def _model(clause: Clause, scene: Scene, part: str) -> Recipe | None:
-    new, tag = sides_of(clause)[1].without("keep field"), "vae_file" if part == "vae" else "base_file"
+    new, tag = sides_of(clause)[1].without("keep field with"), "vae_file" if part == "vae" else "base_file"
     family = None if new.fits(tag) else new.first("family")
     name, rest = (family.text, new.without([family])) if family else file_in(new, scene, part, tag)
     is_plain = rest.fits("~1") and clause.fits(
-        "=model|vae|family|file|model_file|text|version|speed_lora|run"
+        "=field|model|vae|family|file|model_file|text|version|speed_lora|run"
     )
     is_vague = clause.fits("new|vague|best !file|family")
     return (

@@ -53,7 +53,9 @@ def _text_after(whole: Clause, piece: Clause, anchor: Token, scene: Scene) -> Cl
             is_one_thing and front.fits("~1") and first.fits("!technical") and piece.fits("!field|workflow")
         )
     else:
-        is_bare = not lead.tokens and front.fits("~0 !in|from|keep|lock") and first.fits("stray !is")
+        is_bare = (
+            not lead.tokens and front.fits("~0 !in|from|keep|lock") and first.fits("stray !is|past|broken")
+        )
         is_swap = lead.fits("!colon") and _replacement(piece.after(anchor), scene)
         is_led = (is_bare or lead.fits("leads_to_a_prompt")) and not is_swap
     ends = "no_more_prompt" if lead.fits("colon") else "no_more_prompt|after_stop|after_ask"
@@ -61,7 +63,11 @@ def _text_after(whole: Clause, piece: Clause, anchor: Token, scene: Scene) -> Cl
     # The measure word is the start of the phrase in "改成一只猫".
     start = [token for token in lead.tokens[-1:] if token.has("article") and lead.fits("!add")]
     span = rest.of([*start, *rest.before(last).tokens, last]).trimmed("", "spoken")
-    return span if is_led and span.fits("depicts|thing|praise") else None
+    return (
+        span
+        if is_led and span.fits("depicts|thing|praise !^broken") and (lead.fits("to") or span.fits("depicts"))
+        else None
+    )
 
 
 def _lead(rest: Clause) -> list[Token]:
@@ -128,11 +134,15 @@ def _unquoted(clause: Clause, scene: Scene, side: Side) -> list[Wish] | None:
         return [EditPrompt(added.name, added.recipe["side"], "remove")]
     if not body.fits("about_a_picture"):
         return None
-    verb = body.first("action")
+    verb = body.first("add") or body.first("action")
     after = body.after(verb) if verb and body.fits("!object") and body.after(verb).fits("depicts") else body
     wanted = after.trimmed("spoken it in to of action object own-the", "spoken action")
     # "To it" and "in the picture" are no part of what is added.
-    wanted = wanted.trimmed("", "light picture") if wanted.fits("latin") else wanted.trimmed("article", "of")
+    wanted = (
+        wanted.trimmed("", "light picture placed")
+        if wanted.fits("latin")
+        else wanted.trimmed("article", "of")
+    )
     named = body.trimmed("light action", "light action").words
     if body.fits("remove|off|negation"):
         holder = _holder(named, "positive" if clause.fits("negation") else side, scene)
@@ -148,7 +158,12 @@ def _unquoted(clause: Clause, scene: Scene, side: Side) -> list[Wish] | None:
 def _instruction(clause: Clause) -> list[Wish] | None:
     """An edit model takes "change her hair to blonde" as it stands."""
     return (
-        [EditPrompt(clause.trimmed("spoken praise", "spoken").words)]
+        [
+            EditPrompt(
+                clause.trimmed("spoken praise", "spoken").words,
+                how="append" if clause.fits("add|also") else "set",
+            )
+        ]
         if clause.fits("an_instruction")
         else None
     )

@@ -91,10 +91,10 @@ def _node_name(clause: Clause, scene: Scene) -> str:
 
 
 def _about_a_node(clause: Clause, scene: Scene) -> Order | None:
-    if not clause.fits("next|explain|work|wh") or clause.fits("setting !sampler|node|next"):
+    if not clause.fits("next|explain|work|wh|plug") or clause.fits("setting !sampler|node|next"):
         return None
     name = _node_name(clause, scene)
-    if clause.fits("next", "plug..to") and (name or clause.fits("~0 =next|find")):
+    if clause.fits("next", "plug") and (name or clause.fits("~0 =next|find")):
         return continue_after.order(node=name)
     is_sought = clause.fits("find", "node for..word", "wh>node stray !explain")
     if name and clause.fits("explain|work|how_to", "is !own|best") and not is_sought:

@@ -14,8 +14,10 @@ from agents.understanding.sweeps import read_sweep
 from agents.understanding.wishes import Hold, Wish, add_wish, in_working_order, recipes_among
 from nodewright import recipes as r
 from nodewright.recipes.choosing import matching
+from tools.base import Order
 from tools.creating import compose_workflow
 from tools.keeping import undo
+from tools.sweeping import propose_sweep
 
 _MOST_CLAUSES = 60
 _TOLD = "value|part|memory"
@@ -54,16 +56,27 @@ def read(scene: Scene) -> Reading:
         recipes = [asdict(each) for each in in_working_order(recipes_among(reading.wishes))]
         order = compose_workflow.order(description=purpose, prompt=prompt, recipes=recipes)
         return Reading([order], reading.unread, is_loose=True)
-    return _read_clauses(scene.said, scene)
+    reading = _read_clauses(scene.said, scene)
+    is_swept = any(isinstance(wish, Order) and "sweep" in wish.tool for wish in reading.wishes)
+    is_doubtful = (
+        not is_swept
+        and recipes_among(reading.wishes)
+        and any(each.fits("meant_as_a_sweep") for each in plain)
+    )
+    return Reading([propose_sweep.order()], is_loose=True) if is_doubtful else reading
 
 
 def _read_clauses(whole: Clause, scene: Scene) -> Reading:
     reading, hints, clauses = Reading(), list[Wish](), clauses_of(with_texts(whole, scene))
-    carried: set[str] = set()
+    alone = {"alone"} if not any(each.fits("request technical|quantity !keep") for each in clauses) else set()
+    earlier = whole.of([])
     while clauses:
         count, sweep = read_sweep(clauses, scene)
-        clause, clauses = replace(clauses[0], context=scene.context | carried), clauses[count:]
-        carried = {"correction"} if clause.fits("correction") and not clause.trimmed().tokens else set()
+        clause, clauses = (
+            _after(earlier, replace(clauses[0], context=scene.context | alone), reading),
+            clauses[count:],
+        )
+        earlier = clause
         reading.is_loose |= clause.fits("stray|unmarked")
         clause = following_up.with_direction(_without_purpose(clause), scene)
         if not sweep and _amends(reading.wishes, clause):
@@ -77,8 +90,20 @@ def _read_clauses(whole: Clause, scene: Scene) -> Reading:
         _note(reading, clause, wishes, scene)
     if hints and not reading.wishes and not any(each.fits("question|supposition") for each in reading.unread):
         return Reading(hints, is_loose=True)
-    reading.wishes = [_completed(wish, reading) for wish in reading.wishes]
+    # "I want it faster, 12 steps" has said how.
+    has_steps = any(isinstance(wish, r.SetSetting) and wish.name == "steps" for wish in reading.wishes)
+    is_idle = has_steps and whole.fits("!speed_lora|lora")
+    reading.wishes = [_completed(w, reading) for w in reading.wishes if not (is_idle and w == r.GoFaster())]
     return reading
+
+
+def _after(earlier: Clause, clause: Clause, reading: Reading) -> Clause:
+    """With what the clause before lends it: its "no, wait", or the verb of "add A to this and B to that"."""
+    is_correction = earlier.first("correction") and not earlier.trimmed().tokens
+    verb = earlier.which("add remove") if clause.fits("after_and text !action") else ""
+    # After a request, "512x896?" is a proposal.
+    mood = "request" if recipes_among(reading.wishes) and clause.fits("a_proposal") else clause.mood
+    return replace(clause, mood=mood, context=clause.context | {verb, "correction" if is_correction else ""})
 
 
 def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Scene) -> None:
@@ -119,12 +144,16 @@ def _pointed_at(reading: Reading, clause: Clause, scene: Scene) -> list[Wish] | 
     remarks = reading.unread or clauses_of(scene.previous) * (
         clause.fits("try|yes|use") and not scene.is_just_changed
     )
-    told = next((each for each in remarks[::-1] if each.fits(f"{_TOLD} !complaint|negation", "memory")), None)
-    if told is None or not clause.fits("pointing_back") or (clause.fits("repair") and told.fits("!memory")):
-        return None
-    both = told.of([*told.all(f"{_TOLD} setting content direction"), *clause.all("action polite repair")])
-    found = (read_frame if told.fits("memory") else _change)(replace(both, mood="request"), scene)
-    reading.unread = [each for each in reading.unread if not found or each != told]
+    told = [each for each in remarks[::-1] if each.fits(f"{_TOLD} !complaint|negation", "memory")]
+    found: list[Wish] = []
+    for each in told if clause.fits("pointing_back") else ():
+        words = [*each.all(f"{_TOLD} setting content direction"), *clause.all("action-keep polite repair")]
+        frame = read_frame if each.fits("memory") else _change
+        if clause.fits("!repair") or each.fits("memory"):
+            wishes = frame(replace(each.of(words), mood="request"), scene) or []
+            found, reading.unread = found + wishes, [c for c in reading.unread if not wishes or c != each]
+        if clause.fits("!those"):
+            break
     return found
 
 
@@ -149,7 +178,9 @@ def _read_clause(clause: Clause, scene: Scene) -> list[Wish] | None:
     if clause.fits("!negation"):
         return _change(clause, scene) if clause.fits("request") else None
     # "I don't want the LoRA" takes out what is there, and leaves the rest be.
-    is_there = clause.which(" ".join(scene.parts)) or clause.fits("!technical", "lora_file")
+    is_there = clause.which(" ".join(scene.parts - {"video", "question"})) or clause.fits(
+        "!technical", "lora_file"
+    )
     is_gone = is_there and clause.fits("unwanted !action-mood|direction|amount")
     gone = (parts.read_part(clause, scene) or read_prompt(clause, scene)) if is_gone else None
     return gone or ([Hold()] if clause.fits("setting|part|shape|option|command") else None)
@@ -171,8 +202,11 @@ def _change(clause: Clause, scene: Scene) -> list[Wish] | None:
 
 
 def _amends(wishes: list[Wish], clause: Clause) -> bool:
-    """Takes "strength 0.7" or "denoise 0.4" into the part that the clause before it added."""
+    """Takes "strength 0.7" or "denoise 0.4" into what the clause before it added, as it does "fog" after "add rain"."""
     for last in recipes_among(wishes[-1:]):
+        if isinstance(last, r.EditPrompt) and last.how == "append" and clause.fits("one_more_tag"):
+            wishes[-1] = replace(last, text=f"{last.text}, {clause.words}")
+            return True
         words = f"quantity|strength|denoise|image_file|{_AMENDED.get(type(last))}"
         is_detail = type(last) in _AMENDED and clause.fits(f"a_detail ={words}")
         if is_detail and clause.without("file").fits("~1") and (amended := parts.filled(last, clause)):

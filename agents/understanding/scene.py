@@ -75,6 +75,7 @@ class Scene:
     #: The last change, and whether it was the answer to `previous`.
     changed: list[Focus] = field(default_factory=list)
     is_just_changed: bool = False
+    is_undone: bool = False
     focus: list[Focus] = field(default_factory=list)
     offer: Sequence[Choice] = ()
 
@@ -124,11 +125,10 @@ def scene_of(message: str, bench: Workbench) -> Scene:
 
 def _remember(scene: Scene) -> str:
     conversation = scene.bench.conversation
-    asked = (
-        [r for order in each.orders for r in order.arguments.get("recipes", ())]
-        for each in conversation.changes
-    )
-    scene.changed = scene.focus = [focus_of(recipe) for recipe in [[], *filter(None, asked)][-1]]
+    for change in conversation.changes:
+        if asked := [recipe for order in change.orders for recipe in order.arguments.get("recipes", ())]:
+            scene.changed = scene.focus = [focus_of(recipe) for recipe in asked]
+            scene.is_undone = change.is_undone
     scene.is_just_changed = conversation.has_just_changed
     if offer := conversation.offer:
         scene.offer = offer.choices
@@ -150,6 +150,7 @@ def _look_at(scene: Scene, draft: Draft) -> None:
     there = {part: bool(re.search(pattern, types)) for part, pattern in _PARTS.items()}
     there |= {"lora": bool(scene.loras), "edit_model": bool(draft.stages) and draft.first.edits_picture}
     there |= {"hires": any(stage.is_later and not stage.continues for stage in draft.stages)}
+    there |= {"video": bool(draft.settings("frames"))}
     scene.parts = set(filter(there.get, there))
     numbers = (name for node in running for name, value in node.values() if is_number(value) and name[3:])
     inputs = {key_of(name): Entry({"setting", "input", "plain"}, name) for name in numbers}

@@ -12,7 +12,7 @@ from tools.keeping import previous_snapshot
 from tools.sweeping import run_sweep
 
 _VALUES = "number|option|text|file|image_file|ratio"
-_PLAIN = f"=setting|field|lora|model|vae|controlnet|compare|sweep|run|node_id|{_VALUES} !elsewhere"
+_PLAIN = f"=setting|field|lora|model|vae|controlnet|compare|sweep|sheet|run|node_id|{_VALUES} !elsewhere"
 _COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae")
 _OWNERS = {"a_sampler": "sampler", "a_scheduler": "scheduler", "lora_file": "lora", "base_file": "model"}
 _EVERY, _MOST_CLAUSES = 200, 10
@@ -41,7 +41,10 @@ def read_sweep(clauses: list[Clause], scene: Scene) -> tuple[int, Order | None]:
     for count, run in reversed(list(enumerate(runs, 1))):
         if versions := _versions(run, scene):
             return count, run_sweep.order(versions=versions)
-        is_cued = run.fits("compare|sweep|try") or clauses[0].fits("run|want !way|from|file")
+        is_cued = run.fits("compare|sweep|try|dash_range|sheet") or clauses[0].fits(
+            "run|want !way|from|file|text"
+        )
+        run = run.without([t for t in run.all("number") if t.value == 1 and run.beside(t, 1).has("picture")])
         axes = _axes(run) if is_cued and run.without("file").fits(f"{_PLAIN} ~3") else []
         if any(each.varies for each in axes) and all(each.values or each.is_several for each in axes):
             found = (Vary(input=a.name, values=[*a.values], count=a.count, together=a.together) for a in axes)

@@ -193,11 +193,11 @@ def _with_files(message: str, tokens: list[Token], names: Names) -> Iterator[Tok
 
 def _as_a_name(span: list[Token], words: str) -> str:
     own = " ".join(() if span[1:] else span[0].tags)
-    if any(token.has("text break") and token.text != "." for token in span) or not words[-1].isalnum():
+    if any(token.has("text comma ask") for token in span) or not (words[0] + words[-1]).isalnum():
         return ""
     if span[0].has("model_file") or (span[1:] and _SPELT_AS_A_FILE.fullmatch(words)):
         return f"file name {own}"
-    is_framed = span[0].has("filler link pointer amount add use") or span[-1].has("filler link amount lora")
+    is_framed = span[0].has("light amount add use") or span[-1].has("filler link break amount lora")
     return "" if is_framed or not any(token.has("word content") for token in span) else f"file word {own}"
 
 
@@ -239,7 +239,8 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
     """Settles the few words whose class depends on a neighbour."""
     is_side = any(each.has("number") and each.value >= _SMALLEST_SIDE for each in (before, after))
     is_factor = after.has("fold-cross") or (after.has("fold") and token.end == after.start)
-    is_count = before.has("to by of batch") or after.has("steps frames seconds picture at_once way")
+    is_unit = after.has("steps frames seconds picture at_once plain_more less")
+    is_count = before.has("to by of batch") or (is_unit and not before.has("ordinal the it word"))
     readings: tuple[tuple[str, bool, str, Any], ...] = (
         (
             "number",
@@ -247,7 +248,12 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
             "amount times",
             token.value,
         ),
-        ("dash", before.has("number") and after.has("number") and before.end == token.start, "link to", None),
+        (
+            "dash",
+            before.has("number") and after.has("number") and before.end == token.start,
+            "link to dash_range",
+            None,
+        ),
         ("letter_s", before.has("number"), "setting seconds plain", None),
         (
             "seconds",
@@ -264,6 +270,8 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
         ("too", not after.has("degree slow"), " ".join(token.tags - {"too", "quality"}) or "filler", None),
         ("too", token.has("break link"), "quality too", None),
         ("no", not after.has("part word setting content field"), "pointer correction", None),
+        ("tag_question", after is NOTHING or after.has("break"), "mood particle", None),
+        ("width", token.has("with") and not after.has("number colon"), "link with", None),
         ("word", token.text.endswith("ed") and after.has("number"), "word past", None),
         ("word", bool(_SPELT_AS_A_NODE.search(token.text)) and not token.has("file"), "word node_like", None),
     )

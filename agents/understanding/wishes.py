@@ -50,9 +50,9 @@ def add_wish(wishes: list[Wish], wish: Wish, *, is_listed: bool) -> None:
         ):
             about = dict.fromkeys([*earlier.arguments["about"], *wish.arguments["about"]])
             wishes[place] = replace(wish, arguments={"about": list(about)})
-        elif isinstance(wish, r.SetSetting | r.WeighLora | r.SetLength | r.WeighPart) and _aim(wish) == _aim(
-            earlier
-        ):
+        elif isinstance(wish, r.SetSetting | r.WeighLora | r.SetLength | r.WeighPart | r.SetSeed) and _aim(
+            wish
+        ) == _aim(earlier):
             # In "cfg 4, 6 and 8" none of them is meant more than the others.
             is_rival = is_listed and getattr(earlier, "how", "to") == "to"
             wishes[place] = Either([*getattr(earlier, "options", [earlier]), wish]) if is_rival else wish  # type: ignore[list-item]

@@ -1,0 +1,67 @@
+"""Conversations through the real agents, with no model. Each is judged by all that differs afterwards."""
+
+import pytest
+
+from nodewright.graph.workflow import Workflow
+from tests.support.workflows import catalog_with, text_to_image
+from tools.services import Services
+
+CATALOG = catalog_with(loras=["ink_wash.safetensors", "clay.safetensors"])
+INK = {"lora_name": "ink_wash.safetensors"}
+
+
+def strengths(value):
+    return {"strength_model": value, "strength_clip": value}
+
+
+CONVERSATIONS = {
+    "add the ink lora > a bit less": INK | strengths(0.85),
+    "加个水墨的lora > 弱一点": INK | strengths(0.85),
+    "add the ink lora > lower the lora to 0.6": INK | strengths(0.6),
+    "add the ink lora at 0.8 > whoa, way too strong": INK | strengths(0.4),
+    "add the ink lora at 0.5 > use the clay one instead": {"lora_name": "clay.safetensors"} | strengths(0.5),
+    "add the ink lora > undo that and use clay instead": {"lora_name": "clay.safetensors"} | strengths(1),
+    "add the ink lora > nah, take it off": {},
+    "add the ink lora > add the clay lora > which loras does this use? > remove the first one > remove the lora": {},
+    "add a moon": {"text": "a lighthouse at dawn, a moon"},
+    "add a moon > make that a comet": {"text": "a lighthouse at dawn, a comet"},
+    "30 steps > same again but wider": {"steps": 30, "width": 640},
+    "30 steps > undo that and set cfg to 5": {"cfg": 5},
+    "30 steps > cfg 5 > put the steps back": {"cfg": 5},
+    "30 steps and cfg 5 > nvm the steps, put those back": {"cfg": 5},
+    "30 steps > undo > redo": {"steps": 30},
+    "cfg是多少？ > 改成5吧": {"cfg": 5},
+    "lower the cfg > again": {"cfg": 3.938},
+    "what if I used 30 steps? > yes please": {"steps": 30},
+    "30 steps and cfg 5 > a bit more > the second one": {"steps": 30, "cfg": 5.75},
+    "my friend uses 50 steps > is that too many? > don't change anything": {},
+}
+
+
+@pytest.fixture
+async def services():
+    async with Services(catalog=CATALOG) as opened:
+        yield opened
+
+
+def values(document):
+    return {
+        (key, name, value)
+        for key, node in Workflow(document, CATALOG).graph.nodes.items()
+        for name, value in node.values()
+    }
+
+
+@pytest.mark.parametrize("conversation", CONVERSATIONS)
+async def test_a_conversation_changes_what_was_asked_and_nothing_else(chat, conversation):
+    first, *later = conversation.split(" > ")
+    await chat.send(first, text_to_image())
+    for words in later:
+        await chat.send(words)
+    changed = values(chat.document) - values(text_to_image())
+    assert {name: value for _, name, value in changed} == CONVERSATIONS[conversation]
+
+
+async def test_a_question_about_values_gets_them(chat):
+    answer = await chat.send("what size and how many steps is this?", text_to_image())
+    assert all(each in answer.plain() for each in ("512 × 512", "20"))
