@@ -81,7 +81,7 @@ def read_lora(clause: Clause, scene: Scene) -> Wish | None:
         return AddLora(name or _last_named(scene) or next(iter(scene.loras_off), ""))
     is_new = clause.fits("add|use|try|want") and (name or clause.fits("!direction"))
     is_another = not is_there and (name or (is_new and not scene.loras))
-    if amount and (strength is None or not is_another):
+    if amount and not (is_another and (strength is not None or clause.fits("add"))):
         return _for_one(name, clause, scene, lambda each: WeighLora(amount.value, each, amount.how))
     if is_new or (name and rest.fits("~0") and (clause.fits("file") or amount)):
         return AddLora(name or _last_named(scene) * clause.fits("it !article"), strength)
@@ -100,6 +100,6 @@ def _for_one(name: str, clause: Clause, scene: Scene, recipe: Callable[[str], Re
         name = next(iter(scene.loras[nth.value - (nth.value > 0) :]), nth.text)
     if clause.fits("all") or any(token.has("plural") for token in clause.all("lora")):
         return recipe(name)
-    name = name or _last_named(scene)
+    name = name or _last_named(scene) * bool(matching(_last_named(scene), scene.loras))
     is_clear = name or len({_NOISE_HALF.sub("", each) for each in scene.loras}) < 2
     return recipe(name) if is_clear else Either([recipe(each) for each in scene.loras])

@@ -23,7 +23,7 @@ _HINTS = {
     "of_length": "frames",
     "lora_file": "lora",
     "a_sampler": "sampler",
-    "wh>picture": "batch",
+    "wh>picture|at_once": "batch",
 }
 #: These have a note that says what they are, which no other question wants.
 _CONCEPTS = ("lora", "vae", "latent", "model", "clip", "controlnet")

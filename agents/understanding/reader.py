@@ -81,7 +81,7 @@ def _read_clauses(whole: Clause, scene: Scene) -> Reading:
         clause = following_up.with_direction(_without_purpose(clause), scene)
         if not sweep and _amends(reading.wishes, clause):
             continue
-        if clause.fits("complaint !action|question"):
+        if clause.fits("complaint !action|question", "a_motive"):
             # "Too strong" asks for less only where the message does not go on to say what it wants.
             hints += (_change(clause.without("quantity"), scene) or []) if clause.fits("!past|if") else []
             wishes = None
@@ -121,6 +121,7 @@ def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Sc
     if undo.order() in (wishes or ()):
         added = [each.name for each in scene.changed if each.recipe.get("replaces") == ""]
         scene.loras = [name for name in scene.loras if not any(matching(each, [name]) for each in added)]
+    scene.loras = scene.loras + [each.name for each in wishes or () if isinstance(each, r.AddLora)]
     changed = [focus_of(asdict(each)) for each in recipes_among(wishes or [])]
     scene.focus = changed or _spoken_of(clause.of([]) if clause.fits("keep") else clause) or scene.focus
 
@@ -142,7 +143,7 @@ def _completed(wish: Wish, reading: Reading) -> Wish:
 def _pointed_at(reading: Reading, clause: Clause, scene: Scene) -> list[Wish] | None:
     """As in "someone recommended heun, let's try it": the verb is here, and its object in a remark before."""
     remarks = reading.unread or clauses_of(scene.previous) * (
-        clause.fits("try|yes|use") and not scene.is_just_changed
+        clause.fits("try|yes|use|add") and not scene.is_just_changed
     )
     told = [each for each in remarks[::-1] if each.fits(f"{_TOLD} !complaint|negation", "memory")]
     found: list[Wish] = []

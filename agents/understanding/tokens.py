@@ -17,6 +17,8 @@ _FILE = re.compile(
     r"[a-z\d][a-z\d_.+/\\-]*\.(?:(png|jpe?g|webp|bmp)|(json)|safetensors|ckpt|pth?|gguf|sft|bin)(?![a-z])"
 )
 _NODE = re.compile(r"#(\d+(?::\d+)*)(?![\da-f])|#?(\d+(?::\d+)*\.[a-z]+(?:_[a-z]+)*)(?= ?=)")
+_LIST_MARK = re.compile(r"(?<![\da-z.:])\d[.)、](?!\d|$)")
+_FIRST_MARK = re.compile(r"(?:^|[\n:]\s*)1[.)、](?!\d)")
 _LONGEST_PHRASE, _LONGEST_NAME = 7, 16
 _SMALLEST_SIDE, _LONGEST_RATIO = 64, 32
 _SPOKEN_RATIOS = {(16, 9), (4, 3), (3, 2), (5, 4), (21, 9), (1, 1), (2, 1)}
@@ -33,6 +35,7 @@ def _decimals(digits: float) -> float:
 #: What a number and the word beside it make, and its value.
 _AFTER_A_NUMBER: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "percent": ("amount percentage", lambda number: number / 100),
+    "and_a_half": ("amount number", lambda number: number + 0.5),
     "lines": ("shape short_side", round),
     "thousand": ("shape short_side", {2: 1440, 4: 2160}.get),
     "gigabytes": ("command memory", str),
@@ -123,6 +126,8 @@ def _literal(message: str, text: str, start: int) -> tuple[int, Entry] | None:
     if file := _FILE.match(text, start):
         kind = "image_file" if file[1] else "workflow_file" if file[2] else "model_file"
         return file.end(), Entry({"name", kind}, message[start : file.end()])
+    if (mark := _LIST_MARK.match(text, start)) and _FIRST_MARK.search(text):
+        return mark.end(), Entry({"break", "stop"})
     if node := _NODE.match(text, start):
         return node.end(), Entry({"name", "node_id"} if node[1] else {"setting", "input"}, node[1] or node[2])
     if (
@@ -195,7 +200,7 @@ def _as_a_name(span: list[Token], words: str) -> str:
     own = " ".join(() if span[1:] else span[0].tags)
     if any(token.has("text comma ask") for token in span) or not (words[0] + words[-1]).isalnum():
         return ""
-    if span[0].has("model_file") or (span[1:] and _SPELT_AS_A_FILE.fullmatch(words)):
+    if span[0].has("model_file") or (_SPELT_AS_A_FILE.fullmatch(words) and (span[1:] or span[0].has("word"))):
         return f"file name {own}"
     is_framed = span[0].has("light amount add use") or span[-1].has("filler link break amount lora")
     return "" if is_framed or not any(token.has("word content") for token in span) else f"file word {own}"
@@ -267,13 +272,23 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
         ("of_width", token.has("degree") and (is_side or before.has("pixels")), "setting width", None),
         ("of_height", token.has("degree") and (is_side or before.has("pixels")), "setting height", None),
         ("too", before.has("times"), "filler", None),
-        ("too", not after.has("degree slow"), " ".join(token.tags - {"too", "quality"}) or "filler", None),
+        (
+            "too",
+            not after.has("degree slow" if token.has("link break it") else "degree slow shape unknown"),
+            " ".join(token.tags - {"too", "quality"}) or "filler",
+            None,
+        ),
         ("too", token.has("break link"), "quality too", None),
         ("no", not after.has("part word setting content field"), "pointer correction", None),
         ("tag_question", after is NOTHING or after.has("break"), "mood particle", None),
         ("width", token.has("with") and not after.has("number colon"), "link with", None),
         ("word", token.text.endswith("ed") and after.has("number"), "word past", None),
-        ("word", bool(_SPELT_AS_A_NODE.search(token.text)) and not token.has("file"), "word node_like", None),
+        (
+            "word machinery",
+            bool(_SPELT_AS_A_NODE.search(token.text)) and not token.has("file"),
+            "word node_like",
+            None,
+        ),
     )
     found = ((tags, value) for kind, holds, tags, value in readings if holds and token.has(kind))
     return token.becomes(*reading) if (reading := next(found, None)) else token

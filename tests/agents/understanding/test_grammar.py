@@ -32,7 +32,7 @@ def test_every_word_of_a_pattern_means_something():
 
 
 def test_the_notation():
-    said = clause("please lower the cfg to 5 banana")
+    said = clause("ok lower the cfg to 5 banana")
     assert said.fits("^down cfg|steps !lora down..cfg cfg>to ~1 =setting|number latin")
     assert not any(map(said.fits, ("^cfg", "cfg..down", "down>to", "~0", "=number", "cfg-setting")))
 
@@ -57,7 +57,7 @@ def test_numbers_and_shapes_in_both_languages():
 
 def test_slips_are_mended_and_other_words_are_not():
     assert clause("stpes resoultion strenght").fits("steps size strength")
-    assert clause("flower stops speak").strays == 3
+    assert clause("flower sleep speak").strays == 3
 
 
 def test_a_long_chinese_word_does_not_eat_the_next():
