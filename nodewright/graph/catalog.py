@@ -69,10 +69,16 @@ class Catalog(Mapping[str, NodeSpec]):
     def files(self) -> Mapping[str, tuple[str, ...]]:
         """The installed files by ComfyUI's folder name (`checkpoints`, `loras`, `input`, ...)."""
         found: dict[str, dict[str, None]] = {}
-        for node in self.values():
+        listed_by_core: set[str] = set()
+        # A pack's name for an input may mislead, so it cannot move a file that a core loader lists.
+        for node in sorted(self.values(), key=lambda node: not node.is_core):
             for spec in every_input(node.inputs.values()):
                 if spec.options and (folder := folder_of(node.name, spec)):
-                    names = (name for name in spec.options if isinstance(name, str) and "." in name)
+                    names = [name for name in spec.options if isinstance(name, str) and "." in name]
+                    if node.is_core:
+                        listed_by_core.update(names)
+                    else:
+                        names = [name for name in names if name not in listed_by_core]
                     found.setdefault(folder, {}).update(dict.fromkeys(names))
         return {folder: tuple(names) for folder, names in found.items()}
 

@@ -26,6 +26,7 @@ _FOLDER_BY_INPUT = {
 }
 # Loaders whose input's name says too little, or misleads.
 _FOLDER_BY_NODE = {
+    "ACN_CtrLoRALoader": "controlnet",
     "CLIPVisionLoader": "clip_vision",
     "DiffusionModelLoaderKJ": "diffusion_models",
     "FrameInterpolationModelLoader": "frame_interpolation",

@@ -43,7 +43,8 @@ class RoleFacts:
 @lru_cache(4096)
 def role_facts(node_type: str) -> RoleFacts:
     table = entry("roles", node_type) or {}
-    return RoleFacts(**{key: tuple(v) if isinstance(v, list) else v for key, v in table.items()})
+    facts: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in table.items()}
+    return RoleFacts(**facts)
 
 
 def has_trait(node_type: str, trait: Trait) -> bool:

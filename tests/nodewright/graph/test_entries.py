@@ -137,3 +137,14 @@ def test_options_that_are_objects_are_kept():
     options = spec_with(lora=[[{"content": "a"}, ["b"], "c"]]).inputs["lora"].options
     assert options == ({"content": "a"}, ["b"], "c")
     assert len(set(options)) == 3
+
+
+def test_a_packs_input_name_does_not_move_a_file_to_another_folder():
+    def loader(name, files, module):
+        return {"input": {"required": {name: [files]}}, "output": [], "python_module": module}
+
+    entries = {
+        "Odd": loader("lora", ["canny.safetensors", "style.safetensors"], "custom_nodes.pack"),
+        "ControlNetLoader": loader("control_net_name", ["canny.safetensors"], "nodes"),
+    }
+    assert Catalog(entries).files == {"controlnet": ("canny.safetensors",), "loras": ("style.safetensors",)}
