@@ -42,13 +42,18 @@ async def on_chat_start() -> None:
 @cl.on_settings_update
 async def on_settings_update(values: dict[str, Any]) -> None:
     session = Session(services)
+    is_new_model = False
     try:
-        await settings.save_settings(services, session.user, cl.context.session.thread_id, values)
+        is_new_model = await settings.save_settings(
+            services, session.user, cl.context.session.thread_id, values
+        )
         words = await welcome.status(services, session.user, session.language)
     except NodewrightError as error:
         words = escape(error.text.to(session.language))
     await settings.send_panel(services, session.user, session.language)
     await cl.Message(words).send()
+    if is_new_model and (verdict := await settings.try_model(services, session.user)):
+        await cl.Message(escape(verdict.to(session.language))).send()
 
 
 @cl.on_message

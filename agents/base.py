@@ -1,10 +1,9 @@
-"""What every specialist shares: rules first, the model for what is left, and handoffs that carry a brief."""
+"""What every specialist shares: the rules' next step if there is one, and otherwise the model's."""
 
-import asyncio
 import uuid
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 from llama_index.core.agent.workflow import AgentOutput, FunctionAgent, ToolCallResult
 from llama_index.core.base.llms.types import ChatMessage
@@ -14,23 +13,28 @@ from llama_index.core.tools import AsyncBaseTool, ToolSelection
 from llama_index.core.workflow import Event as WorkflowEvent
 from pydantic import PrivateAttr
 
-from agents.consulting import Consultation
+from agents.brief import Ask, opening
+from agents.calls import Calls
+from agents.llm.model import Model
 from agents.planning import plan_for
 from agents.toolbox import HANDOFF, function_tool
 from agents.turn import Handoff, Turn
-from nodewright.errors import NodewrightError
+from nodewright.errors import ModelError, NodewrightError
 from nodewright.rules.base import Area
 from nodewright.text import Text
-from nodewright.tracing import begin_span, span, with_trace_id
+from nodewright.tracing import Span, begin_span, with_trace_id
 from tools.base import Order, Tool
 from tools.events import AgentStarted, Interim, Say
 from tools.plans import State
 from tools.workbench import Workbench
 
+Steps = AsyncIterator[Order | Handoff | Ask]
+
 _STALE = Text(
     "That button was for an earlier version of the workflow, so nothing was changed.",
     "该按钮对应的是较早版本的工作流，因此未做任何修改。",
 )
+_BY_RULES = Text("Go on by the rules", "按规则继续")
 
 
 class Shown(WorkflowEvent):
@@ -39,19 +43,9 @@ class Shown(WorkflowEvent):
     event: Any
 
 
-class Outcome(NamedTuple):
-    reply: str
-    error: NodewrightError | None = None
-
-
-class _Call(NamedTuple):
-    order: Order
-    outcome: "asyncio.Future[Outcome]"
-
-
 class Specialist(FunctionAgent):
-    """A subclass writes its rules as plain code in `work`. Each `call` in it becomes one step of the
-    AgentWorkflow, whether a rule or the model chose it, so both run the same tools, handoffs and events."""
+    """A subclass writes its rules in `steps`. An order there becomes one step of the AgentWorkflow, as a model's
+    call does, so both run the same tools, handoffs and events. At an Ask it works as any FunctionAgent does."""
 
     #: What colleagues are told that it does, and what its own model is told.
     duty: ClassVar[str]
@@ -64,18 +58,24 @@ class Specialist(FunctionAgent):
 
     _turn: Turn = PrivateAttr()
     _team: Mapping[str, "Specialist"] = PrivateAttr()
-    _calls: "asyncio.Queue[_Call]" = PrivateAttr(default_factory=asyncio.Queue)
-    _running: _Call | None = PrivateAttr(default=None)
+    _visit: tuple[Steps, Span] | None = PrivateAttr(default=None)
+    #: While the model is at work: what it was asked, what it was told, and its calls.
+    _asked: tuple[Ask, list[ChatMessage], Calls] | None = PrivateAttr(default=None)
+    #: The order that is running, and how many parts the answer had before it.
+    _running: tuple[Order, int] | None = PrivateAttr(default=None)
+    #: What the last order gave, or the model last said. None if it failed.
+    _reply: str | None = PrivateAttr(default=None)
 
     def __init__(self, turn: Turn, team: Mapping[str, "Specialist"]) -> None:
+        name = type(self).__name__
         super().__init__(
-            name=type(self).__name__,
+            name=name,
             description=self.duty,
             system_prompt=self.role,
             tools=[function_tool(tool, turn.bench) for tool in (*self.offered, *self.reserved)],
             can_handoff_to=list(self.colleagues),
             # With no model, LlamaIndex would ask for an OpenAI key.
-            llm=turn.model.llm if turn.model else MockLLM(),
+            llm=turn.model.for_agent(name) if turn.model else MockLLM(),
         )
         self._turn, self._team = turn, team
 
@@ -87,108 +87,150 @@ class Specialist(FunctionAgent):
     def bench(self) -> Workbench:
         return self._turn.bench
 
-    async def work(self) -> Handoff | None:
-        """One visit, from taking over to handing on. None ends the turn."""
+    def steps(self) -> Steps:
+        """One visit. Each step is taken before the next is asked for, and after the last the agenda is passed on."""
         raise NotImplementedError
 
     async def take_step(
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[AsyncBaseTool], memory: BaseMemory
     ) -> AgentOutput:
-        """`llm_input` is set aside: it is other agents' traffic, and memory's limit may have cut the request off."""
+        """`llm_input` is set aside for a brief: it is other agents' traffic, and may have lost the request."""
         turn = self.turn
         self.bench.state = await ctx.store.get("state")
         self.bench.emit = lambda event: ctx.write_event_to_stream(Shown(event=event))
-        if turn.visit is None:
+        if self._visit is None:
             turn.agents.append(self.name)
             self.bench.emit(AgentStarted(self.name, turn.handoff.reason if turn.handoff else None))
-            turn.visit = asyncio.create_task(self._visit())
-        next_call = asyncio.create_task(self._calls.get())
+            self._visit = self.steps(), begin_span("agent", self.name)
+        while True:
+            call_id, step = await self._model_step(ctx, tools, memory) or (
+                uuid.uuid4().hex,
+                await anext(self._visit[0], None) or self.pass_on(),
+            )
+            if isinstance(step, Ask):
+                await self._begin_asking(ctx, step)
+            elif not isinstance(step, Order):
+                return self._leave(call_id, step, self._visit[1])
+            elif step.snapshot in (None, self.bench.state["snapshot"]):
+                self._mark(step, "running")
+                self._running, self.bench.consented = (step, len(self.bench.parts)), step.consented
+                return self._output(call_id, step.tool, step.arguments)
+            else:
+                self.fail(step, _STALE)
+
+    async def _begin_asking(self, ctx: Any, ask: Ask) -> None:
+        self._reply = None
+        if self.turn.model is None or not isinstance(self.llm, Model):
+            return
         try:
-            await asyncio.wait([turn.visit, next_call], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            next_call.cancel()
-        if not turn.visit.done():
-            self._running = next_call.result()
-            return self._step(self._running.order.tool, self._running.order.arguments)
-        turn.handoff, turn.visit = turn.visit.result(), None
-        if turn.handoff:
-            return self._step(HANDOFF, {"to_agent": turn.handoff.agent, "reason": turn.handoff.reason.en})
-        return self._step()
+            is_cautious = (await self.llm.prepare()).cautious
+        except ModelError as error:
+            self.turn.give_up(error)
+            return
+        calls = Calls(self.turn, ask, self.colleagues if ask.is_request else (), is_cautious=is_cautious)
+        self._asked = ask, await opening(self.turn, self.role, ask, self.llm.context), calls
+        await ctx.store.set(self.scratchpad_key, [])
 
-    async def _visit(self) -> Handoff | None:
-        with span("agent", self.name):
-            if handoff := await self.work():
-                begin_span("handoff", handoff.agent, input=handoff.reason.en).finish()
-            return handoff
+    async def _model_step(
+        self, ctx: Any, tools: Sequence[AsyncBaseTool], memory: BaseMemory
+    ) -> tuple[str, Order | Handoff] | None:
+        """The model's next call, with its id. None when it is the rules' turn again."""
+        if self._asked is None:
+            return None
+        ask, brief, calls = self._asked
+        offered = [
+            *(function_tool(tool, self.bench) for tool in ask.tools),
+            *(tool for tool in tools if ask.is_request and tool.metadata.name == HANDOFF),
+        ]
+        try:
+            while not (calls.waiting or calls.is_last or ask.until()):
+                output = await super().take_step(ctx, brief, offered, memory)
+                if output.tool_calls:
+                    await self._jot(ctx, await calls.take(output.tool_calls))
+                    self._schedule_if_compound(ask, calls)
+                else:
+                    self._reply = output.response.content or ""
+                    calls.conclude(self._reply)
+        except ModelError as error:
+            self.turn.give_up(error)
+        step = calls.waiting.popleft() if calls.waiting and not ask.until() else None
+        if step is None or isinstance(step[1], Handoff):
+            self._asked = None
+            if calls.failure and ask.is_request:
+                self.bench.decline(with_trace_id(calls.failure))
+        return step
 
-    def _step(self, tool: str | None = None, arguments: Mapping[str, Any] | None = None) -> AgentOutput:
-        calls = (
-            [ToolSelection(tool_id=uuid.uuid4().hex, tool_name=tool, tool_kwargs=dict(arguments or {}))]
-            if tool
-            else []
-        )
+    def _schedule_if_compound(self, ask: Ask, calls: Calls) -> None:
+        """A plan, or work for the rules or a colleague, goes on the agenda. The model is asked afresh after it."""
+        orders = [step for _, step in calls.waiting if isinstance(step, Order)]
+        is_own = all(self.takes(order) and self.tool(order.tool) not in ask.by_rules for order in orders)
+        if not is_own or plan_for(orders):
+            self.schedule(orders)
+            calls.waiting.clear()
+            calls.is_last = True
+
+    async def _jot(self, ctx: Any, messages: Sequence[ChatMessage]) -> None:
+        await ctx.store.set(self.scratchpad_key, [*await ctx.store.get(self.scratchpad_key), *messages])
+
+    def _leave(self, call_id: str, handoff: Handoff | None, visit: Span) -> AgentOutput:
+        self.turn.handoff, self._visit = handoff, None
+        if handoff:
+            begin_span("handoff", handoff.agent, input=handoff.reason.en).finish()
+        visit.finish()
+        if handoff:
+            return self._output(call_id, HANDOFF, {"to_agent": handoff.agent, "reason": handoff.reason.en})
+        return self._output(call_id, "", {})
+
+    def _output(self, call_id: str, tool: str, arguments: Mapping[str, Any]) -> AgentOutput:
+        calls = [ToolSelection(tool_id=call_id, tool_name=tool, tool_kwargs=dict(arguments))] if tool else []
         response = ChatMessage(role="assistant", content="")
         return AgentOutput(response=response, tool_calls=calls, raw=None, current_agent_name=self.name)
 
     async def handle_tool_call_results(
         self, ctx: Any, results: list[ToolCallResult], memory: BaseMemory
     ) -> None:
-        """A result goes to the code that asked for it, and not into the memory that all agents share."""
-        call, self._running = self._running, None
-        output = results[0].tool_output
+        """The result of a model's call goes to the scratchpad. That of a rule's order is only for the rules."""
+        bench, output = self.bench, results[0].tool_output
+        running, self._running, bench.consented = self._running, None, False
         error = output.exception
         if error is not None and not isinstance(error, NodewrightError):
             raise error
-        if call:
-            await ctx.store.set("state", self.bench.state)
-            call.outcome.set_result(Outcome(output.content, error))
-
-    async def call(self, order: Order) -> Outcome:
-        call = _Call(order, asyncio.get_running_loop().create_future())
-        self.bench.consented = order.consented
-        self._calls.put_nowait(call)
-        try:
-            outcome = await call.outcome
-        finally:
-            self.bench.consented = False
-        self.turn.agenda.extendleft(reversed(self.bench.follow_ups))
-        self.bench.follow_ups.clear()
-        tool = self.tool(order.tool)
-        if tool and not tool.read_only:
+        if running is None:
+            return
+        (order, said), self._reply = running, output.content
+        await ctx.store.set("state", bench.state)
+        if (tool := self.tool(order.tool)) and not tool.read_only:
             self.turn.done.append(
-                f"{order.tool}{' failed' if outcome.error else ''}: {' '.join(outcome.reply.split())}"
+                f"{order.tool}{' failed' * bool(error)}: {' '.join(output.content.split())}"
             )
-        return outcome
+        if self._asked:
+            await super().handle_tool_call_results(ctx, results, memory)
+            calls = self._asked[2]
+            await self._jot(ctx, calls.note(order, error.text if error else None))
+            if bench.follow_ups:
+                bench.follow_ups += [step for _, step in calls.waiting if isinstance(step, Order)]
+                self._asked = None
+        elif error:
+            self.fail(order, error.text)
+        else:
+            is_asking = any(isinstance(part, Say) and part.choices for part in bench.parts[said:])
+            self._mark(order, "failed" if bench.has_crashed else "asked" if is_asking else "done")
+        self.turn.agenda.extendleft(reversed(bench.follow_ups))
+        bench.follow_ups.clear()
 
-    async def carry_out(self, order: Order) -> bool:
-        """Do what the user or a rule asked for. A failure is told, and what depended on it is dropped.
-
-        False if that leaves nothing to go on with."""
-        turn, parts = self.turn, self.bench.parts
-        said = len(parts)
-        self._mark(order, "running")
-        is_stale = order.snapshot is not None and order.snapshot != self.bench.state["snapshot"]
-        failure = _STALE if is_stale else await self.perform(order)
-        if failure is None:
-            is_asking = any(isinstance(part, Say) and part.choices for part in parts[said:])
-            self._mark(order, "failed" if self.bench.has_crashed else "asked" if is_asking else "done")
-            return True
-        self.bench.decline(with_trace_id(failure))
+    def fail(self, order: Order, why: Text) -> None:
+        """Tell of an order that came to nothing, and drop what depended on it."""
+        turn, self._reply = self.turn, None
+        self.bench.decline(with_trace_id(why))
         self._mark(order, "failed")
         steps = turn.plan.steps if turn.plan and order.step is not None else ()
         turn.agenda = deque(
             o for o in turn.agenda if steps and o.step is not None and steps[o.step].state != "held"
         )
-        return bool(steps)
 
-    async def perform(self, order: Order) -> Text | None:
-        """What went wrong, if anything."""
-        error = (await self.call(order)).error
-        return error.text if error else None
-
-    def schedule(self, orders: Sequence[Order], after: Mapping[int, Sequence[int]] | None = None) -> None:
+    def schedule(self, orders: Sequence[Order]) -> None:
         """Put orders on the agenda: as a plan that the user sees, if they are a compound request."""
-        plan = plan_for(orders, after)
+        plan = plan_for(orders)
         self.turn.plan = plan or self.turn.plan
         self.turn.agenda = deque(plan.orders() if plan else orders)
 
@@ -196,12 +238,6 @@ class Specialist(FunctionAgent):
         if self.turn.plan and order.step is not None:
             self.turn.plan.mark(order.step, state)
             self.bench.emit(Interim("plan", self.turn.plan))
-
-    async def carry_out_own_orders(self) -> bool:
-        while order := self.next_own_order():
-            if not await self.carry_out(order):
-                return False
-        return True
 
     def next_own_order(self) -> Order | None:
         agenda = self.turn.agenda
@@ -216,7 +252,8 @@ class Specialist(FunctionAgent):
     def pass_on(self) -> Handoff | None:
         """Towards whoever takes the next order, by the shortest way along the handoff edges."""
         if not self.turn.agenda:
-            return None
+            is_for_reader = self.turn.is_open and "Concierge" in self.colleagues
+            return Handoff("Concierge", _BY_RULES) if is_for_reader else None
         if self.turn.plan is None:
             self.schedule(list(self.turn.agenda))
         order = self.turn.agenda[0]
@@ -227,18 +264,3 @@ class Specialist(FunctionAgent):
                 return Handoff(first, tool.title)
             ways += [(first, name) for name in agent.colleagues if all(name != seen for _, seen in ways)]
         raise LookupError(f"no agent has the tool {order.tool}")
-
-    async def consult(
-        self,
-        task: str,
-        facts: str = "",
-        *,
-        to_user: bool = True,
-        until: Callable[[], bool] = bool,
-        also: Sequence[Tool] = (),
-    ) -> Handoff | None:
-        """Let the model work with the offered tools, and those `also` given, until it answers,
-        hands off, or `until` holds. A model that speaks `to_user` has finished the request when it answers."""
-        colleagues = {name: self._team[name].duty for name in self.colleagues} if to_user else {}
-        consultation = Consultation(self.turn, [*self.offered, *also], colleagues, self.call, to_user=to_user)
-        return await consultation.run(self.role, task, facts, until)

@@ -1,18 +1,21 @@
+import asyncio
 from dataclasses import replace
 
-from agents.base import Specialist
-from agents.turn import Handoff
+from pydantic import PrivateAttr
+
+from agents.base import Specialist, Steps
+from agents.brief import Ask
+from agents.grounds import Grounds
 from agents.understanding import Understanding, picture_use, understand
-from nodewright.text import Text
 from tools.advising import advice_for, advise
 from tools.attachments import is_picture
 from tools.base import Order
-from tools.checking import describe_workflow
 from tools.continuing import attach_continuation, continue_after
 from tools.creating import compose_workflow, create_workflow
 from tools.delegating import remote_tools, use_mcp_tool
 from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
+from tools.looking import LOOKING
 from tools.opening import open_file, open_workflow, use_as_input
 from tools.recalling import use_workflow
 from tools.remembering import pick
@@ -25,91 +28,80 @@ from tools.suggesting import DID_YOU_MEAN, not_understood, offer_help
 class Concierge(Specialist):
     duty = "answers questions, finds nodes, models and workflows, opens, undoes, and saves in ComfyUI."
     role = """\
-You are the Concierge: you answer questions and route work. You cannot change, check or run a workflow \
-yourself. For anything broken, an error, a bad or black picture, a check, or a run, hand off to Debug. For any \
-change the user wants, hand off to Rewrite, even if a run is to follow. To compare settings, or for earlier versions \
-and runs, hand off to Lab. Hand off straight away, without \
-looking at the workflow first. A question or a remark changes nothing: answer it yourself, from the Facts \
-or by reading the workflow. Never name a node, pack, model, LoRA or workflow from memory: `search` for it, and \
-name only what it finds. For a new workflow, call create_workflow. Where nothing is found, say so."""
+You are the Concierge: you answer questions and route work. Hand off at once: to Rewrite for any change, even if \
+a run is to follow; to Debug for anything broken or missing, an error, a black picture, a check or a run; to Lab \
+to compare settings, or for earlier versions and runs. A question or a remark changes nothing: answer it yourself, \
+from what you are given or can look up. Never name a node, pack, model or LoRA from memory: `search` for it."""
     colleagues = ("Debug", "Rewrite", "Lab")
     offered = (
-        search,
-        explain,
-        continue_after,
-        create_workflow,
-        describe_workflow,
-        open_workflow,
-        undo,
-        pick,
-        send_to_comfyui,
+        *(search, explain, advise, show_settings, continue_after, create_workflow, open_workflow),
+        *(undo, pick, send_to_comfyui, forget_substitutions, search_status, *LOOKING),
     )
     reserved = (
-        *(open_file, use_as_input, offer_help, forget_substitutions, compose_workflow, show_settings),
-        *(advise, search_status, use_workflow, attach_continuation, use_mcp_tool),
+        *(open_file, use_as_input, offer_help, compose_workflow),
+        *(use_workflow, attach_continuation, use_mcp_tool),
     )
 
-    async def work(self) -> Handoff | None:
+    #: A workflow came with no words that the reader makes an order of.
+    _is_to_repair: bool = PrivateAttr(default=False)
+
+    async def steps(self) -> Steps:
         turn, before = self.turn, self.bench.state["snapshot"]
-        is_first = len(turn.agents) == 1
-        if not await self.carry_out_own_orders():
-            return None
-        if is_first and not turn.agenda:
-            handoff = await self._take_request(is_new_workflow=self.bench.state["snapshot"] != before)
+        is_unread = len(turn.agents) == 1
+        while True:
+            if order := self.next_own_order():
+                yield await self._with_picture_use(order)
+                if self._reply is None and is_unread:
+                    return
+            elif is_unread and not turn.agenda:
+                is_unread = False
+                await self._read(is_new_workflow=self.bench.state["snapshot"] != before)
+            elif turn.wants_model:
+                yield await self._ask()
+            elif turn.is_open and turn.grounds and not turn.agenda:
+                self._follow(turn.grounds.understood._replace(orders=turn.grounds.left_to_reader()))
+            else:
+                return
+
+    async def _read(self, *, is_new_workflow: bool) -> None:
+        """With a model, the reader acts alone only on a message whose every word it accounts for."""
+        turn, bench = self.turn, self.bench
+        understood = await understand(turn.request, bench)
+        turn.is_open = bool(turn.model and turn.request) and not understood.is_complete
+        self._is_to_repair = not understood.orders and is_new_workflow
+        if turn.is_open:
+            turn.grounds = await asyncio.to_thread(Grounds.of, turn.request, understood, bench)
         else:
-            handoff = await self._ask_model() if turn.is_open and not turn.agenda else None
-        if handoff:
-            return handoff
-        await self.carry_out_own_orders()
-        return self.pass_on()
+            self._follow(understood)
 
-    async def _take_request(self, *, is_new_workflow: bool) -> Handoff | None:
-        """By rules if they understand all of it, else by the model, else as far as the rules go."""
+    def _follow(self, understood: Understanding) -> None:
         turn = self.turn
-        understood = await understand(turn.request, self.bench)
-        turn.is_open = not understood.is_complete
-        if turn.is_open and turn.model:
-            # The notes are near an answer, and a model can make one of them.
-            asked = next((order.arguments for order in understood.orders if order.tool == advise.name), None)
-            advice = await advice_for(self.bench, turn.request, asked["topics"]) if asked else None
-            handoff = await self._ask_model(advice.part.plain().to(self.bench.language) if advice else "")
-            if not turn.is_open or handoff:
-                return handoff
+        orders = [REPAIR] if self._is_to_repair and self.bench.is_as_opened else understood.orders
         turn.is_open = False
-        self._plan(understood, is_new_workflow=is_new_workflow)
-        return None
-
-    async def perform(self, order: Order) -> Text | None:
-        is_brought = order.tool == open_file.name and self.turn.request
-        if is_brought and is_picture(self.bench.chat.file(order.arguments["file"])):
-            use = await picture_use(self.turn.request, self.bench)
-            order = replace(order, arguments={**order.arguments, "use": use})
-        return await super().perform(order)
-
-    def _plan(self, understood: Understanding, *, is_new_workflow: bool) -> None:
-        orders = list(understood.orders)
-        if not orders and is_new_workflow and self.bench.is_as_opened:
-            orders = [REPAIR]
         if understood.unread:
             self.bench.decline(not_understood(understood.unread))
         if understood.nearest:
             self.bench.say(DID_YOU_MEAN, *understood.nearest)
         elif understood.unread:
             orders = orders or [offer_help.order()]
-        self.turn.agenda.extend(orders)
+        turn.agenda.extend(orders)
 
-    async def _ask_model(self, retrieved: str = "") -> Handoff | None:
-        state = self.bench.state
-        loaded = (
-            f"{state['file_name']} ({len(self.bench.workflow.graph.nodes)} nodes)"
-            if state["workflow"]
-            else "none yet"
-        )
-        server = "connected" if self.bench.catalog.source == "live" else "not connected"
-        remote = await remote_tools(self.bench)
-        facts = [f"Workflow: {loaded}. ComfyUI: {server}.", remote and f"MCP tools:\n{remote}", retrieved]
-        return await self.consult(
-            "Answer the request, or hand it off.",
-            "\n".join(filter(None, facts)),
-            also=[use_mcp_tool] if remote else [],
-        )
+    async def _with_picture_use(self, order: Order) -> Order:
+        is_brought = order.tool == open_file.name and self.turn.request
+        if is_brought and is_picture(self.bench.chat.file(order.arguments["file"])):
+            use = await picture_use(self.turn.request, self.bench)
+            return replace(order, arguments={**order.arguments, "use": use})
+        return order
+
+    async def _ask(self) -> Ask:
+        bench, grounds = self.bench, self.turn.grounds
+        facts = [f"ComfyUI is {'' if bench.catalog.source == 'live' else 'not '}connected."]
+        if remote := await remote_tools(bench):
+            facts.append(f"MCP tools:\n{remote}")
+        # The notes are near an answer, and a model can make one of them.
+        for order in grounds.understood.orders if grounds else ():
+            if order.tool == advise.name:
+                advice = await advice_for(bench, self.turn.request, order.arguments["topics"])
+                facts.append(advice.part.plain().to(bench.language))
+        tools = [*self.offered, *[use_mcp_tool] * bool(remote)]
+        return Ask("Answer the request, or hand it off.", tools, "\n".join(facts))

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from agents.base import Specialist
+from agents.base import Specialist, Steps
+from agents.brief import Ask
 from agents.turn import Handoff
 from agents.unloading import unload_model, unload_offer
 from nodewright.rules.base import Problem
@@ -8,9 +9,10 @@ from nodewright.rules.wording import counted
 from nodewright.text import Text
 from tools.approving import carry_out_plan
 from tools.base import Choice, Order
-from tools.checking import check_workflow, inspect_node
+from tools.checking import check_workflow
 from tools.diagnosing import diagnose_error, write_forum_report
 from tools.ledger import MAX_ROUNDS
+from tools.looking import LOOKING
 from tools.missing import show_plan
 from tools.outline import outline, problem_lines
 from tools.repairing import repair_workflow
@@ -38,30 +40,33 @@ wrong, change nothing and explain. For a change that is no repair, hand off to \
 Concierge. When the request is met, or only the user can go further, answer."""
     colleagues = ("Link", "Parameter", "Bugfix", "Concierge")
     offered = (
-        check_workflow,
-        repair_workflow,
-        run_workflow,
-        trial_run,
-        inspect_node,
-        show_plan,
-        swap_missing_nodes,
+        *(check_workflow, repair_workflow, run_workflow, trial_run),
+        *(show_plan, swap_missing_nodes, write_forum_report, *LOOKING),
     )
-    reserved = (diagnose_error, write_forum_report, unload_model, carry_out_plan)
+    reserved = (diagnose_error, unload_model, carry_out_plan)
 
-    async def work(self) -> Handoff | None:
+    async def steps(self) -> Steps:
         turn, ledger = self.turn, self.bench.ledger
         while True:
-            if ledger.repairing and (handoff := await self._next_round()):
-                return handoff
+            if ledger.repairing:
+                async for step in self._next_round():
+                    yield step
             if order := self.next_own_order():
-                if not await self._offers_to_unload(order):
-                    await self.carry_out(order)
-            elif turn.agenda or not (turn.is_open and turn.model):
-                return self.pass_on()
-            elif handoff := await self.consult(
-                "Finish the request.", await self._facts(), until=lambda: ledger.repairing
-            ):
-                return handoff
+                if await self._offers_to_unload(order):
+                    turn.is_open = False
+                else:
+                    yield order
+            elif turn.wants_model:
+                yield Ask(
+                    "Finish the request.",
+                    self.offered,
+                    await self._facts(),
+                    with_overview=False,
+                    until=lambda: ledger.repairing,
+                    by_rules=[run_workflow],
+                )
+            elif not ledger.repairing:
+                return
 
     async def _offers_to_unload(self, order: Order) -> bool:
         """A local language model shares the GPU. Whoever declines to unload it is not asked again in that chat."""
@@ -86,29 +91,29 @@ Concierge. When the request is met, or only the user can go further, answer."""
             )
         return offer is not None
 
-    async def _next_round(self) -> Handoff | None:
+    async def _next_round(self) -> Steps:
         """Check, and send the first kind of problem that is still worth a try to its specialist."""
         ledger = self.bench.ledger
         if ledger.unproved:
-            await self.carry_out(trial_run.order())
+            yield trial_run.order()
         ledger.repairing, ledger.plan = False, ledger.plan or "repaired"
-        if not await self.carry_out(check_workflow.order()):
-            return None
+        yield check_workflow.order()
+        if self._reply is None:
+            return
         errors = await self.bench.errors()
         untried = [problem for problem in errors if ledger.is_new(problem)]
         if untried and ledger.rounds < MAX_ROUNDS:
             ledger.rounds += 1
             ledger.repairing = True
-            return self._route(untried)
-        if untried or any(ledger.owner(problem) != problem.area for problem in errors):
-            await self.carry_out(write_forum_report.order())
+            yield self._route(untried)
+        elif untried or any(ledger.owner(problem) != problem.area for problem in errors):
+            yield write_forum_report.order()
         elif not errors and ledger.wants_result:
             # In a plan, it stands for the run that crashed.
             steps = self.turn.plan.steps if self.turn.plan else ()
             place = next((n for n, step in enumerate(steps) if step.order.tool == run_workflow.name), None)
             self.turn.agenda.appendleft(replace(run_workflow.order(), step=place))
         ledger.wants_result = False
-        return None
 
     def _route(self, problems: list[Problem]) -> Handoff:
         owners = [self.bench.ledger.owner(problem) for problem in problems]
@@ -117,12 +122,10 @@ Concierge. When the request is met, or only the user can go further, answer."""
 
     async def _facts(self) -> str:
         if not self.bench.has_workflow:
-            return (
-                "There is no workflow yet. The Concierge can open a saved one, or that of ComfyUI's last run."
-            )
+            return "The Concierge can open a saved workflow, or that of ComfyUI's last run."
         problems = await self.bench.problems()
         self.bench.wants_report = True
         nodes = outline(
             self.bench.workflow.graph, filter(None, (p.node for p in problems)), budget=_OUTLINE_BUDGET
         )
-        return f"{nodes}\n\nThe checks find:\n{problem_lines(problems, self.bench.ledger) or 'nothing wrong'}"
+        return f"The checks find:\n{problem_lines(problems, self.bench.ledger) or 'nothing wrong'}\n\n{nodes}"

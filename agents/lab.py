@@ -1,11 +1,18 @@
-from agents.base import Specialist
-from agents.turn import Handoff
+from agents.base import Specialist, Steps
+from agents.brief import Ask
 from agents.vision import vision_judge
 from tools.checking import list_options
 from tools.history import HISTORY_BUTTON_TOOLS, HISTORY_TOOLS
-from tools.outline import outline
 from tools.scoring import score_fresh_sweeps
 from tools.sweep_results import SWEEP_BUTTON_TOOLS, SWEEP_TOOLS
+
+_BUTTON_TOOLS = (*SWEEP_BUTTON_TOOLS, *HISTORY_BUTTON_TOOLS)
+# The other buttons' tools are actions of use_sweep and use_snapshot.
+_ALSO_OFFERED = [
+    tool
+    for tool in _BUTTON_TOOLS
+    if tool.name in ("pick_cell", "report_sweep", "export_archive", "import_archive", "show_run")
+]
 
 
 class Lab(Specialist):
@@ -18,17 +25,11 @@ run_sweep call with all the axes; it changes nothing in the workflow. The user s
 SSIM and PSNR measure similarity, never quality: only the user picks a winner. For a repair or a plain run, hand \
 off to Debug; for anything else, to Concierge."""
     colleagues = ("Debug", "Concierge")
-    offered = (*SWEEP_TOOLS, *HISTORY_TOOLS, list_options)
-    reserved = (*SWEEP_BUTTON_TOOLS, *HISTORY_BUTTON_TOOLS)
+    offered = (*SWEEP_TOOLS, *HISTORY_TOOLS, list_options, *_ALSO_OFFERED)
+    reserved = tuple(tool for tool in _BUTTON_TOOLS if tool not in _ALSO_OFFERED)
 
-    async def work(self) -> Handoff | None:
-        await self.carry_out_own_orders()
-        handoff = None
-        if self.turn.is_open and not self.turn.agenda:
-            facts = (
-                outline(self.bench.workflow.graph) if self.bench.has_workflow else "There is no workflow yet."
-            )
-            handoff = await self.consult("Carry out the request.", facts)
+    async def steps(self) -> Steps:
+        while (order := self.next_own_order()) or self.turn.wants_model:
+            yield order or Ask("Carry out the request.", self.offered)
         if judge := vision_judge(self.turn):
             await score_fresh_sweeps(self.bench, judge)
-        return handoff or self.pass_on()

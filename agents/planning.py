@@ -25,20 +25,15 @@ _FOLLOWS = {
 }
 
 
-def plan_for(orders: Sequence[Order], after: Mapping[int, Sequence[int]] | None = None) -> Plan | None:
-    """None unless the orders are several changes, or changes and a run.
-
-    `after` gives, by an order's place, earlier ones that it needs besides those that are evident."""
+def plan_for(orders: Sequence[Order]) -> Plan | None:
+    """None unless the orders are several changes, or changes and a run."""
     steps: list[Step] = []
-    places: dict[int, list[int]] = {}
     for place, order in enumerate(orders):
         # A run sees to its own repairs, so the order for them is no step.
         if order == REPAIR and any(later.tool in _RENDERING for later in orders[place:]):
             continue
-        declared = {step for needed in (after or {}).get(place, ()) for step in places.get(needed, ())}
         for title, single in _singles(order):
-            places.setdefault(place, []).append(len(steps))
-            steps.append(Step(title, single, frozenset(declared | _evident_needs(single, steps))))
+            steps.append(Step(title, single, frozenset(_evident_needs(single, steps))))
     changes = [step for step in steps if _is_change(step.order)]
     is_compound = sum(_recipe(step.order) not in _SETTINGS for step in changes) > 1
     renders = any(step.order.tool in _RENDERING for step in steps)

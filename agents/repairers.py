@@ -2,8 +2,10 @@
 
 from typing import ClassVar
 
-from agents.base import Specialist
+from agents.base import Specialist, Steps
+from agents.brief import Ask
 from agents.turn import Handoff
+from nodewright.errors import ModelError
 from nodewright.readiness.planning import ABSENCES
 from nodewright.rules.base import Problem
 from nodewright.text import Text
@@ -30,28 +32,39 @@ class Repairer(Specialist):
     #: Applies every fix of this area that needs nobody's say.
     by_rules: ClassVar[Tool]
 
-    async def work(self) -> Handoff:
+    async def steps(self) -> Steps:
         ledger, agenda = self.bench.ledger, self.turn.agenda
         ledger.repairing = ledger.repairing or not (agenda and self.tool(agenda[0].tool) in _ERRANDS)
-        await self.carry_out_own_orders()
-        if ledger.repairing and not ledger.unproved and await self.carry_out(self.by_rules.order()):
-            await self._ask_model()
-        return Handoff("Debug", _CHECK_AGAIN)
+        while order := self.next_own_order():
+            yield order
+        if ledger.repairing and not ledger.unproved:
+            yield self.by_rules.order()
+            if self._reply is not None and (ask := await self._ask()):
+                yield ask
+        yield Handoff("Debug", _CHECK_AGAIN)
 
-    async def _ask_model(self) -> None:
-        ledger = self.bench.ledger
-        problems = await problems_of(self.bench, self.area) if self.area and self.turn.model else []
-        undecided = [problem for problem in problems if self._is_a_choice(problem)]
-        if not undecided or ledger.unproved:
-            return
+    async def _ask(self) -> Ask | None:
+        ledger, model = self.bench.ledger, self.turn.model
+        if self.area is None or model is None or ledger.unproved:
+            return None
+        undecided = [
+            problem for problem in await problems_of(self.bench, self.area) if self._is_a_choice(problem)
+        ]
+        try:
+            # Where the rules cannot tell, the user's choice is better than a small model's.
+            if not undecided or (await model.for_agent(self.name).prepare()).cautious:
+                return None
+        except ModelError as error:
+            self.turn.give_up(error)
+            return None
         focus = [*filter(None, (problem.node for problem in undecided))]
         nodes = outline(self.bench.workflow.graph, focus, budget=_OUTLINE_BUDGET)
-        facts = f"{nodes}\n\nProblems:\n{problem_lines(undecided, ledger)}"
+        facts = f"Problems:\n{problem_lines(undecided, ledger)}\n\n{nodes}"
 
         def is_over() -> bool:
             return ledger.unproved is not None or all(ledger.owner(p) != self.area for p in undecided)
 
-        await self.consult(_TASK, facts, to_user=False, until=is_over)
+        return Ask(_TASK, self.offered, facts, with_overview=False, is_request=False, until=is_over)
 
     def _is_a_choice(self, problem: Problem) -> bool:
         fixes = self.bench.ledger.open_fixes(problem).values()

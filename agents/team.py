@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from llama_index.core.agent.workflow import AgentWorkflow
+from llama_index.core.agent.workflow import AgentStream, AgentWorkflow
 from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.prompts import PromptTemplate
 from llama_index.core.workflow import Context
@@ -16,21 +16,21 @@ from agents.base import Shown, Specialist
 from agents.concierge import Concierge
 from agents.debug import Debug
 from agents.lab import Lab
-from agents.model import Model
-from agents.model_settings import model_settings
+from agents.llm.model import Model, Shared
+from agents.llm.settings import model_settings
 from agents.repairers import Bugfix, Link, Parameter
 from agents.rewrite import Rewrite
 from agents.turn import Turn
 from nodewright.diagnosis.pastes import split_pasted
 from nodewright.errors import NodewrightError
 from nodewright.reading import dump, read_message
-from nodewright.secrets import redact
+from nodewright.secrets import hider, redact, secrets_of
 from nodewright.text import Language, Text, detect_language
 from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.keeping import keep
 from tools.base import Order
 from tools.conversation import File
-from tools.events import Answer, Event, LanguageChosen, Say, Usage
+from tools.events import Answer, Event, LanguageChosen, ModelText, Say, Usage
 from tools.opening import open_file
 from tools.remembering import remember_turn
 from tools.reporting import final_parts
@@ -40,8 +40,9 @@ from tools.workbench import Workbench
 SPECIALISTS: tuple[type[Specialist], ...] = (Concierge, Debug, Link, Parameter, Bugfix, Rewrite, Lab)
 
 _MAX_STEPS = 200
-_HISTORY_LENGTH = 8
 _LONGEST_KEPT_MESSAGE = 20_000
+_HANDOFF_PROMPT = "Pass the request to a colleague, with what is left to do as the reason: {agent_info}"
+_ASIDE = [kind.__name__ for kind in SPECIALISTS if kind.area]
 _PASTED_NAME = "workflow.json"
 _OUR_FAULT = Text(
     "Something went wrong inside Nodewright ({cause}). Your workflow is safe; the details are in the log.",
@@ -73,7 +74,10 @@ def build_team(turn: Turn) -> AgentWorkflow:
     team.update({kind.__name__: kind(turn, team) for kind in SPECIALISTS})
     # The default state prompt would paste the whole workflow into the user's message.
     return AgentWorkflow(
-        agents=list(team.values()), root_agent="Concierge", state_prompt=PromptTemplate("{msg}")
+        agents=list(team.values()),
+        root_agent="Concierge",
+        state_prompt=PromptTemplate("{msg}"),
+        handoff_prompt=_HANDOFF_PROMPT,
     )
 
 
@@ -87,6 +91,9 @@ async def run_turn(services: Services, request: Request) -> AsyncGenerator[Event
                     if not isinstance(event, Answer):
                         yield event
     finally:
+        # Those of an agent and a model span several steps, so no block ends them.
+        for unfinished in (each for each in trace.spans if not each.end):
+            unfinished.finish(asyncio.CancelledError())
         await asyncio.to_thread(keep, trace)
     if isinstance(event, Answer):
         event.usage.seconds, event.usage.trace = time.monotonic() - started, trace.short_id
@@ -125,7 +132,7 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
     )
     own, printed = ("", "") if request.orders else await asyncio.to_thread(split_pasted, words)
-    turn = Turn(bench, own, bench.chat.messages(_HISTORY_LENGTH))
+    turn = Turn(bench, own)
     conversation = bench.conversation
     conversation.turn += 1
     conversation.request = own
@@ -150,10 +157,15 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
     await asyncio.to_thread(bench.chat.add_message, "user", redact(said[:_LONGEST_KEPT_MESSAGE]))
     try:
         if settings := model_settings(request.settings):
-            turn.model = await stack.enter_async_context(contextlib.aclosing(Model(settings)))
+            model = Model(settings, Shared(turn.usage, lambda: _hider(bench)))
+            turn.model = await stack.enter_async_context(contextlib.aclosing(model))
     except NodewrightError as error:
         bench.say(error.text)
     return turn
+
+
+def _hider(bench: Workbench) -> Callable[[str], str]:
+    return hider(secrets_of(bench.workflow.graph) if bench.has_workflow else ())
 
 
 async def _events(turn: Turn) -> AsyncGenerator[Event]:
@@ -169,10 +181,10 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
         async for event in handler.stream_events():
             if isinstance(event, Shown):
                 yield event.event
+            elif isinstance(event, AgentStream) and event.delta:
+                yield ModelText(event.delta, to_user=event.current_agent_name not in _ASIDE)
         await handler
     finally:
-        if turn.visit:
-            turn.visit.cancel()
         if not handler.is_done():
             await handler.cancel_run()
 

@@ -1,6 +1,8 @@
-"""Presents our tools to LlamaIndex, and to a model."""
+"""Presents our tools to LlamaIndex, and in few tokens to a model."""
 
+import copy
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -14,7 +16,21 @@ from tools.events import ToolFinished, ToolStarted
 from tools.workbench import Workbench
 
 HANDOFF = "handoff"
-_NOT_COMPACTED = ("title", "discriminator", "properties")
+_LEFT_OUT = ("title", "discriminator", "properties", "default", "maxLength", "maxItems")
+_OBJECTS = {"type": "array", "items": {"type": "object", "additionalProperties": True}}
+#: Arguments whose schemas would fill a small context. The agent's role says how they are written.
+_SHORT_FORMS = {"recipes": _OBJECTS, "edits": _OBJECTS}
+#: Arguments that only a button gives.
+_NOT_SHOWN = ("places",)
+
+
+@dataclass
+class _Metadata(ToolMetadata):
+    def get_parameters_dict(self) -> dict[str, Any]:
+        schema = copy.copy(plain_schema(self.fn_schema))
+        fields = schema["properties"].items()
+        schema["properties"] = {k: _SHORT_FORMS.get(k, v) for k, v in fields if k not in _NOT_SHOWN}
+        return schema
 
 
 def function_tool(tool: Tool, bench: Workbench) -> FunctionTool:
@@ -26,42 +42,17 @@ def function_tool(tool: Tool, bench: Workbench) -> FunctionTool:
             bench.emit(ToolFinished(error.text, failed=True))
             raise
         bench.emit(ToolFinished(reply if isinstance(reply, Text) else Text.same(reply)))
-        return str(reply)
+        return str(reply) or "Done."
 
-    return FunctionTool(async_fn=call, metadata=ToolMetadata(tool.description, tool.name, tool.arguments))
-
-
-@cache
-def tool_schema(tool: Tool) -> dict[str, Any]:
-    return _function(tool.name, tool.description, plain_schema(tool.arguments))
+    return FunctionTool(async_fn=call, metadata=_Metadata(tool.description, tool.name, tool.arguments))
 
 
 @cache
 def plain_schema(shape: type[BaseModel]) -> dict[str, Any]:
-    """Without references, which many local servers cannot follow, and without titles, which only cost tokens."""
+    """Without references, which many local servers cannot follow, and without what only costs tokens."""
     schema = shape.model_json_schema()
     compact: dict[str, Any] = _compact(schema, schema.pop("$defs", {}))
     return compact
-
-
-def handoff_schema(colleagues: Mapping[str, str]) -> dict[str, Any]:
-    description = "Pass the request on to a colleague, who acts at once. " + " ".join(
-        f"{name}: {duty}" for name, duty in colleagues.items()
-    )
-    properties = {
-        "to_agent": {"type": "string", "enum": list(colleagues)},
-        "reason": {"type": "string", "description": "What is left for them to do, in the user's language"},
-    }
-    return _function(
-        HANDOFF, description, {"type": "object", "properties": properties, "required": list(properties)}
-    )
-
-
-def _function(name: str, description: str, parameters: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    }
 
 
 def _compact(schema: Any, definitions: Mapping[str, Any]) -> Any:
@@ -74,7 +65,10 @@ def _compact(schema: Any, definitions: Mapping[str, Any]) -> Any:
         beside = {key: value for key, value in schema.items() if key != "$ref"}
         # A type that holds itself is spelled out once; deeper down, anything goes.
         return _compact({**definitions[name], **beside}, {**definitions, name: {}})
-    kept = {key: _compact(value, definitions) for key, value in schema.items() if key not in _NOT_COMPACTED}
+    if schema.get("default", ...) is None and schema.get("anyOf", [])[1:] == [{"type": "null"}]:
+        beside = {key: value for key, value in schema.items() if key != "anyOf"}
+        return _compact({**schema["anyOf"][0], **beside}, definitions)
+    kept = {key: _compact(value, definitions) for key, value in schema.items() if key not in _LEFT_OUT}
     if "properties" in schema:
         kept["properties"] = {
             name: _compact(part, definitions) for name, part in schema["properties"].items()

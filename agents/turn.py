@@ -1,18 +1,20 @@
 """What the agents share while they work on one message."""
 
-import asyncio
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agents.model import Model
-from nodewright.store import Message
-from nodewright.text import Text
+from agents.grounds import Grounds
+from agents.llm.model import Model
+from nodewright.errors import ModelError
+from nodewright.text import SPACE, Text
+from nodewright.tracing import with_trace_id
 from tools.base import Order
 from tools.events import Usage
 from tools.plans import Plan
 from tools.workbench import Workbench
+
+_GOING_ON = Text("I carried on without it.", "我已在不使用模型的情况下继续。")
 
 
 class Handoff(NamedTuple):
@@ -23,20 +25,32 @@ class Handoff(NamedTuple):
 @dataclass
 class Turn:
     bench: Workbench
-    #: The user's own words, without any workflow that was pasted among them.
+    #: The user's own words, without anything that was pasted among them.
     request: str
-    history: Sequence[Message] = ()
+    #: None where there is none, and once it has been given up.
     model: Model | None = None
     #: What is still to be done, in order.
     agenda: deque[Order] = field(default_factory=deque)
     plan: Plan | None = None
-    #: True while the request has a part that only the model can make sense of.
+    #: What the reader made of a request that went to the model.
+    grounds: Grounds | None = None
+    #: True while that request is neither answered by the model nor left to the reader.
     is_open: bool = False
     #: The handoff that brought the present agent in.
     handoff: Handoff | None = None
     #: One line for each thing done so far, which is all that an agent learns of the others' work.
     done: list[str] = field(default_factory=list)
+    #: The model's calls so far, which it may not repeat.
+    called: set[str] = field(default_factory=set)
     agents: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
-    #: The present agent's work, which runs beside the AgentWorkflow's steps.
-    visit: "asyncio.Task[Handoff | None] | None" = None
+
+    @property
+    def wants_model(self) -> bool:
+        return self.is_open and self.model is not None and not self.agenda
+
+    def give_up(self, error: ModelError) -> None:
+        """Say, once, why the rest of the turn goes by rules."""
+        if self.model is not None:
+            self.model = None
+            self.bench.decline(with_trace_id(Text.join([error.text, _GOING_ON], SPACE)))

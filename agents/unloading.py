@@ -7,14 +7,15 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from agents.model_settings import ANY_MODEL, ModelSettings, model_settings
+from agents.llm.servers import client_for, look, pick
+from agents.llm.settings import ModelSettings, model_settings
 from nodewright.errors import ComfyUIError, ModelError
 from nodewright.hosts import is_loopback
 from nodewright.text import Text
 from tools.base import Reply, tool
 from tools.workbench import Workbench
 
-_LOOK_SECONDS, _UNLOAD_SECONDS = 2.0, 30.0
+_UNLOAD_SECONDS = 30.0
 
 _OFFER = Text(
     "The language model {names} is holding GPU memory that ComfyUI could use. I can unload it first; its server "
@@ -41,10 +42,9 @@ async def unload(settings: ModelSettings) -> list[str]:
     loaded = await loaded_models(settings)
     for model, owner in loaded:
         try:
-            async with _client(owner, _UNLOAD_SECONDS) as client:
-                is_done = (
-                    "error" not in (await client.post(model.route, json=model.body)).raise_for_status().json()
-                )
+            async with client_for(owner) as client:
+                response = await client.post(model.route, json=model.body, timeout=_UNLOAD_SECONDS)
+            is_done = "error" not in response.raise_for_status().json()
         except (httpx.HTTPError, ValueError, TypeError):
             is_done = False
         if not is_done:
@@ -77,36 +77,6 @@ async def loaded_models(settings: ModelSettings) -> list[tuple[_Loaded, ModelSet
     everyone = [settings, *settings.agents.values(), *filter(None, [settings.vision])]
     found: dict[tuple[str, str], tuple[_Loaded, ModelSettings]] = {}
     for own in {(s.base_url, s.name): s for s in everyone if s.is_local}.values():
-        async with _client(own, _LOOK_SECONDS) as client:
-            for look in (_in_ollama, _in_lm_studio):
-                with contextlib.suppress(httpx.HTTPError, ValueError, KeyError, TypeError, AttributeError):
-                    found |= {(own.host, model.name): (model, own) for model in await look(client, own.name)}
-                    break
+        if model := pick(await look(own), own.name):
+            found |= {(own.host, each[0]): (_Loaded(*each), own) for each in model.instances}
     return list(found.values())
-
-
-async def _in_ollama(client: httpx.AsyncClient, name: str) -> list[_Loaded]:
-    running = (await client.get("api/ps")).raise_for_status().json()["models"]
-    return [
-        _Loaded(model["name"], "api/generate", {"model": model["name"], "keep_alive": 0, "stream": False})
-        for model in running
-        if model["name"].lower() in (name.lower(), f"{name.lower()}:latest") and model["size_vram"] > 0
-    ]
-
-
-async def _in_lm_studio(client: httpx.AsyncClient, name: str) -> list[_Loaded]:
-    models = (await client.get("api/v1/models")).raise_for_status().json()["models"]
-    return [
-        _Loaded(instance["id"], "api/v1/models/unload", {"instance_id": instance["id"]})
-        for model in models
-        for instance in model["loaded_instances"]
-        if model["type"] != "embedding" and name in (ANY_MODEL, model["key"], instance["id"])
-    ]
-
-
-def _client(settings: ModelSettings, seconds: float) -> httpx.AsyncClient:
-    headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
-    root = settings.base_url.removesuffix("/v1")
-    # Loading the certificates takes longer than the request, and plain HTTP needs none.
-    verify = root.startswith("https")
-    return httpx.AsyncClient(base_url=root, headers=headers, timeout=seconds, trust_env=False, verify=verify)

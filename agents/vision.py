@@ -33,13 +33,12 @@ def vision_judge(turn: Turn) -> Judge | None:
         pictures = (
             ImageBlock(image=base64.b64encode(frame), image_mimetype="image/jpeg") for frame in frames
         )
-        turn.usage.model_calls += 1
-        reply = await model.ask(
-            [ChatMessage(role="system", content=task), ChatMessage(role="user", blocks=[asked, *pictures])]
-        )
-        turn.usage.tokens_in += reply.tokens_in
-        turn.usage.tokens_out += reply.tokens_out
-        found = _SCORE.search(" ".join(reply.text.split()))
+        messages = [
+            ChatMessage(role="system", content=task),
+            ChatMessage(role="user", blocks=[asked, *pictures]),
+        ]
+        reply = await model.answer(messages, is_capped=False)
+        found = _SCORE.search(" ".join((reply.message.content or "").split()))
         if not found or float(found[1]) > TOP_SCORE:
             return None
         return Score(model.settings.name, float(found[1]), found[2].rstrip('"} ')[:_LONGEST_REASON])

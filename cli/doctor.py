@@ -1,21 +1,17 @@
 import argparse
 import asyncio
-import contextlib
 from collections.abc import Awaitable, Mapping
 from typing import Literal
 
-from llama_index.core.base.llms.types import ChatMessage
-
-from agents.model import Model
-from agents.model_settings import ModelSettings, model_settings
-from agents.toolbox import tool_schema
+from agents.llm.probe import probe
+from agents.llm.servers import local_servers, offer
+from agents.llm.settings import ModelSettings, model_settings
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
 from nodewright.comfyui.users import user_headers
 from nodewright.errors import NodewrightError
 from nodewright.home import home
 from nodewright.substitutes import LOCAL_USER
-from nodewright.text import Text
-from tools.checking import inspect_node
+from nodewright.text import SPACE, Text
 from tools.services import Services
 
 State = Literal["ok", "absent", "failed"]
@@ -36,19 +32,6 @@ _NO_MODEL = Text(
     "NODEWRIGHT_MODEL (and OPENAI_API_KEY if the server wants one).",
     "未设置语言模型，修复并不需要它。如需理解任意表述，请设置 OPENAI_BASE_URL 和 NODEWRIGHT_MODEL（必要时还有 OPENAI_API_KEY）。",
 )
-_MODEL = Text(
-    "The model {name} at {host} made a correct tool call.", "{host} 上的模型 {name} 正确地调用了工具。"
-)
-_WRITTEN_CALL = Text(
-    "The model {name} at {host} has no function calling, but wrote a correct tool call as text.",
-    "{host} 上的模型 {name} 不支持函数调用，但以文本形式正确地写出了工具调用。",
-)
-_NO_TOOL_CALL = Text(
-    "The model {name} at {host} answers, but did not make the tool call that it was asked for. Choose a model "
-    "that supports tools; start llama.cpp with --jinja.",
-    "{host} 上的模型 {name} 能回答，但没有按要求调用工具。请选择支持工具调用的模型；llama.cpp 需加 --jinja 启动。",
-)
-_PROBE_NODE = "42"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -100,7 +83,7 @@ async def _models(chosen: Mapping[str, str]) -> dict[str, Verdict]:
     except NodewrightError as error:
         return {"model": ("failed", error.text)}
     if usual is None:
-        return {"model": ("absent", _NO_MODEL)}
+        return {"model": ("absent", Text.join([_NO_MODEL, *map(offer, await local_servers())], SPACE))}
     verdicts, tried = {}, set()
     for name, settings in {"model": usual, **{f"model.{n}": s for n, s in usual.agents.items()}}.items():
         if (access := (settings.base_url, settings.name, settings.api_key)) not in tried:
@@ -110,15 +93,4 @@ async def _models(chosen: Mapping[str, str]) -> dict[str, Verdict]:
 
 
 async def _model(settings: ModelSettings) -> Verdict:
-    question = ChatMessage(role="user", content=f"Use the inspect_node tool on node {_PROBE_NODE}.")
-    async with contextlib.aclosing(Model(settings)) as model:
-        reply = await model.ask([question], [tool_schema(inspect_node)])
-    called = [
-        str((call.arguments or {}).get("node")).removeprefix("#")
-        for call in reply.calls
-        if call.name == inspect_node.name
-    ]
-    facts = {"name": settings.name, "host": settings.host}
-    if _PROBE_NODE not in called or reply.is_cut_off:
-        return "failed", _NO_TOOL_CALL.format(**facts)
-    return "ok", (_WRITTEN_CALL if "tools" in model.dialect.refused else _MODEL).format(**facts)
+    return "ok", await probe(settings)

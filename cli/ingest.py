@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 
-from agents.model_settings import model_settings
+from agents.llm.servers import served
+from agents.llm.settings import model_settings
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
 from cli.search import positive
 from indexes.knowledge import Knowledge, Status
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _ingest(knowledge: Knowledge, args: argparse.Namespace) -> int:
-    describer = _describer(knowledge) if args.describe else None
+    describer = await _describer(knowledge) if args.describe else None
     extras = knowledge.collector()
     async with AsyncExitStack() as stack:
         catalog, server = await _install(args, stack)
@@ -129,10 +130,10 @@ def _describable(knowledge: Knowledge) -> list[Record]:
     ]
 
 
-def _describer(knowledge: Knowledge) -> Describer:
+async def _describer(knowledge: Knowledge) -> Describer:
     if (settings := model_settings()) is None:
         raise InputError(_NO_MODEL)
-    language = ChatModel(settings.base_url, settings.name, settings.api_key)
+    language = ChatModel(settings.base_url, (await served(settings)).name, settings.api_key)
     vision = replace(language, name=settings.vision_model) if settings.vision_model else None
     return Describer(knowledge.settings.folder / "answers", language, vision)
 

@@ -21,7 +21,7 @@ def isolated_user(tmp_path, monkeypatch):
     monkeypatch.setenv("NODEWRIGHT_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("NODEWRIGHT_LANGUAGE", "en")
     monkeypatch.setenv("COMFYUI_URL", "off")
-    for name in ("DOWNLOADS", "MANAGER_URL", "REGISTRY_URL"):
+    for name in ("DOWNLOADS", "MANAGER_URL", "REGISTRY_URL", "MODEL_SERVERS"):
         monkeypatch.setenv(f"NODEWRIGHT_{name}", "off")
 
 

@@ -25,10 +25,10 @@ _FOUND_TYPES = 6
 _APPLIED = Text("Applied {count} edits.", "已应用 {count} 项修改。")
 
 
-@tool("Gather the facts", "收集资料")
+@tool("Gather the facts", "收集资料", read_only=True)
 async def design_change(bench: Workbench, wish: str, nodes: Sequence[str] = ()) -> Reply:
-    """All that a model needs to draft a change: the graph, the specs of the `nodes` (types, or words for what
-    they do) and of others that fit the wish, installed files, know-how, and how a known workflow does it."""
+    """Have a change drafted node by node, where no recipe does it. `wish` says it in full, and `nodes` are the
+    types that it needs, or words for what they do."""
     knowledge = await bench.services.knowledge_for(bench.catalog)
     facts = await asyncio.to_thread(_gather, knowledge, bench.workflow.graph, wish, nodes)
     sections = {"Meaning": await overview(bench, _OVERVIEW), "Attached": await _attachments(bench)}
@@ -113,7 +113,7 @@ def _within(budget: int, lines: Iterable[str]) -> str:
 
 @tool("Apply the edits", "应用修改")
 async def apply_draft(bench: Workbench, edits: Written, why: str) -> Reply:
-    """Keep a draft. One with faults that Debug cannot mend needs the user's click."""
+    """Apply the edits, if they pass the checks. `why` is one short sentence for the user."""
     judged = await asyncio.to_thread(judge, edits, bench.workflow, await bench.install(), bench.locks)
     if not (judged.is_mendable or bench.consented):
         raise EditError(Text.join(judged.faults, SPACE))

@@ -83,13 +83,17 @@ class Remote:
 
     async def _hold(self) -> None:
         from mcp import ClientSession
+        from mcp.types import PaginatedRequestParams
 
         try:
             async with asyncio.timeout(self.settings.connect_seconds) as patience, AsyncExitStack() as stack:
                 reading, writing, *_ = await self._transport(stack)
                 session = await stack.enter_async_context(ClientSession(reading, writing))
                 await session.initialize()
-                self.tools = {tool.name: tool for tool in (await session.list_tools()).tools}
+                pages = [await session.list_tools()]
+                while cursor := pages[-1].nextCursor:
+                    pages.append(await session.list_tools(params=PaginatedRequestParams(cursor=cursor)))
+                self.tools = {tool.name: tool for page in pages for tool in page.tools}
                 patience.reschedule(None)
                 self._session, self._tried = session, float("-inf")
                 self._settled.set()

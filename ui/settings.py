@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import chainlit as cl
-from chainlit.input_widget import InputWidget, TextInput
+from chainlit.input_widget import InputWidget, Select, TextInput
 
-from agents.model_settings import model_settings
+from agents.llm.probe import probe
+from agents.llm.servers import local_servers
+from agents.llm.settings import model_settings
 from nodewright.comfyui import ComfyUI
 from nodewright.comfyui.address import Address, bare_token, home_address
-from nodewright.errors import ComfyUIError, InputError
+from nodewright.errors import ComfyUIError, InputError, NodewrightError
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Language, Text
 from tools.services import SETTING, Services
@@ -20,6 +22,10 @@ _KEY_KEPT = "••••••••"
 
 # A guest who could name a server would be sent this machine's Comfy key, and could reach into its network.
 _OWNER_ONLY = Text("Only the user `local` can change the settings.", "只有用户 `local` 可以更改设置。")
+
+_FOUND = "found_model"
+_FOUND_LABEL = Text("Language models on this computer", "本机上的语言模型")
+_MODEL_FIELDS = ("base_url", "model", "api_key")
 
 _FIELDS = {
     "comfyui_url": (
@@ -64,15 +70,21 @@ async def send_panel(services: Services, user: str, language: Language) -> None:
         )
         for name, (label, hint) in _FIELDS.items()
     ]
+    found = {f"{m.name} ({s.kind})": f"{s.url} {m.name}" for s in await local_servers() for m in s.models}
+    if found:
+        choice = Select(id=_FOUND, label=_FOUND_LABEL.to(language), items=found)
+        inputs.insert(list(_FIELDS).index("base_url"), choice)
     await cl.ChatSettings(inputs).send()
 
 
-async def save_settings(services: Services, user: str, chat: str, submitted: Mapping[str, Any]) -> None:
-    """All or, if an address is malformed, none."""
+async def save_settings(services: Services, user: str, chat: str, submitted: Mapping[str, Any]) -> bool:
+    """All or, if an address is malformed, none. Gives whether the language model is another now."""
     if user != LOCAL_USER:
         raise InputError(_OWNER_ONLY)
     saved = services.settings(user)
     values = {name: str(submitted.get(name) or "").strip() for name in _FIELDS}
+    if found := submitted.get(_FOUND):
+        values["base_url"], _, values["model"] = str(found).partition(" ")
     if values["api_key"] == _KEY_KEPT:
         # A key is for the server that it was entered for.
         values["api_key"] = (
@@ -88,6 +100,16 @@ async def save_settings(services: Services, user: str, chat: str, submitted: Map
     preferences = services.store.preferences(user)
     for name, value in values.items():
         preferences.remember(SETTING, name, value, chat=chat)
+    return any(values[name] != saved.get(name, "") for name in _MODEL_FIELDS)
+
+
+async def try_model(services: Services, user: str) -> Text | None:
+    """What came of a two-step tool exchange, if a model is set."""
+    try:
+        settings = model_settings(services.settings(user))
+        return await probe(settings) if settings else None
+    except NodewrightError as error:
+        return error.text
 
 
 def _comfyui_fields(saved: str) -> dict[str, str]:

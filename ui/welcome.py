@@ -2,9 +2,10 @@
 
 import chainlit as cl
 
-from agents.model_settings import model_settings
+from agents.llm.servers import local_servers, offer
+from agents.llm.settings import model_settings
 from nodewright.errors import NodewrightError
-from nodewright.text import Language, Text
+from nodewright.text import SPACE, Language, Text
 from tools.searching import indexing_status
 from tools.services import Services
 from tools.suggesting import STARTERS
@@ -17,6 +18,7 @@ _NO_COMFYUI = Text(
     "未找到 ComfyUI：请启动它，或在设置（⚙）中填写地址。",
 )
 _MODEL = Text("Language model: {name} at {host}", "语言模型：{name}，地址 {host}")
+_LOADED = Text("whichever is loaded", "当前加载的模型")
 _NO_MODEL = Text(
     "No language model: repairs need none. Add one in the settings (⚙) for free-form requests.",
     "未配置语言模型：修复不需要它。如需理解任意表述，可在设置（⚙）中添加。",
@@ -35,7 +37,7 @@ async def profile(services: Services, user: str, language: Language) -> cl.ChatP
 
 async def status(services: Services, user: str, language: Language) -> str:
     settings = services.settings(user)
-    lines = [await _comfyui_line(services, settings), _model_line(settings), indexing_status(services)]
+    lines = [await _comfyui_line(services, settings), await _model_line(settings), indexing_status(services)]
     return "\n".join(escape(line.to(language)) for line in lines if line)
 
 
@@ -49,9 +51,11 @@ async def _comfyui_line(services: Services, settings: dict[str, str]) -> Text:
         return error.text
 
 
-def _model_line(settings: dict[str, str]) -> Text:
+async def _model_line(settings: dict[str, str]) -> Text:
     try:
         model = model_settings(settings)
     except NodewrightError as error:
         return error.text
-    return _MODEL.format(name=model.name, host=model.host) if model else _NO_MODEL
+    if model:
+        return _MODEL.format(name=model.name or _LOADED, host=model.host)
+    return Text.join([_NO_MODEL, *map(offer, await local_servers())], SPACE)

@@ -81,8 +81,8 @@ def begin_span(kind: Kind, name: str, **facts: Fact) -> Span:
     place = _current.get()
     begun = Span(kind, name, place[1] if place else None, facts)
     if place and len(spans := place[0].spans) < MAX_SPANS:
-        # The AgentWorkflow runs an agent's tools in tasks of its own, which know only of the turn.
-        if kind == "tool" and begun.parent == 0:
+        # The AgentWorkflow runs an agent's steps and tools in tasks of its own, which know only of the turn.
+        if kind in ("tool", "model", "handoff") and begun.parent == 0:
             begun.parent = next(
                 (n for n, each in enumerate(spans) if each.kind == "agent" and not each.end), 0
             )

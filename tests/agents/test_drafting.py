@@ -1,15 +1,13 @@
-"""Rewrite with a model: reading a request into steps, drafts, the critic, and plans."""
+"""Rewrite with a model: recipes, drafts, the critic, plans, and the size of every agent's requests."""
 
 import json
-import threading
 
 import pytest
 
-from agents.context_budget import request_tokens
 from ingest.templates import official_templates
 from tests.support.editor_files import text_to_image_with_subgraph
 from tests.support.knowledge import install_small_world
-from tests.support.scripted_model import calls, hands_off, says
+from tests.support.scripted_model import calls, hands_off, raw_call, recipes, says, sets, tokens_of
 from tests.support.workflows import text_to_image, workflow
 from tools.plans import Plan
 
@@ -21,23 +19,15 @@ INVERT = [
 DANGLING = INVERT[1:]
 
 
-def answers(**fields):
-    return says(json.dumps(fields))
-
-
 def custom(wish, **more):
-    return {"do": "custom", "wish": wish, **more}
-
-
-def reads(*steps):
-    return [hands_off("Rewrite"), answers(steps=steps)]
+    return [hands_off("Rewrite"), calls("design_change", wish=wish, **more)]
 
 
 def drafts(edits):
-    return answers(edits=edits, why="As asked")
+    return calls("apply_draft", edits=edits, why="As asked")
 
 
-APPROVES = answers(faults=[])
+APPROVES, DONE = says("OK"), says("Done.")
 
 
 @pytest.fixture(autouse=True)
@@ -55,32 +45,38 @@ def saved_from(chat):
 
 
 async def test_other_wording_becomes_recipes(chat, comfyui, model):
-    model.replies += reads({"do": "recipe", "recipe": {"recipe": "set", "name": "steps", "value": 35}})
+    model.replies += [hands_off("Rewrite"), sets("steps", 35), DONE]
     answer = await chat.send(WISH, text_to_image())
-    assert (chat.inputs("5")["steps"], answer.usage.model_calls) == (35, 2)
+    assert (chat.inputs("5")["steps"], answer.usage.model_calls) == (35, 3)
+    assert [message["role"] for message in model.requests[2]["messages"]] == [
+        "system",
+        "user",
+        "assistant",
+        "tool",
+    ]
 
 
 async def test_the_facts_are_gathered_for_one_focused_call(chat, comfyui, model):
-    model.replies += [*reads(custom("Invert the colours", nodes=["ImageInvert"])), drafts(INVERT), APPROVES]
+    model.replies += [*custom("Invert the colours", nodes=["ImageInvert"]), drafts(INVERT), APPROVES, DONE]
     await chat.send(WISH, text_to_image())
     asked = model.requests[2]["messages"][-1]["content"]
     assert "ImageInvert(image:IMAGE) -> IMAGE" in asked
-    assert asked.endswith("Invert the colours")
+    assert "Invert the colours" in asked and asked.endswith(WISH)
     assert (saved_from(chat), chat.report.has_errors) == ("ImageInvert", False)
 
 
 async def test_a_draft_lands_in_a_subgraph_file_with_its_layout(chat, comfyui, model):
     document = text_to_image_with_subgraph().document()
     edits = json.loads(json.dumps(INVERT).replace('"7"', '"8"').replace("#6", "7:6"))
-    model.replies += [*reads(custom("Invert")), drafts(edits), APPROVES]
+    model.replies += [*custom("Invert"), drafts(edits), APPROVES, DONE]
     await chat.send(WISH, document)
     assert saved_from(chat) == "ImageInvert"
     assert [node["pos"] for node in chat.document["nodes"]] == [node["pos"] for node in document["nodes"]]
 
 
 async def test_the_rules_and_then_the_critic_send_it_back_with_reasons(chat, comfyui, model):
-    returned = [drafts(DANGLING), drafts(INVERT), answers(faults=["Too timid"]), drafts(INVERT), APPROVES]
-    model.replies += [*reads(custom("Invert")), *returned]
+    returned = [drafts(DANGLING), drafts(INVERT), says("FAULT: Too timid"), drafts(INVERT), APPROVES, DONE]
+    model.replies += [*custom("Invert"), *returned]
     await chat.send(WISH, text_to_image())
     assert "Nothing that is saved or shown depends on" in str(model.requests[3])
     assert "Too timid" in str(model.requests[5])
@@ -88,7 +84,7 @@ async def test_the_rules_and_then_the_critic_send_it_back_with_reasons(chat, com
 
 
 async def test_after_two_returns_the_user_gets_the_draft_and_its_faults(chat, comfyui, model):
-    model.replies += [*reads(custom("Invert")), *[drafts(DANGLING)] * 3]
+    model.replies += [*custom("Invert"), *[drafts(DANGLING)] * 3]
     answer = await chat.send(WISH, text_to_image())
     assert (answer.usage.model_calls, chat.document) == (5, text_to_image())
     assert "still wrong" in answer.plain()
@@ -99,7 +95,7 @@ async def test_after_two_returns_the_user_gets_the_draft_and_its_faults(chat, co
 async def test_debug_takes_over_what_its_rules_can_mend(chat, comfyui, model):
     sloppy = [INVERT[0], {**INVERT[1], "type": "ImageScaleBy"}]
     sloppy[1]["inputs"] = {**sloppy[1]["inputs"], "upscale_method": "Lanczos"}
-    model.replies += [*reads(custom("Enlarge")), drafts(sloppy), APPROVES]
+    model.replies += [*custom("Enlarge"), drafts(sloppy), APPROVES, DONE]
     answer = await chat.send(WISH, text_to_image())
     assert (answer.agents[-2:], chat.inputs("8")["upscale_method"]) == (["Parameter", "Debug"], "lanczos")
 
@@ -108,7 +104,7 @@ async def test_debug_takes_over_what_its_rules_can_mend(chat, comfyui, model):
 async def test_a_draft_cannot_break_a_lock_or_write_back_a_mask(chat, comfyui, model, value):
     await chat.send("lock node 2" if "new" in value else "check it", text_to_image())
     model.replies += [
-        *reads(custom("Reword")),
+        *custom("Reword"),
         *[drafts([{"op": "set", "node": "2", "inputs": {"text": value}}])] * 3,
     ]
     await chat.send(WISH)
@@ -116,20 +112,14 @@ async def test_a_draft_cannot_break_a_lock_or_write_back_a_mask(chat, comfyui, m
     assert "Use the draft anyway" not in chat.labels
 
 
-async def test_independent_steps_are_drafted_side_by_side(chat, comfyui, model):
-    both_asked = threading.Barrier(2, timeout=60)
-    rename = [{"op": "set", "node": "2", "inputs": {"text": "a fox"}}]
-
-    def reply(request):
-        if "check a change" in request["messages"][0]["content"]:
-            return APPROVES
-        both_asked.wait()
-        return drafts(INVERT if request["messages"][-1]["content"].endswith("Invert") else rename)
-
-    model.replies += [*reads(custom("Invert"), custom("Reword"), {"do": "run"}), *[reply] * 4]
-    answer = await chat.send(WISH, text_to_image())
-    assert states(answer) == ["done"] * 3
-    assert (saved_from(chat), comfyui.posted[0]["prompt"]["2"]["inputs"]["text"]) == ("ImageInvert", "a fox")
+async def test_a_models_compound_request_is_a_plan(chat, comfyui, model):
+    moody = recipes(("prompt", {"text": "moody", "how": "append"}))
+    more = raw_call("design_change", '{"wish": "Invert"}', 1) + raw_call("run_workflow", "{}", 2)
+    model.replies += [hands_off("Rewrite"), moody + more, drafts(INVERT), APPROVES, DONE]
+    answer = await chat.send(f"{WISH}, then show me", text_to_image())
+    assert (states(answer), saved_from(chat)) == (["done"] * 3, "ImageInvert")
+    assert comfyui.posted[0]["prompt"]["2"]["inputs"]["text"].endswith("moody")
+    assert answer.plain().endswith("Done.")
 
 
 async def test_a_failed_step_sinks_only_what_needs_it_and_a_retry_starts_there(chat, comfyui):
@@ -148,18 +138,24 @@ def largest_template():
     return max(documents, key=lambda document: len(workflow(document).graph.nodes))
 
 
-async def test_no_request_about_the_largest_template_exceeds_6000_tokens(
-    largest_template, chat, comfyui, model
+@pytest.mark.parametrize("context", [4096, 32768])
+async def test_every_agents_requests_about_the_largest_template_fit(
+    largest_template, chat, comfyui, model, context
 ):
+    model.be_ollama(context=context)
     node = next(node for node in workflow(largest_template).graph if "filename_prefix" in dict(node.values()))
     rename = [{"op": "set", "node": node.id, "inputs": {"filename_prefix": "renamed"}}]
-    looking = [calls("describe_workflow"), hands_off("Rewrite")]
+    look = calls("inspect_node", node="notes")
     model.replies += [
-        *looking,
-        answers(steps=[custom("Upscale and sharpen the video")]),
-        drafts(rename),
-        APPROVES,
+        *(look, hands_off("Lab"), calls("show_history"), hands_off("Debug"), look, hands_off("Concierge")),
+        *(hands_off("Rewrite"), look, calls("design_change", wish="Sharpen the video"), look, drafts(rename)),
+        *(APPROVES, DONE),
     ]
-    await chat.send(WISH, largest_template)
-    assert len(model.requests) == 5
-    assert max(map(request_tokens, model.requests)) <= 6000
+    answer = await chat.send(WISH, largest_template)
+    assert len(model.requests) == 13 and "carried on" not in answer.plain()
+    for request in model.requests:
+        assert (
+            tokens_of(request) <= min(6000, context - request["max_tokens"]) and request["max_tokens"] >= 800
+        )
+    prefixes = {json.dumps([request["messages"][0], request.get("tools")]) for request in model.requests}
+    assert len(prefixes) == len(["Concierge", "Lab", "Debug", "Rewrite", "drafting", "critic"])

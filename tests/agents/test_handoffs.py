@@ -1,20 +1,12 @@
 """What a model is told, and what it may do, across handoffs. The real client talks to a scripted server."""
 
-import json
-
-from tests.support.scripted_model import calls, hands_off, says
+from tests.support.scripted_model import calls, hands_off, says, sets
 from tests.support.workflows import node, text_to_image
 from tools.checking import describe_workflow
 from tools.events import ModelText
 from tools.workbench import Workbench
 
 WISH = "My sister reckons the dawn wants more patience from the sampler"
-
-
-def sets(name, value):
-    return says(
-        json.dumps({"steps": [{"do": "recipe", "recipe": {"recipe": "set", "name": name, "value": value}}]})
-    )
 
 
 def offered(request):
@@ -27,15 +19,16 @@ async def test_the_request_survives_a_handoff_after_a_very_long_tool_result(chat
     }
     await chat.send(workflow=text_to_image() | chatter)
     model.replies += [
-        calls("describe_workflow"),
+        calls("inspect_node", node="398"),
         hands_off("Debug", "A look is wanted"),
         calls("inspect_node", node="399"),
         hands_off("Concierge", "It is sound"),
         hands_off("Rewrite"),
         sets("steps", 35),
+        says("Done."),
     ]
     answer = await chat.send(WISH)
-    before, after, last = model.requests[3:]
+    before, after, last = model.requests[3:6]
     assert "marker399" in str(before)
     assert [message["role"] for message in after["messages"]] == ["system", "user"]
     assert after["messages"][-1]["content"].endswith(WISH)
@@ -83,7 +76,7 @@ async def test_a_model_cannot_swap_a_file_while_repairing(chat, comfyui, model):
 
 
 async def test_a_change_that_breaks_the_workflow_is_refused(chat, comfyui, model):
-    model.replies += [hands_off("Rewrite"), sets("steps", 0)]
+    model.replies += [hands_off("Rewrite"), sets("steps", 0), says("Done.")]
     assert "at least 1" in (await chat.send(WISH, text_to_image())).plain()
     assert chat.document == text_to_image()
 

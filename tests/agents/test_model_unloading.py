@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from agents.model_settings import model_settings
+from agents.llm.settings import model_settings
 from agents.unloading import loaded_models, unload, unload_model, unload_offer
 from nodewright.errors import ModelError
 from tools.workbench import Workbench
@@ -11,9 +11,8 @@ DONE = 200, {}, "{}"
 
 
 def ollama(model, name="qwen3:8b", vram=5):
-    model.pages["/api/ps"] = {
-        "models": [{"name": "other:1b", "size_vram": 1}, {"name": name, "size_vram": vram}]
-    }
+    model.be_ollama(name, context=4096, vram=vram)
+    model.pages["/api/ps"]["models"].append({"name": "other:7b", "size_vram": 1})
 
 
 async def test_ollama_unloads_only_our_model(model):
@@ -28,14 +27,7 @@ async def test_ollama_unloads_only_our_model(model):
     ("name", "instances"), [("qwen", ["qwen", "qwen:2"]), ("default", ["qwen", "qwen:2"]), ("idle", [])]
 )
 async def test_lm_studio_unloads_each_instance(model, name, instances):
-    model.pages["/api/ps"] = {"error": "Unexpected endpoint or method."}
-    model.pages["/api/v1/models"] = {
-        "models": [
-            {"type": "llm", "key": "qwen", "loaded_instances": [{"id": "qwen"}, {"id": "qwen:2"}]},
-            {"type": "llm", "key": "idle", "loaded_instances": []},
-            {"type": "embedding", "key": "nomic", "loaded_instances": [{"id": "nomic"}]},
-        ]
-    }
+    model.be_lm_studio()
     model.replies += [DONE, DONE]
     assert await unload(model_settings({"model": name})) == instances
     assert model.requests == [{"instance_id": instance} for instance in instances]
@@ -50,7 +42,7 @@ async def test_what_counts_as_loaded(model, monkeypatch):
     ollama(model)
     assert await loaded_models(settings)
     assert await loaded_models(replace(settings, name="absent", agents={"Lab": settings}))
-    monkeypatch.setattr("agents.model_settings.is_loopback", lambda host: False)
+    monkeypatch.setattr("agents.llm.settings.is_loopback", lambda host: False)
     assert not await loaded_models(settings)
 
 

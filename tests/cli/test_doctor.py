@@ -6,7 +6,7 @@ from cli.main import main
 from nodewright.home import home, write_atomically
 from tests.support.scripted_model import calls, rejects, says
 
-PROBE = calls("inspect_node", node=42)
+PROBE = [calls("read_seed", node=42), says("It is 7391.")]
 
 
 @pytest.fixture
@@ -29,10 +29,16 @@ def test_having_no_model_is_fine_but_having_no_comfyui_is_not(doctor):
 @pytest.mark.parametrize(
     ("replies", "status", "words"),
     [
-        ([PROBE], 0, "made a correct tool call"),
-        ([rejects("does not support tools"), says('{"name": "inspect_node", "node": "42"}')], 0, "as text"),
+        (PROBE, 0, "called a tool and used its result"),
+        (
+            [rejects("no tools"), says('{"name": "read_seed", "node": "42"}'), PROBE[1]],
+            1,
+            "written_calls = true",
+        ),
         ([says("Node 42 is nice.")], 1, "did not make the tool call"),
-        ([calls("inspect_node", node="7")], 1, "did not make the tool call"),
+        ([calls("read_seed", node="7")], 1, "did not make the tool call"),
+        ([PROBE[0], says("It is nice.")], 1, "did not use its result"),
+        ([PROBE[0], rejects("missing a thought_signature")], 1, "thought_signature"),
         ([401], 1, "refused the API key"),
     ],
 )
@@ -44,9 +50,16 @@ def test_the_model_must_really_call_a_tool(doctor, comfyui, model, replies, stat
 
 def test_each_different_model_is_tried_once(doctor, model, monkeypatch):
     monkeypatch.delenv("NODEWRIGHT_MODEL")
-    model.replies += [PROBE, 404]
+    model.replies += [*PROBE, 404]
     _, found = doctor('[model.Rewrite]\nmodel = "big"\n[model.Lab]\ntemperature = 1')
     assert "does not know the model big" in found["model.Rewrite"] and "model.Lab" not in found
+
+
+def test_a_running_ollama_is_offered(doctor, model, monkeypatch):
+    model.be_ollama()
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("NODEWRIGHT_MODEL_SERVERS", model.url)
+    assert f"Ollama is running at {model.url}, with: other:7b, qwen3:8b." in doctor()[1]["model"]
 
 
 def test_a_wrong_setting_is_named(doctor):

@@ -34,6 +34,7 @@ def running_app(home, *, port=None, **environment):
         "NODEWRIGHT_HOME": str(home),
         "COMFYUI_URL": "off",
         "NODEWRIGHT_INGEST": "off",
+        "NODEWRIGHT_MODEL_SERVERS": "off",
         **environment,
     }
     start = "import sys; from nodewright.launcher import main; sys.exit(main())"

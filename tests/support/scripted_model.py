@@ -6,6 +6,10 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from llama_index.core.base.llms.types import ChatMessage
+
+from agents.llm.budget import request_tokens
+
 
 def says(text):
     """A reply: a list of streamed deltas."""
@@ -34,6 +38,25 @@ def hands_off(agent, reason="over to you"):
     return calls("handoff", to_agent=agent, reason=reason)
 
 
+def recipes(*each):
+    """Each as its name and its fields."""
+    return calls("apply_recipes", recipes=[{"recipe": name, **fields} for name, fields in each])
+
+
+def sets(name, value):
+    return recipes(("set", {"name": name, "value": value}))
+
+
+def tokens_of(request):
+    """By our estimate, of a request as the server got it."""
+    more = ("tool_calls", "reasoning_content")
+    messages = [
+        ChatMessage(role=m["role"], content=m["content"], additional_kwargs={k: m[k] for k in more if k in m})
+        for m in request["messages"]
+    ]
+    return request_tokens(messages, request.get("tools", ()))
+
+
 def rejects(message, status=400):
     return status, {"Retry-After": "0.01"}, json.dumps({"error": {"message": message}})
 
@@ -60,7 +83,7 @@ class ScriptedModel:
 
     def __init__(self, *replies):
         self.replies, self.requests, self.headers = list(replies), [], []
-        #: What a GET of each path answers, and the path of each POST.
+        #: What each path answers outside the script, and the path of each POST.
         self.pages, self.paths = {}, []
 
     def __enter__(self):
@@ -68,7 +91,10 @@ class ScriptedModel:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                script._answer(self)
+                if self.path not in script.pages:
+                    return script._answer(self)
+                self.rfile.read(int(self.headers["Content-Length"]))
+                return self.do_GET()
 
             def do_GET(self):
                 self.send_response(200 if self.path in script.pages else 404)
@@ -86,6 +112,28 @@ class ScriptedModel:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+    def be_ollama(self, name="qwen3:8b", *, size="8.2B", context=None, vram=5, tools=True, parameters=""):
+        """With a `context`, the model is loaded."""
+        details = {"parameter_size": size, "family": "qwen3"}
+        others = [{"name": "nomic-embed-text:latest"}, {"name": "other:7b"}]
+        loaded = [{"name": name, "size_vram": vram, "context_length": context}] if context else []
+        self.pages |= {
+            "/api/tags": {"models": [*others, {"name": name, "details": details}]},
+            "/api/ps": {"models": loaded},
+            "/api/show": {"capabilities": ["completion", *["tools"] * tools], "parameters": parameters},
+        }
+
+    def be_lm_studio(self, context=4096):
+        instances = [{"id": name, "config": {"context_length": context}} for name in ("qwen", "qwen:2")]
+        self.pages["/api/ps"] = {"error": "Unexpected endpoint or method."}
+        self.pages["/api/v1/models"] = {
+            "models": [
+                {"type": "embedding", "key": "nomic", "loaded_instances": instances[:0]},
+                {"type": "llm", "key": "idle", "loaded_instances": []},
+                {"type": "llm", "key": "qwen", "params_string": "8B", "loaded_instances": instances},
+            ]
+        }
 
     def _answer(self, http):
         request = json.loads(http.rfile.read(int(http.headers["Content-Length"])))

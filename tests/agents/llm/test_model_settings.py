@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from agents.model_settings import AGENTS, DEFAULT_OPENAI_MODEL, OPENAI_URL, model_settings
+from agents.llm.settings import AGENTS, DEFAULT_OPENAI_MODEL, OPENAI_URL, model_settings
 from nodewright.errors import InputError
 from nodewright.home import home, write_atomically
 

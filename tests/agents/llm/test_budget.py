@@ -2,31 +2,29 @@ import json
 import random
 
 import pytest
+from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.utils import get_tokenizer
 
-from agents.context_budget import REQUEST_HEADING, estimate_tokens, fit, request_tokens
+from agents.llm.budget import estimate_tokens, fit
+from agents.llm.budget import request_tokens as size
 from nodewright.errors import ModelError
 from tests.support.workflows import text_to_image, workflow
 from tools.outline import MASKS, outline
 
-REQUEST = f"{REQUEST_HEADING}\nPaint it red.\n\n<data>{'Really red. ' * 40}</data>"
+REQUEST = f"The user's request:\nPaint it red. {'Really red. ' * 40}"
 FACTS = "".join(f"#{n} KSampler: seed={n}, text=一只猫\n" for n in range(100)) + "The problem."
 
 
-def size(messages):
-    return request_tokens({"messages": messages})
-
-
-def exchange(steps, facts=FACTS):
+def exchange(steps):
     messages = [
-        {"role": "system", "content": "Rules."},
-        {"role": "user", "content": f"Facts:\n<data>\n{REQUEST_HEADING}\n{facts}\n</data>\n\n{REQUEST}"},
+        ChatMessage(role="system", content="Rules."),
+        ChatMessage(role="user", content=f"Facts:\n<data>\n{FACTS}\n</data>\n\n{REQUEST}"),
     ]
     for step in range(steps):
         call = {"id": str(step), "function": {"name": "look", "arguments": "{}"}}
         messages += [
-            {"role": "assistant", "content": "", "tool_calls": [call]},
-            {"role": "tool", "content": f"result {step}\n" * 200, "tool_call_id": str(step)},
+            ChatMessage(role="assistant", content="", additional_kwargs={"tool_calls": [call]}),
+            ChatMessage(f"result {step}\n" * 200, role="tool", additional_kwargs={"tool_call_id": str(step)}),
         ]
     return messages
 
@@ -51,14 +49,14 @@ def test_what_fits_is_left_alone():
     assert fit(exchange(2), size(exchange(2)), size) == exchange(2)
 
 
-def test_the_oldest_result_goes_first():
+def test_the_longest_piece_is_shortened_first():
     whole = exchange(3)
     fitted = fit(whole, size(whole) - 100, size)
-    assert [n for n in range(len(whole)) if fitted[n] != whole[n]] == [3]
+    assert [n for n in range(len(whole)) if fitted[n] != whole[n]] == [1]
 
 
 def test_facts_lose_their_middle():
-    brief = fit(exchange(0), 1000, size)[1]["content"]
+    brief = fit(exchange(0), 1000, size)[1].content
     assert "#0 " in brief and "#50 " not in brief and "The problem.\n</data>" in brief
 
 
@@ -66,15 +64,10 @@ def test_facts_lose_their_middle():
 @pytest.mark.parametrize("budget", [500, 1000, 3000])
 def test_the_request_and_whole_steps_remain(steps, budget):
     fitted = fit(exchange(steps), budget, size)
-    assert size(fitted) <= budget and fitted[1]["content"].endswith(f"</data>\n\n{REQUEST}")
-    asked = [call["id"] for message in fitted for call in message.get("tool_calls", ())]
-    assert asked == [m["tool_call_id"] for m in fitted if m["role"] == "tool"]
+    assert size(fitted) <= budget and fitted[1].content.endswith(f"</data>\n\n{REQUEST}")
+    asked = [call["id"] for message in fitted for call in message.additional_kwargs.get("tool_calls", ())]
+    assert asked == [m.additional_kwargs["tool_call_id"] for m in fitted if m.role == "tool"]
     assert asked[-1:] == [str(steps - 1)][:steps]
-
-
-def test_with_no_heading_the_last_paragraph_is_the_request():
-    [fitted] = fit([{"role": "user", "content": f"{FACTS}\n\nPaint it red."}], 400, size)
-    assert size([fitted]) <= 400 and fitted["content"].endswith("\n\nPaint it red.")
 
 
 def test_a_request_that_cannot_fit_is_not_cut():

@@ -52,6 +52,15 @@ def parse(text: str) -> Any:
     return None
 
 
+def one_object(written: str) -> dict[str, Any] | None:
+    """A call's arguments. None unless they are, or hold, one whole JSON object."""
+    if written.strip() in ("", "null"):
+        return {}
+    inner = parse(written)
+    found = [piece.value for piece in find_json(inner if isinstance(inner, str) else written)]
+    return found[0] if len(found) == 1 and isinstance(found[0], dict) else None
+
+
 def _read_json(text: str) -> Any:
     return json.loads(_LAST_COMMA.sub(lambda found: found[1] or "", text), strict=False)
 

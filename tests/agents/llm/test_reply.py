@@ -1,18 +1,21 @@
+from types import SimpleNamespace
+
 import pytest
 
-from agents.loose_json import forgive
-from agents.model_reply import ModelCall, ReplyReader
+from agents.llm.loose_json import forgive, one_object
+from agents.llm.profiles import Profile
+from agents.llm.reply import BROKEN, Reply
 
 CALL = '{"name": "look", "arguments": {"node": "a } b"}}'
 
 
 def read(deltas, *, thinks_first=False):
-    shown = []
-    reader = ReplyReader(shown.append, ["look"], thinks_first=thinks_first)
-    for delta in deltas:
-        reader.read({"choices": [{"delta": delta}]})
-    reader.ending = "stop"
-    return reader.finish(1), "".join(shown)
+    reply = Reply(["look"], Profile(thinks_first=thinks_first))
+    shown = [reply.read({"choices": [{"delta": delta}]}) for delta in deltas]
+    reply.ending = "stop"
+    last = reply.finish()
+    heard = SimpleNamespace(text=last.message.content or "", calls=last.additional_kwargs["calls"])
+    return heard, "".join([*shown, last.delta])
 
 
 @pytest.fixture(params=[1, 3, 1000])
@@ -63,7 +66,7 @@ def test_thinking_with_only_a_closing_tag(hear):
 )
 def test_calls_written_as_text_are_taken_and_not_shown(hear, written):
     reply, shown = hear(f"Let's see. {written}")
-    assert [(call.name, call.arguments) for call in reply.calls] == [("look", {"node": "a } b"})]
+    assert [(call.tool_name, call.tool_kwargs) for call in reply.calls] == [("look", {"node": "a } b"})]
     assert shown == reply.text == "Let's see."
 
 
@@ -75,7 +78,7 @@ def test_no_beginning_of_a_written_call_can_be_run(hear):
     ):
         for length in range(len("<function=look>"), len(whole)):
             reply, shown = hear(whole[:length])
-            assert [call.arguments for call in reply.calls] == [None] and not shown
+            assert [call.tool_name for call in reply.calls] == [BROKEN] and not shown
 
 
 @pytest.mark.parametrize(
@@ -117,7 +120,10 @@ def piece(arguments, name=None, **more):
 def test_calls_stay_apart_however_they_are_streamed(pieces):
     for deltas in ([{"tool_calls": pieces}], [{"tool_calls": [one]} for one in pieces]):
         first, second = read(deltas)[0].calls
-        assert (first.arguments, second.arguments) == ({"n": 1}, {"n": 2}) and first.id != second.id
+        assert (first.tool_kwargs, second.tool_kwargs) == (
+            {"n": 1},
+            {"n": 2},
+        ) and first.tool_id != second.tool_id
 
 
 @pytest.mark.parametrize(
@@ -136,7 +142,7 @@ def test_calls_stay_apart_however_they_are_streamed(pieces):
     ],
 )
 def test_arguments_are_one_whole_object(written, arguments):
-    assert ModelCall(written_arguments=written).arguments == arguments
+    assert one_object(written) == arguments
 
 
 def test_only_the_harmless_is_forgiven():

@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from agents.loose_json import Found, find_json
+from llama_index.core.base.llms.types import ChatMessage
 
-Message = dict[str, Any]
+from agents.llm.budget import Schemas, with_text
+from agents.llm.loose_json import Found, find_json
+
 #: A tool's name, and its arguments as they were written.
 Written = tuple[str, str]
 
@@ -76,32 +78,29 @@ def _as_call(value: Any, tools: Collection[str]) -> Written | None:
     return name, arguments if isinstance(arguments, str) else json.dumps(arguments or {})
 
 
-def with_tools_described(messages: Sequence[Message], tools: Sequence[Mapping[str, Any]]) -> list[Message]:
+def with_tools_described(messages: Sequence[ChatMessage], tools: Schemas) -> list[ChatMessage]:
     """The same exchange with no `tools` and no tool messages. Roles alternate, as some templates demand."""
     listing = "\n".join(
         json.dumps(tool["function"], ensure_ascii=False, separators=(",", ":")) for tool in tools
     )
-    instructions = {"role": "system", "content": _INSTRUCTIONS.format(tools=listing)}
     plain = [_as_text(message) for message in messages]
-    plain.insert(1 if plain[0]["role"] == "system" else 0, instructions)
-    merged: list[Message] = []
-    for message in plain:
-        last = merged[-1] if merged else {"role": None}
-        if last["role"] == message["role"] and all(isinstance(m["content"], str) for m in (last, message)):
-            merged[-1] = {**last, "content": f"{last['content']}\n\n{message['content']}"}
+    plain.insert(plain[0].role == "system", ChatMessage(_INSTRUCTIONS.format(tools=listing), role="system"))
+    merged = plain[:1]
+    for message in plain[1:]:
+        if merged[-1].role == message.role:
+            merged[-1] = with_text(merged[-1], f"{merged[-1].content}\n\n{message.content}")
         else:
             merged.append(message)
     return merged
 
 
-def _as_text(message: Message) -> Message:
-    if message["role"] == "tool":
-        result = message["content"].replace("</tool_response>", "< /tool_response>")
-        return {"role": "user", "content": f"<tool_response>\n{result}\n</tool_response>"}
-    if not message.get("tool_calls"):
-        return message
+def _as_text(message: ChatMessage) -> ChatMessage:
+    if message.role == "tool":
+        result = (message.content or "").replace("</tool_response>", "< /tool_response>")
+        return ChatMessage(role="user", content=f"<tool_response>\n{result}\n</tool_response>")
     calls = [
         f'<tool_call>{{"name": {json.dumps(f["name"])}, "arguments": {f["arguments"]}}}</tool_call>'
-        for f in (call["function"] for call in message["tool_calls"])
+        for f in (call["function"] for call in message.additional_kwargs.get("tool_calls", ()))
     ]
-    return {"role": "assistant", "content": "\n".join([message["content"] or "", *calls]).strip()}
+    words = "\n".join([message.content or "", *calls]).strip()
+    return ChatMessage(role="assistant", content=words) if calls else message

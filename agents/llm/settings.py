@@ -14,8 +14,8 @@ from nodewright.text import Text
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_OPENAI_MODEL = "gpt-4.1-mini"
-# llama.cpp and LM Studio serve whichever model is loaded, under any name.
-ANY_MODEL = "default"
+# Earlier releases gave this name to whichever model was loaded.
+_NO_NAME = "default"
 AGENTS = ("Concierge", "Debug", "Link", "Parameter", "Bugfix", "Rewrite", "Lab")
 
 _VARIABLES = {
@@ -34,6 +34,7 @@ _NUMBERS: dict[str, tuple[type, int, int]] = {
     "turn_tokens": (int, 1000, 100_000_000),
     "turn_seconds": (float, 1, 86_400),
 }
+_SWITCHES = ("written_calls", "cautious")
 _NOT_PER_AGENT = ("vision_model", "turn_calls", "turn_tokens", "turn_seconds")
 
 _BAD_URL = Text(
@@ -55,6 +56,7 @@ _KINDS = {
     int: Text("a whole number from {least} to {most}", " {least} 到 {most} 之间的整数"),
     float: Text("a number from {least} to {most}", " {least} 到 {most} 之间的数字"),
 }
+_SWITCH = Text("true or false", " true 或 false")
 _WORDS = Text("text in quotes", "带引号的文本")
 _TABLE = Text("a table of its own, headed [model.{name}]", "一个单独的表，标题为 [model.{name}]")
 _ONLY_AGENTS = Text(
@@ -68,6 +70,7 @@ Layer = Mapping[str, Any]
 @dataclass(frozen=True)
 class ModelSettings:
     base_url: str
+    #: Empty for whichever the server has loaded.
     name: str
     api_key: str = field(default="", repr=False)
     temperature: float = 0.1
@@ -81,6 +84,10 @@ class ModelSettings:
     turn_tokens: int = 100_000
     turn_seconds: float = 900.0
     vision_model: str = ""
+    #: What the user puts in place of the model's profile.
+    written_calls: bool | None = None
+    cautious: bool | None = None
+    omit: str = ""
     #: The settings of those agents that have their own.
     agents: Mapping[str, "ModelSettings"] = field(default_factory=dict, hash=False)
 
@@ -91,6 +98,11 @@ class ModelSettings:
     @property
     def is_local(self) -> bool:
         return is_loopback(urlsplit(self.base_url).hostname)
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """It may be an Ollama, LM Studio or llama.cpp, here or on the user's network."""
+        return self.is_local or self.base_url.startswith("http:")
 
     @property
     def vision(self) -> "ModelSettings | None":
@@ -126,15 +138,15 @@ def _merged(layers: list[Layer], usual_url: str) -> ModelSettings:
             key = layer["api_key"]
     if not (key.isascii() and key.isprintable()):
         raise InputError(_BAD_KEY)
-    name = values.pop("model", DEFAULT_OPENAI_MODEL if url == OPENAI_URL else ANY_MODEL)
-    return ModelSettings(url, name, **{**values, "api_key": key})
+    name = values.pop("model", DEFAULT_OPENAI_MODEL if url == OPENAI_URL else "")
+    return ModelSettings(url, "" if name == _NO_NAME else name, **{**values, "api_key": key})
 
 
 def _read_file() -> tuple[Layer, dict[str, Layer]]:
     """The [model] table, and the agents' tables inside it."""
     table = config_table("model")
     agents = {name: agent for name in table for agent in AGENTS if name.lower() == agent.lower()}
-    names = [*_VARIABLES, *_NUMBERS]
+    names = [*_VARIABLES, *_NUMBERS, *_SWITCHES, "omit"]
     own = {}
     for name, agent in agents.items():
         if not isinstance(table[name], dict):
@@ -153,8 +165,8 @@ def _checked(table: str, values: Layer, known: Iterable[str]) -> Layer:
             kind, least, most = _NUMBERS[name]
             if type(value) not in (int, kind) or not least <= value <= most:
                 raise _wrong(table, name, _KINDS[kind].format(least=least, most=most))
-        elif not isinstance(value, str):
-            raise _wrong(table, name, _WORDS)
+        elif not isinstance(value, bool if name in _SWITCHES else str):
+            raise _wrong(table, name, _SWITCH if name in _SWITCHES else _WORDS)
     return _filled(values)
 
 

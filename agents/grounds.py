@@ -1,0 +1,131 @@
+"""Whether the user's words give ground for what a model wants done. What has none becomes a button."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from agents.understanding import Understanding
+from agents.understanding.clause import Clause, clauses_of
+from agents.understanding.scene import scene_of
+from tools.base import Order
+from tools.workbench import Workbench
+
+_LONGEST_READ = 4000
+#: Tools that only show something, or that ask for a click themselves. A call of any other is a deed.
+_HARMLESS = frozenset(
+    """search search_status explain advise show_settings continue_after create_workflow compose_workflow offer_help
+    use_mcp_tool check_workflow show_plan list_missing diagnose_error write_forum_report show_history show_run
+    propose_sweep show_sweep report_sweep export_archive compare_snapshots look_at_picture""".split()  # noqa: SIM905
+)
+#: The lexicon's words that ask for a tool.
+_ASKED_BY = {
+    "run_workflow": "run show",
+    "trial_run": "trial run check broken",
+    "run_sweep": "sweep compare ab run try",
+    "undo": "undo restore back original",
+    "send_to_comfyui": "send save",
+    "unlock": "unlock",
+}
+#: Recipes that take something away are only taken where one of these words was said.
+_TAKING_AWAY = "remove clear disable bypass mute off unwanted no"
+_NAMED_BY = {
+    "remove_lora": f"lora {_TAKING_AWAY}",
+    "remove_part": f"part {_TAKING_AWAY}",
+    "remove_dead_nodes": f"dead clean tidy {_TAKING_AWAY}",
+    "switch_node": f"node node_id enable on {_TAKING_AWAY}",
+    "model": "model family file port",
+    "vae": "vae decoder file",
+}
+
+
+def is_deed(order: Order) -> bool:
+    return order.tool not in _HARMLESS
+
+
+@dataclass
+class Grounds:
+    bench: Workbench
+    understood: Understanding
+    clauses: Sequence[Clause]
+    #: The message before, which a short one may go on from.
+    earlier: Clause
+    #: The model's calls that were let through, but for mere looks.
+    taken: list[Order] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, message: str, understood: Understanding, bench: Workbench) -> Self:
+        scene = scene_of(message[:_LONGEST_READ], bench)
+        return cls(bench, understood, clauses_of(scene.said), scene.previous)
+
+    @property
+    def is_question(self) -> bool:
+        """It asks, supposes or thanks, and no more. "Could it be wider?" may well be a request."""
+        return not self.bench.conversation.question and all(
+            each.mood == "supposition"
+            or (
+                each.mood == "question"
+                and (each.first("wh") or not each.first("can action direction command"))
+            )
+            or all(token.has("filler praise chat") for token in each.tokens)
+            for each in self.clauses
+        )
+
+    def left_to_reader(self) -> list[Order]:
+        """The reader's orders, less those of a kind that the model has seen to."""
+        tools, kinds = {order.tool for order in self.taken}, [*map(_kind, recipes_in(self.taken))]
+        left = []
+        for order in self.understood.orders:
+            if recipes := [each for each in recipes_in([order]) if _kind(each) not in kinds]:
+                left.append(replace(order, arguments={**order.arguments, "recipes": recipes}))
+            elif order.tool not in tools:
+                left.append(order)
+        return left
+
+    def supports(self, order: Order, *, is_cautious: bool) -> bool:
+        is_harmless = not is_deed(order) and not (is_cautious and self.understood.orders)
+        if is_harmless or self._was_read(order):
+            return True
+        # Undo does not lead back from another workflow.
+        if is_cautious or self.is_question or (order.tool == "open_workflow" and self.bench.has_workflow):
+            return False
+        if words := _ASKED_BY.get(order.tool):
+            return self._asks_for(words)
+        return all(map(self._allows, recipes_in([order])))
+
+    def _was_read(self, order: Order) -> bool:
+        if recipes := recipes_in([order]):
+            return all(recipe in recipes_in(self.understood.orders) for recipe in recipes)
+        given = {name: value for name, value in order.arguments.items() if value}
+        return any(
+            each.tool == order.tool and given == {name: v for name, v in each.arguments.items() if v}
+            for each in self.understood.orders
+        )
+
+    def _asks_for(self, words: str) -> bool:
+        """In so many words, or perhaps in words that nothing else accounts for."""
+        if naming := [each for each in self.clauses if each.first(words)]:
+            return any(each.mood != "negation" for each in naming)
+        is_accounted_for = any(map(is_deed, self.understood.orders)) and not self.understood.unread
+        return not is_accounted_for and len(self.clauses) > sum(map(is_deed, self.taken[:1]))
+
+    def _allows(self, recipe: Mapping[str, Any]) -> bool:
+        words = _NAMED_BY.get(recipe["recipe"])
+        if words and not any(each.first(words) for each in (*self.clauses, self.earlier)):
+            return False
+        numbers = [token.value for each in self.clauses for token in each.all("number")]
+        read = (_amount(each) for each in recipes_in(self.understood.orders) if _kind(each) == _kind(recipe))
+        is_stated = any(amount in numbers for amount in read)
+        return not is_stated or _amount(recipe) in (None, *numbers, *map(str, numbers))
+
+
+def recipes_in(orders: Sequence[Order]) -> list[Mapping[str, Any]]:
+    return [each for order in orders if order.tool == "apply_recipes" for each in order.arguments["recipes"]]
+
+
+def _kind(recipe: Mapping[str, Any]) -> tuple[str, str]:
+    return recipe["recipe"], recipe["name"] if recipe["recipe"] == "set" else ""
+
+
+def _amount(recipe: Mapping[str, Any]) -> Any:
+    """The number that it sets outright."""
+    return recipe.get("value", recipe.get("strength")) if recipe.get("how", "to") == "to" else None

@@ -1,0 +1,1 @@
+"""The language model: LlamaIndex's OpenAI client, with what other providers and small models need."""
