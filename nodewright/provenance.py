@@ -58,7 +58,7 @@ _NUMERIC_FLAG = re.compile(
     r"--(?:cpu(?:-vae)?|fast|deterministic|disable-xformers|force-[\w-]+|(?:fp|bf)\d[\w-]+|[\w-]+-attention)"
 )
 _ANNOTATED = re.compile(r"(.+?)(?: \[(input|output|temp)\])?", re.DOTALL)
-_EMBEDDING = re.compile(r"embedding:([^\s,:()]+)")
+EMBEDDING = re.compile(r"embedding:([^\s,:()]+)")
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _SHORT = 10
 
@@ -193,7 +193,7 @@ async def _input(server: ComfyUI, name: str) -> dict[str, Any]:
 async def _models(server: ComfyUI, graph: Graph, folders: Mapping[str, Sequence[str]]) -> Environment:
     used = files_used(graph)
     texts = (value for node in graph for _, value in node.values() if isinstance(value, str))
-    embeddings = {_portable(name) for text in texts for name in _EMBEDDING.findall(text)}
+    embeddings = {_portable(name) for text in texts for name in EMBEDDING.findall(text)}
     sizes: dict[ModelFile, int | None] = {}
     for folder in {file.folder for file in used} | ({"embeddings"} if embeddings else set()):
         with contextlib.suppress(ComfyUIError):

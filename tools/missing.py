@@ -17,9 +17,11 @@ from nodewright.text import SPACE, Text
 from tools.approving import STALE, carry_out_plan, seal_of
 from tools.base import Choice, Reply, ToolError, tool
 from tools.events import NEWLINE, Part
-from tools.planner import current_plan, planner_for, remember_picks
+from tools.planner import current_plan, original_id, planner_for, remember_picks
 from tools.repairing import REPAIR
 from tools.workbench import Workbench
+
+_SHOWN_FOR = "plan_shown_for"
 
 NOTHING_MISSING = Text("No model or node pack needs installing.", "没有需要安装的模型或节点包。")
 _NO_OBSTACLE = Text("Nothing stands in the way of running it here.", "在这里运行它没有任何障碍。")
@@ -51,7 +53,8 @@ class PlanCard(Part):
     @property
     def choices(self) -> list[Choice]:
         """Where all is left to the user, there is nothing to approve."""
-        return [self.approval if self.plan.has_work else Choice(_CHECK_AGAIN, MAKE_IT_RUN, "rotate-cw")]
+        can_approve = self.plan.has_work or not self.plan.left_to_the_user
+        return [self.approval if can_approve else Choice(_CHECK_AGAIN, MAKE_IT_RUN, "rotate-cw")]
 
     def plain(self) -> Text:
         return Text.join(
@@ -66,9 +69,15 @@ async def _may_lack(bench: Workbench) -> bool:
     return any(files_of_presets(Case(bench.workflow.graph, await bench.install())))
 
 
+def _standing_wish(bench: Workbench) -> Literal["repaired"] | None:
+    """Once a workflow has had a card, the card stands in for the list of what it lacks in every report."""
+    is_reported = bench.wants_report and bench.has_workflow
+    return "repaired" if is_reported and bench.chat.get_state(_SHOWN_FOR, 0) == original_id(bench) else None
+
+
 async def plan_card(bench: Workbench) -> PlanCard | None:
     """For the workflow as the turn leaves it, if the turn has called for one."""
-    wish = bench.ledger.plan
+    wish = bench.ledger.plan or _standing_wish(bench)
     if wish is None or not (bench.has_workflow and bench.catalog.knows_install):
         return None
     if wish != "asked" and not await _may_lack(bench):
@@ -81,6 +90,7 @@ async def plan_card(bench: Workbench) -> PlanCard | None:
         # A mistake in the settings of installing must not cost the report of a repair.
         bench.say(error.text)
         return None
+    bench.chat.set_state(_SHOWN_FOR, original_id(bench))
     title = _STILL if wish == "approved" else _TITLE
     return PlanCard(plan, seal_of(bench, plan), title) if plan.lines else None
 

@@ -16,6 +16,7 @@ from nodewright.installing.missing_models import MissingModels
 from nodewright.installing.missing_packs import missing_packs, unknown_nodes
 from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
+from nodewright.readiness.embeddings import named_embeddings
 from nodewright.readiness.inputs import unlisted_inputs
 from nodewright.readiness.plan import Picks, Plan, Preference
 from nodewright.readiness.planning import Planner
@@ -42,18 +43,18 @@ async def planner_for(bench: Workbench, *, as_last_shown: bool = False) -> Plann
 async def current_plan(bench: Workbench) -> Plan:
     """With what the user has picked for this workflow so far."""
     planner, saved = await planner_for(bench), bench.chat.get_state(_PICKS, {})
-    saved = saved if saved.get("workflow") == _original(bench) else {}
+    saved = saved if saved.get("workflow") == original_id(bench) else {}
     return await asyncio.to_thread(planner.plan, saved.get("picks"), saved.get("preference", "cheapest"))
 
 
 def remember_picks(bench: Workbench, picks: Picks, preference: Preference) -> None:
     """So that they outlast an attached picture, an undo or a failed download."""
     bench.chat.set_state(
-        _PICKS, {"workflow": _original(bench), "picks": dict(picks), "preference": preference}
+        _PICKS, {"workflow": original_id(bench), "picks": dict(picks), "preference": preference}
     )
 
 
-def _original(bench: Workbench) -> int | None:
+def original_id(bench: Workbench) -> int | None:
     snapshot = bench.state["snapshot"]
     return snapshot and bench.chat.original_of(snapshot).id
 
@@ -63,10 +64,13 @@ async def _new_planner(bench: Workbench) -> Planner:
     workflow, install = bench.workflow, await bench.install()
     lookups, case = await asyncio.to_thread(knowledge.lookups), Case(workflow.graph, install)
     present: list[str] = []
+    embeddings: list[str] | None = None
     with suppress(ComfyUIError):
         server = await bench.server()
         site = await Site.of(server, settings)
         present = [name for name in unlisted_inputs(case) if await _has_input(server, name)]
+        if named_embeddings(case):
+            embeddings = [file.name for file in await server.model_files("embeddings")]
     entries = cache(partial(_manager_entries, knowledge.settings))
     models = MissingModels(
         workflow=workflow,
@@ -74,12 +78,20 @@ async def _new_planner(bench: Workbench) -> Planner:
         settings=settings,
         download_for=lookups.download_for,
         entries_for=lambda name: [entry for entry in entries() if entry.filename.lower() == name.lower()],
+        is_offline=not knowledge.settings.downloads,
     )
     types = [node.type for node in unknown_nodes(case)]
     repositories = await asyncio.to_thread(lambda: {t: [p.url for p in lookups.packs_for(t)] for t in types})
-    packs = await missing_packs(case, site, repositories)
+    has_lists = (_lists_folder(knowledge.settings) / "extension-node-map.json").exists()
+    packs = await missing_packs(case, site, repositories, has_lists=has_lists)
     return Planner(
-        workflow, install, packs=packs, need_of=models.need, server=site.url, present_inputs=present
+        workflow,
+        install,
+        packs=packs,
+        need_of=models.need,
+        server=site.url,
+        present_inputs=present,
+        embeddings=embeddings,
     )
 
 
@@ -91,14 +103,17 @@ async def _has_input(server: ComfyUI, name: str) -> bool:
     return (await server.connection.request("HEAD", "/view", params=query, allow=(400, 403, 404))).is_success
 
 
+def _lists_folder(settings: KnowledgeSettings) -> Path:
+    return Path(settings.manager_folder or settings.folder / "manager").expanduser()
+
+
 def _manager_entries(settings: KnowledgeSettings) -> list[ManagerEntry]:
     """From the copy of Manager's list that search keeps: Manager's own API does not give it."""
-    folder = Path(settings.manager_folder or settings.folder / "manager").expanduser()
     fields = ("name", "type", "base", "save_path", "filename", "url")
     try:
         return [
             ManagerEntry(**{name: str(line[name]) for name in fields}, size=size_in_bytes(line.get("size")))
-            for line in read_json(folder / "model-list.json")["models"]
+            for line in read_json(_lists_folder(settings) / "model-list.json")["models"]
             if all(name in line for name in fields) and web_address(line["url"])
         ]
     except (InputError, LookupError, TypeError):

@@ -8,6 +8,7 @@ from nodewright.graph.diff import Change, diff, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.readiness.planning import ABSENCES
 from nodewright.rules.base import Problem
+from nodewright.rules.drift import meant_values
 from nodewright.rules.wording import SEVERITIES, counted, tally
 from nodewright.text import SPACE, Text
 from tools.base import Choice
@@ -86,7 +87,7 @@ def _changes(bench: Workbench) -> list[Change]:
     start = bench.baseline
     if start is None or start.id == bench.state["snapshot"]:
         return []
-    return diff(Workflow(start.document, bench.catalog).graph, bench.workflow.graph)
+    return diff(Workflow(start.document, bench.catalog).graph, bench.workflow.graph, meant_values)
 
 
 def _why(bench: Workbench, change: Change) -> Text:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, Literal
@@ -12,6 +12,8 @@ from nodewright.graph.view import Graph, Link, Node
 from nodewright.text import SPACE, Text
 
 Kind = Literal["value", "link", "added", "removed", "replaced", "mode", "control"]
+#: A node's values as its author meant them, by name. None where that is not known.
+Reader = Callable[[Graph, Node], Mapping[str, Any] | None]
 
 LONGEST_VALUE = 80
 # How much of what is the same stays in front of a long text's difference.
@@ -24,6 +26,8 @@ _UNSET = Text("not set", "未设置")
 _EMPTY = Text("(empty)", "（空）")
 _NEW = Text("new {type} node", "新增 {type} 节点")
 _WITH = Text("{node}: {values}", "{node}：{values}")
+_OLDER = Text("{type}, as an older version saved it", "{type}（旧版本保存）")
+_BECAME = Text.same("{name} {before} → {after}")
 _REMOVED = Text("removed", "已删除")
 _NO_SOURCE = Text("missing node #{node}", "不存在的节点 #{node}")
 _SWITCHED_OFF = Text("{node}, {mode}", "{node}，{mode}")
@@ -68,14 +72,17 @@ def folded(changes: Sequence[Change]) -> list[Change]:
     ]
 
 
-def diff(before: Graph, after: Graph) -> list[Change]:
-    """The changes in the order that the nodes run, with the removed nodes last."""
+def diff(before: Graph, after: Graph, meant: Reader | None = None) -> list[Change]:
+    """The changes in the order that the nodes run, with the removed nodes last.
+
+    With `meant`, a node that was swapped or realigned is one change."""
     old, new = _everything(before, after), _everything(after, before)
     changes: list[Change] = []
     for node_id in dict.fromkeys([*after.order, *new]):
         node = new[node_id]
         if node_id in old:
-            changes += _node_changes(before, old[node_id], after, node)
+            own = list(_node_changes(before, old[node_id], after, node))
+            changes += (own and meant and _as_one(before, old[node_id], after, node, meant)) or own
         elif not _is_hidden(before, node_id):
             changes += _added(after, node)
     gone = (node for node in old.values() if node.id not in new and not _is_hidden(after, node.id))
@@ -124,6 +131,38 @@ def _node_changes(before: Graph, old: Node, after: Graph, new: Node) -> Iterator
         first, second = old.controls.get(name, "fixed"), new.controls.get(name, "fixed")
         if first != second and now is not _ABSENT and not isinstance(now, Link):
             yield Change("control", new.id, title, name, _CONTROLS[first], _CONTROLS[second])
+
+
+def _as_one(before: Graph, old: Node, after: Graph, new: Node, meant: Reader) -> list[Change]:
+    """Empty for a node that was only edited. Its wires are left to the picture."""
+    saved = dict(old.values())
+    was = meant(before, old) or saved
+    if old.type == new.type:
+        is_refitted = new.type in after.catalog and was != saved and meant(after, new) == dict(new.values())
+        if not is_refitted:
+            return []
+        first = _OLDER.format(type=old.type)
+    else:  # A name that only lost a space must not read as no change.
+        first = Text.same(_json(old.type) if old.type.strip() == new.type else old.type)
+    values = list(_really_changed(was, after, new))
+    second = _WITH.format(node=new.type, values=Text.join(values)) if values else Text.same(new.type)
+    title = new.title or after.title(new.id)
+    modes = [change for change in _node_changes(before, old, after, new) if change.kind == "mode"]
+    return [Change("replaced", new.id, title, None, first, second), *modes]
+
+
+def _really_changed(was: Mapping[str, Any], graph: Graph, node: Node) -> Iterator[Text]:
+    """Not a value that only got another name, nor a new input at its default."""
+    specs = graph.input_specs(node)
+    for name, now in node.values():
+        if name in was:
+            if not _same(was[name], now):
+                first, second = _values(was[name], now)
+                yield _BECAME.format(name=name, before=first, after=second)
+        elif not any(_same(now, value) for value in was.values()):
+            spec = specs.get(name)
+            if spec is None or not _same(now, spec.default) or folder_of(node.type, spec):
+                yield Text.join([name, describe(now)], SPACE)
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import httpx
 
@@ -74,6 +74,12 @@ def refuse_private(url: httpx.URL, addresses: Iterable[Address], allowed: Iterab
         return
     if not all(_is_public(address) or _is_within(address, allowed) for address in addresses):
         raise InstallError(_PRIVATE.format(host=host_of(url)))
+
+
+def is_listed(url: httpx.URL, hosts: Sequence[str]) -> bool:
+    """By its name, or by an address that the link itself spells."""
+    by_address = any(_is_within(address, hosts) for address in written_addresses(url))
+    return url.host in hosts or host_of(url) in hosts or by_address
 
 
 def _is_public(address: Address) -> bool:

@@ -10,13 +10,14 @@ from nodewright.graph.files import base_name
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import Download
 from nodewright.installing import places
-from nodewright.installing.addresses import host_of, is_hub, parse_link, written_addresses
+from nodewright.installing.addresses import host_of, is_hub, is_listed, parse_link, written_addresses
 from nodewright.installing.items import InstallError, ManagerEntry, ModelInstall, Need, shortened
 from nodewright.installing.links import Link, WorkflowLinks, file_address, plain_link
 from nodewright.installing.settings import Settings
 from nodewright.installing.site import Site
 from nodewright.installing.soundness import PICKLES
 from nodewright.installing.web import Web
+from nodewright.packs.sources import download_of
 from nodewright.rules.models.wanted import Wanted
 from nodewright.rules.spelling import is_generic
 from nodewright.secrets import redact
@@ -39,6 +40,10 @@ _UNLISTED = Text(
     "ComfyUI's folders are not on this computer, and ComfyUI-Manager downloads only the models on its own list. "
     "Download it there.",
     "ComfyUI 的文件夹不在本机，而 ComfyUI-Manager 只下载它自己列表中的模型。请在它所在的电脑上下载。",
+)
+_OFFLINE = Text(
+    "Downloads are switched off (downloads under [knowledge], or NODEWRIGHT_DOWNLOADS).",
+    "下载已关闭（[knowledge] 下的 downloads，或 NODEWRIGHT_DOWNLOADS）。",
 )
 _BY_MANAGER = Text(
     "ComfyUI-Manager downloads it, on ComfyUI's computer.", "由 ComfyUI-Manager 在 ComfyUI 所在的电脑上下载。"
@@ -70,6 +75,8 @@ class MissingModels:
     download_for: Callable[[str], Download | None]
     #: The lines of Manager's model list for a file name.
     entries_for: Callable[[str], Sequence[ManagerEntry]]
+    #: The user has switched downloads off, so only a mirror or server that they named is downloaded from.
+    is_offline: bool = False
 
     @cached_property
     def _links(self) -> WorkflowLinks:
@@ -77,7 +84,7 @@ class MissingModels:
 
     def need(self, file: Wanted) -> Need:
         own = self._links.for_file(file.name, file.node)
-        known = self.download_for(file.name)
+        known = self.download_for(file.name) or download_of(base_name(file.name))
         links = [*own, *([Link(known.url, known.folder, size=known.size)] if known else [])]
         folder = file.folder or next(
             (places.kind_of_folder(link.folder) for link in links if link.folder), ""
@@ -106,6 +113,8 @@ class MissingModels:
         if not self.site.is_here:
             why = _UNLISTED if self.site.manager else _NO_MANAGER if self.site.url else _NO_SERVER
             return replace(need, notes=(why,))
+        if self.is_offline and not is_listed(url, self.settings.own_hosts):
+            return replace(need, notes=(_OFFLINE,))
         folders = self.site.folders
         if file.node.type not in self.workflow.catalog:
             folders = with_pack_folder(folders, file.folder)

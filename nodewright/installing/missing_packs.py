@@ -11,6 +11,7 @@ from nodewright.installing.commands import PACK_ID, REPOSITORY, by_hand
 from nodewright.installing.items import Need, PackInstall, shortened
 from nodewright.installing.places import PACKS_FOLDER
 from nodewright.installing.site import Site
+from nodewright.packs.sources import repositories_of
 from nodewright.rules.base import Case
 from nodewright.rules.provenance import CORE, failed_imports, loaded_packs, pack_key, saved_pack
 from nodewright.text import Text
@@ -20,6 +21,11 @@ REGISTRY = "registry.comfy.org"
 _NO_PACK = Text(
     "No pack is known to have this node. Ask the workflow's author, or search for its name.",
     "不知道哪个节点包有这个节点。请询问工作流作者，或按名称搜索。",
+)
+_NO_LISTS = Text(
+    "The lists of node packs have not been fetched, so its pack is not known. They are fetched when Nodewright "
+    "is online and downloads are on. Until then, search the web for the node's name.",
+    "尚未获取节点包列表，因此不知道它属于哪个节点包。Nodewright 联网且允许下载时会获取列表；在此之前可按节点名称搜索。",
 )
 _AWAITS_RESTART = Text("It is installed, and loads when ComfyUI restarts.", "已安装，重启 ComfyUI 后生效。")
 _ONLY_THE_WORKFLOW = Text(
@@ -40,7 +46,9 @@ class _Lists(NamedTuple):
     at_start: frozenset[str] = frozenset()
 
 
-async def missing_packs(case: Case, site: Site, repositories: Mapping[str, Sequence[str]]) -> dict[str, Need]:
+async def missing_packs(
+    case: Case, site: Site, repositories: Mapping[str, Sequence[str]], *, has_lists: bool = True
+) -> dict[str, Need]:
     """By node type, for those that an install would bring. The types of one pack share its Need.
 
     `repositories` has those that the indexes name for each node type, the best known first."""
@@ -57,6 +65,8 @@ async def missing_packs(case: Case, site: Site, repositories: Mapping[str, Seque
     for node in nodes:
         known = [plain for url in repositories.get(node.type, ()) if (plain := _repository(url))]
         pack, need = _need(node, known, lists, site)
+        if pack is None and not (has_lists or lists.nodes):
+            need = replace(need, notes=(_NO_LISTS,))
         keys = {pack_key(name) for name in (pack.id, pack.repository) if name} if pack else set()
         if keys & present:
             continue
@@ -87,6 +97,7 @@ async def _ask_manager(site: Site) -> _Lists:
 def _need(node: Node, known: list[str], lists: _Lists, site: Site) -> tuple[PackInstall | None, Need]:
     providers = [key for key, types in lists.nodes.items() if node.type in types]
     known = known or [url for key in providers if (url := _repository(key))]
+    known = known or repositories_of(node.type)
     named = _named_pack(node, known)
     pack = named or _likely_pack(known, providers)
     if pack is None:

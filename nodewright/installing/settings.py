@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from nodewright.errors import InputError
 from nodewright.home import config_table
-from nodewright.installing.addresses import parse_link
+from nodewright.installing.addresses import host_of, parse_link
 from nodewright.installing.items import InstallError
 from nodewright.text import Text
 
@@ -66,6 +66,11 @@ class Settings:
             tokens=tokens,
             proxy=urllib.request.getproxies().get("https", ""),
         )
+
+    @property
+    def own_hosts(self) -> tuple[str, ...]:
+        """Those that the user has named: the private ones and the mirror."""
+        return (*self.private_hosts, *([host_of(parse_link(self.mirror))] if self.mirror else []))
 
     def token_for(self, scheme: str, host: str, port: int | None) -> str:
         return self.tokens.get((host, port or _HTTPS_PORT), "") if scheme == "https" else ""

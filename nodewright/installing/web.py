@@ -61,8 +61,7 @@ class Web:
         self._settings, self._resolve, self._transport = settings, resolve, transport
 
     def check(self, url: httpx.URL, addresses: Sequence[Address]) -> None:
-        mirror = [host_of(parse_link(self._settings.mirror))] if self._settings.mirror else []
-        refuse_private(url, addresses, [*self._settings.private_hosts, *mirror])
+        refuse_private(url, addresses, self._settings.own_hosts)
 
     @contextlib.asynccontextmanager
     async def open(self, link: str, headers: Mapping[str, str]) -> AsyncIterator[Reply]:

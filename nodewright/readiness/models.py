@@ -11,8 +11,10 @@ from nodewright.graph.view import Link, Node
 from nodewright.install_facts import ModelFile
 from nodewright.installing.items import Need, shortened
 from nodewright.readiness.installs import install_ways
+from nodewright.readiness.leaving_out import LEAVE_OUT, what_goes, without
 from nodewright.readiness.pack_models import files_of_missing_nodes, files_of_presets
 from nodewright.readiness.plan import Line, Way
+from nodewright.rules.analyses import case_flows
 from nodewright.rules.base import Case
 from nodewright.rules.checks.missing_model import MOVE_IT
 from nodewright.rules.models.expected import expected_family
@@ -24,7 +26,10 @@ from nodewright.text import Text
 
 _MOVE = Text("Move it yourself", "自行移动文件")
 _CHOOSE = Text("Choose a file yourself", "自行选择文件")
-_LEAVE_OUT = Text("Leave it out", "不使用它")
+_SWITCHED_OFF = Text(
+    "A switch has it off, so the result is the same. ComfyUI would still ask for the file.",
+    "它已被开关关闭，去掉后结果不变；保留的话 ComfyUI 仍会要求这个文件。",
+)
 _NO_LORA = Text("The picture will lack this LoRA's style or subject.", "画面将没有这个 LoRA 的风格或主体。")
 _NO_SPEED = Text(
     "It is a speed LoRA: without it, the steps and cfg are too low for a good picture.",
@@ -55,7 +60,7 @@ def _title(wanted: Wanted) -> Text:
 def _ways(case: Case, uses: Sequence[Wanted], need_of: Callable[[Wanted], Need]) -> list[Way]:
     first = uses[0]
     if not all(use.input for use in uses):  # A preset takes this very file.
-        return install_ways(need_of(first))
+        return [*_without_reference(case, uses), *install_ways(need_of(first))]
     installed = [_stand_in_way(each, uses) for each in stand_ins(case, first)]
     if any(way.kind == "relink" for way in installed):
         return installed
@@ -65,12 +70,29 @@ def _ways(case: Case, uses: Sequence[Wanted], need_of: Callable[[Wanted], Need])
     getting = install_ways(need_of(first)) if first.name.strip() else [Way("by-hand", _CHOOSE)]
     # Leaving something out changes the picture, so it is chosen only where we cannot fetch the thing.
     can_fetch = getting[0].kind == "install"
-    without = [
+    lacking = [
         replace(way, is_faithful=way.is_faithful and not (can_fetch and way.kind == "leave-out"))
         for way in _doing_without(case, uses)
     ]
+    if first.folder == "loras" and _is_switched_off(case, uses):
+        lacking = [replace(way, notes=[_SWITCHED_OFF], is_faithful=True) for way in lacking]
     close = [way for way in installed if way.is_faithful]
-    return [*close, *without, *(way for way in installed if not way.is_faithful), *getting]
+    return [*close, *lacking, *(way for way in installed if not way.is_faithful), *getting]
+
+
+def _is_switched_off(case: Case, uses: Sequence[Wanted]) -> bool:
+    running = {node.id for node in case.derive(case_flows).wires.running}
+    return running.isdisjoint(use.node.id for use in uses)
+
+
+def _without_reference(case: Case, uses: Sequence[Wanted]) -> Iterator[Way]:
+    """For the files of an IPAdapter, whose loader may also hand on the model."""
+    graph = case.graph
+    each = [without(graph, use.node) for use in uses]
+    if all(each):
+        edits = list(dict.fromkeys(edit for edits in each for edit in edits))
+        notes = what_goes(graph, uses[0].node, edits)
+        yield Way("leave-out", LEAVE_OUT, notes, edits, is_faithful=False, needs_consent=True)
 
 
 def _stand_in_way(stand_in: StandIn, uses: Sequence[Wanted]) -> Way:
@@ -88,6 +110,8 @@ def _stand_in_way(stand_in: StandIn, uses: Sequence[Wanted]) -> Way:
 
 def _doing_without(case: Case, uses: Sequence[Wanted]) -> Iterator[Way]:
     folder = uses[0].folder
+    if folder in ("ipadapter", "clip_vision"):
+        yield from _without_reference(case, uses)
     if folder not in _WITHOUT:
         return
     edits_for, way = _WITHOUT[folder]
@@ -136,11 +160,11 @@ def _with_own_vae(case: Case, use: Wanted) -> list[Edit]:
 
 
 _WITHOUT: dict[str, tuple[Callable[[Case, Wanted], list[Edit]], Way]] = {
-    "loras": (_without_lora, Way("leave-out", _LEAVE_OUT, [_NO_LORA])),
-    "upscale_models": (_bypassing("ImageUpscaleWithModel"), Way("leave-out", _LEAVE_OUT, [_NOT_ENLARGED])),
+    "loras": (_without_lora, Way("leave-out", LEAVE_OUT, [_NO_LORA])),
+    "upscale_models": (_bypassing("ImageUpscaleWithModel"), Way("leave-out", LEAVE_OUT, [_NOT_ENLARGED])),
     "controlnet": (
         _bypassing("ControlNetApply", "ControlNetApplyAdvanced"),
-        Way("leave-out", _LEAVE_OUT, [_UNGUIDED], is_faithful=False),
+        Way("leave-out", LEAVE_OUT, [_UNGUIDED], is_faithful=False),
     ),
     "vae": (_with_own_vae, Way("substitute", _OWN_VAE, [_COLOURS])),
 }

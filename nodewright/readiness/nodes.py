@@ -10,8 +10,9 @@ from nodewright.install_facts import InstallFacts
 from nodewright.installing.items import Need, shortened
 from nodewright.readiness.changes import Changes
 from nodewright.readiness.installs import install_ways
+from nodewright.readiness.leaving_out import last_resorts
 from nodewright.readiness.plan import Line, Picks, Preference, Way
-from nodewright.readiness.swapping import Swapped, missing_nodes, swap_nodes
+from nodewright.readiness.swapping import Swapped, missing_nodes, swap_all, swap_nodes
 from nodewright.rules.base import Case
 from nodewright.rules.checks.unknown_node import unknown_node
 from nodewright.rules.drift.successors import successor_fixes
@@ -19,6 +20,7 @@ from nodewright.rules.swaps import Swap, swaps_for
 from nodewright.text import Text
 
 _WITHOUT = Way("swap", Text("Not needed: use nodes that you have", "无需安装：改用已有的节点"))
+_AT_A_COST = Text("{node}: {way}.", "{node}：{way}。")
 _KEEP = Way("keep", Text("Keep it, with its pack", "保留（需要该节点包）"))
 _ONLY_IT_HAS = Text("It is needed for {nodes}.", "需要它来提供 {nodes}。")
 _MOST_NAMED = 8
@@ -67,7 +69,7 @@ class MissingNodes:
 
         key = frozenset(chosen.items())
         if key not in self._outcomes:
-            self._outcomes[key] = swap_nodes(self._workflow, self._install, choose, _replacements)
+            self._outcomes[key] = swap_all(self._workflow, self._install, choose, _replacements)
         return self._outcomes[key]
 
     @cached_property
@@ -105,16 +107,22 @@ class MissingNodes:
                 key,
                 "pack",
                 Text.same(need.name),
-                [*([] if key in needed else [_WITHOUT]), *install_ways(need)],
+                [*([] if key in needed else [self._without(key)]), *install_ways(need)],
             )
             for key, need in packs.items()
         ]
+
+    def _without(self, pack: str) -> Way:
+        """It is not chosen for the user where a part of the workflow would have to go."""
+        lost = [line for line in self._node_lines if line.under == pack and not line.ways[0].is_faithful]
+        notes = [_AT_A_COST.format(node=line.title, way=line.ways[0].summary) for line in lost]
+        return replace(_WITHOUT, notes=notes, is_faithful=not lost)
 
 
 def _replacements(case: Case, node: Node) -> list[Swap]:
     """The successor that its own pack gave a removed node comes before any swap."""
     successors = [Swap("similar", fix.summary, (), fix.edits) for fix in successor_fixes(case, node)]
-    return successors + swaps_for(case, node)
+    return successors + swaps_for(case, node) or list(last_resorts(case.graph, node))
 
 
 def _pack_key(need: Need) -> str:
@@ -129,14 +137,17 @@ def _swap_way(swaps: Sequence[Swap]) -> Way:
         first.summary,
         list(dict.fromkeys(words for swap in swaps for words in swap.differences)),
         [edit for swap in swaps for edit in swap.edits],
-        needs_consent=any(swap.substitution for swap in swaps),
+        is_faithful=first.is_faithful,
+        needs_consent=any(swap.substitution or not swap.is_faithful for swap in swaps),
     )
 
 
 def _choosing(line: Line, pack: Line | None, picks: Picks, preference: Preference) -> Line:
     """Where its pack is to be installed anyway, the node itself costs nothing and is the most faithful."""
-    if pack and pack.way is not _WITHOUT:
+    if pack and pack.way.kind != "swap":
         return line.choosing({line.key: _KEEP.key, **picks})
+    if pack and not line.ways[0].is_faithful:  # The user has chosen to do without the pack.
+        return line.choosing({line.key: line.ways[0].key, **picks})
     return line.choosing(picks, preference)
 
 
@@ -150,8 +161,8 @@ def _as_it_went(line: Line, swapped: Swapped) -> Line:
 def _needed_by(pack: Line, nodes: Sequence[Line]) -> Line:
     is_needed = any(line.way is _KEEP and not line.is_needless for line in nodes)
     if not is_needed:
-        return replace(pack, chosen=0, is_needless=pack.ways[0] is not _WITHOUT)
-    return replace(pack, chosen=1) if pack.way is _WITHOUT else pack
+        return replace(pack, chosen=0, is_needless=pack.ways[0].kind != "swap")
+    return replace(pack, chosen=1) if pack.way.kind == "swap" else pack
 
 
 def _naming(pack: Line, nodes: Sequence[Line]) -> Line:

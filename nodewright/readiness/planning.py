@@ -6,10 +6,12 @@ from dataclasses import replace
 from functools import cached_property
 
 from nodewright.errors import EditError
+from nodewright.graph.edits import Edit, SetMode
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.installing.items import Need
 from nodewright.readiness.changes import Changes
+from nodewright.readiness.embeddings import embedding_lines
 from nodewright.readiness.inputs import input_lines
 from nodewright.readiness.models import model_lines
 from nodewright.readiness.nodes import MissingNodes
@@ -22,6 +24,7 @@ from nodewright.text import Text
 #: The problems that come from what this ComfyUI lacks.
 ABSENCES = ("unknown-node", "missing-model", "missing-input-file")
 _MOST_FIXES = 5
+_IDLE = Text("Switched off: nothing uses its file now", "已停用：它的文件已不再使用")
 _LEAVE = Way("by-hand", Text("Mend it yourself", "自行修复"))
 
 
@@ -37,9 +40,11 @@ class Planner:
         need_of: Callable[[Wanted], Need],
         server: str = "",
         present_inputs: Collection[str] = (),
+        embeddings: Collection[str] | None = None,
     ) -> None:
+        """`embeddings` has those that are installed, where that is known."""
         self._workflow, self.install, self._need_of, self._server = workflow, install, need_of, server
-        self._present_inputs = present_inputs
+        self._present_inputs, self._embeddings = present_inputs, embeddings
         self._nodes = MissingNodes(workflow, install, packs)
         self._repairs: dict[Workflow, Changes] = {}
 
@@ -61,10 +66,13 @@ class Planner:
 
         models = take(model_lines(self._case(changes), self._need_of))
         models = _unless_unused(models, self._case(changes))
+        if self._embeddings is not None:
+            models += take(embedding_lines(self._case(changes), self._embeddings, self._need_of))
         inputs = take(input_lines(self._case(changes), self._present_inputs))
         errors = find_errors(changes.workflow, self.install)
         questions = take(_question(problem) for problem in errors if problem.code not in ABSENCES)
         files = with_the_needless([*models, *inputs], self._as_saved)
+        changes = changes.then(_idle_loaders([*files, *self._as_saved], self._case(changes)), _IDLE)
         return Plan([*nodes, *files, *questions], changes, picks, preference, self._server)
 
     def _case(self, changes: Changes) -> Case:
@@ -102,6 +110,13 @@ def _unless_unused(lines: list[Line], after: Case) -> list[Line]:
         node.id for node in after.graph if node.type not in after.catalog
     }
     return [replace(line, is_needless=bool(line.way.need) and used.isdisjoint(line.nodes)) for line in lines]
+
+
+def _idle_loaders(lines: Iterable[Line], after: Case) -> list[Edit]:
+    """ComfyUI would skip them, but the editor would show them red and ask for their files."""
+    idle = after.graph.nodes.keys() - {node.id for node in after.nodes}
+    ids = dict.fromkeys(node for line in lines for node in line.nodes if node in idle)
+    return [SetMode(node, "mute") for node in ids if after.graph.nodes[node].type in after.catalog]
 
 
 def _question(problem: Problem) -> Line:

@@ -7,8 +7,10 @@ from nodewright.errors import EditError
 from nodewright.graph.view import Graph, Node
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
+from nodewright.packs.signatures import signatures_of
 from nodewright.readiness.changes import Changes
 from nodewright.rules.base import Case
+from nodewright.rules.provenance import saved_pack
 from nodewright.rules.swaps import Swap, swaps_for
 
 #: Of a node's swaps, those that may be taken, best first.
@@ -41,12 +43,40 @@ def swap_nodes(
     choose: Chooser = with_the_same_models,
     offer: Callable[[Case, Node], list[Swap]] = swaps_for,
 ) -> Swapped:
-    """A swap may take other missing nodes with it, or open a way for one, so it goes round until none is made."""
+    """Nothing that works is left out of a pack that has to be installed anyway."""
+    swapped = swap_all(workflow, install, choose, offer)
+    needed = {pack for node in swapped.left for pack in _packs_of(node)}
+    spared = {node.id for node in missing_nodes(workflow.graph) if needed & _packs_of(node)}
+    if not any(_gives_up(swap) for node_id, swap in swapped.taken.items() if node_id in spared):
+        return swapped
+
+    def sparing(case: Case, node: Node) -> list[Swap]:
+        return [swap for swap in offer(case, node) if not (node.id in spared and _gives_up(swap))]
+
+    return swap_all(workflow, install, choose, sparing)
+
+
+def _packs_of(node: Node) -> set[str]:
+    return {signature.pack for signature in signatures_of(node.type)[:1]} | set(
+        filter(None, [saved_pack(node)])
+    )
+
+
+def _gives_up(swap: Swap) -> bool:
+    return swap.kind == "leave-out" and bool(swap.differences)
+
+
+def swap_all(
+    workflow: Workflow, install: InstallFacts, choose: Chooser, offer: Callable[[Case, Node], list[Swap]]
+) -> Swapped:
+    """A swap may take other missing nodes with it, or open a way for one, so it goes round until none is made.
+
+    One that is not faithful waits for a round in which no other could be made."""
     changes, case = Changes(workflow), Case(workflow.graph, install)
     offered: dict[str, list[Swap]] = {}
     taken: dict[str, Swap] = {}
-    count = -1
-    while count < len(taken):
+    is_stuck = False
+    while True:
         count = len(taken)
         for node_id in [node.id for node in missing_nodes(case.graph) if node.id not in taken]:
             node = case.graph.nodes.get(node_id)
@@ -54,11 +84,17 @@ def swap_nodes(
                 continue
             offered[node_id] = offer(case, node)
             for swap in choose(node, tuple(offered[node_id])):
+                if not (swap.is_faithful or is_stuck):
+                    continue
                 try:
                     changes = changes.then(swap.edits, swap.summary)
                 except EditError:
                     offered[node_id].remove(swap)
                 else:
                     taken[node_id], case = swap, Case(changes.workflow.graph, install)
+                    is_stuck = False
                     break
-    return Swapped(changes, offered, taken)
+        if count == len(taken):
+            if is_stuck or all(swap.is_faithful for swaps in offered.values() for swap in swaps):
+                return Swapped(changes, offered, taken)
+            is_stuck = True

@@ -28,6 +28,17 @@ _TIDIED = Text(
     "节点已从左到右排好，并留在各自的分组里。",
 )
 _SEVERAL = Text("Which node? Give its number: {nodes}.", "是哪个节点？请给出编号：{nodes}。")
+_ITS_OWN_WAY = Text(
+    'Here the {part} is the work of {nodes}. Name the node that you mean, as "node {id}".',
+    "这里的{part}由 {nodes} 完成。请指明节点，例如“节点 {id}”。",
+)
+_WORDS = {
+    "controlnet": "control.?net",
+    "hires_fix": "hi(gh)?.?res",
+    "upscale": "upscal",
+    "text": "text.?overlay|overlay.?text|draw.?text",
+    "reference": "ip.?adapter|pulid|instantid",
+}
 _NO_PART = Text("This workflow has no {part}.", "这个工作流里没有{part}。")
 _PARTS = {
     "controlnet": Text("ControlNet", " ControlNet"),
@@ -141,8 +152,17 @@ class RemovePart(Step):
             for node_id in [*resizes, *ids]:
                 draft.cut_out(draft.graph.nodes[node_id])
         if not draft.edits:
-            raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
+            raise _not_found(draft, self.part)
         draft.drop_orphans()
+
+
+def _not_found(draft: Draft, part: str) -> RecipeError:
+    """A pack may do the same in a way of its own."""
+    nodes = [n for n in draft.flows.wires.running if re.search(_WORDS[part], n.type, re.IGNORECASE)]
+    if not nodes:
+        return RecipeError(_NO_PART.format(part=_PARTS[part]))
+    labels = listed(draft.graph.label(node.id) for node in nodes)
+    return RecipeError(_ITS_OWN_WAY.format(part=_PARTS[part], nodes=labels, id=nodes[-1].id))
 
 
 def _skip(draft: Draft, stage: Pass, earlier: Pass) -> None:
@@ -171,6 +191,6 @@ class WeighPart(Step):
             Socket(node.id, name) for node in nodes for name in ("strength", "weight") if name in node.inputs
         ]
         if not sockets:
-            raise RecipeError(_NO_PART.format(part=_PARTS[self.part]))
+            raise _not_found(draft, self.part)
         for socket in sockets:
             draft.set(socket, round(changed("strength", draft.value(socket), self.strength, self.how), 3))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from nodewright.families import FAMILIES, Family, Identity, family_of_name
 from nodewright.families.names import says, variants_of_name
 from nodewright.families.parts import TEXT_ENCODERS
+from nodewright.graph.files import is_model_name
 from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, matching, most_like
@@ -27,6 +28,15 @@ _MISSING_PART = Text(
 _CANNOT = Text(
     "This workflow cannot be carried over to {family}: they are built too differently. Ask for a new {family} workflow.",
     "这个工作流无法迁移到 {family}：两者结构相差太大。可以让我新建一个 {family} 工作流。",
+)
+_PACKS_OWN = Text(
+    "{node} is a pack's own sampler, or is fed by a pipe, so I cannot rebuild it for {family}. "
+    "Ask for a new {family} workflow.",
+    "{node} 是节点包自带的采样器，或通过管道接收输入，因此无法为 {family} 重建。可以让我新建一个 {family} 工作流。",
+)
+_SAME_SIZE = Text(
+    "The size was left as it is. {family} works best near {size}.",
+    "尺寸保持不变。{family} 在 {size} 左右效果最好。",
 )
 _ALREADY = Text("It already uses {name}.", "它已经在使用 {name}。")
 _NO_VAE = Text(
@@ -82,6 +92,15 @@ class UseModel(Step):
             self._swap(draft, old.file.name, model)
         elif family and _can_carry(draft, family):
             rebuild(draft, family, model.identity.variants, _load(draft, family, model))
+        elif family and old and old.file.folder == model.folder and _takes_either(draft, family):
+            self._swap(draft, old.file.name, model)
+            draft.notes.append(
+                _SAME_SIZE.format(family=family.name, size="×".join(map(str, family.size or ())))
+            )
+        elif family and (own := [each for each in draft.stages if not _can_be_rebuilt(draft, each)]):
+            raise RecipeError(
+                _PACKS_OWN.format(family=family.name, node=draft.graph.label(own[0].sampler.id))
+            )
         else:
             raise RecipeError(_CANNOT.format(family=family.name if family else model.name))
 
@@ -108,7 +127,7 @@ class UseModel(Step):
 
     def _swap(self, draft: Draft, old: str, model: _Model) -> None:
         settings = draft.first.pipeline.settings
-        for node in draft.running:
+        for node in {each.id: each for each in (*draft.running, *draft.flows.wires.running)}.values():
             for use in draft.flows.files.get(node.id, ()):
                 if use.file == (model.folder, old):
                     draft.set(Socket(node.id, use.input), model.name)
@@ -157,6 +176,16 @@ def _is_interchangeable(draft: Draft, model: _Model) -> bool:
     if family is None or family is not draft.family:
         return False
     return family.encoders_for(variants) == family.encoders_for(model.identity.variants)
+
+
+def _takes_either(draft: Draft, family: Family) -> bool:
+    """SD1.5 and SDXL checkpoints fit the same nodes, unless a node or another file was made for one of them."""
+    nodes = draft.flows.wires.running
+    files = {value for node in nodes for _, value in node.values() if is_model_name(value)}
+    is_bound = any(re.search(r"(?i)sd.?(xl|1\.?5)|ip.?adapter|animatediff|ADE_", node.type) for node in nodes)
+    return (
+        {family.id, draft.family and draft.family.id} == {"sd15", "sdxl"} and len(files) == 1 and not is_bound
+    )
 
 
 def _can_carry(draft: Draft, family: Family) -> bool:

@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from nodewright.graph.view import Link, Socket
 from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.choosing import nodes_called
 from nodewright.recipes.draft import Draft
 from nodewright.semantics import Setting, Side
-from nodewright.semantics.prompts import ROLE_OF_SIDE, encoder_inputs
+from nodewright.semantics.prompts import ROLE_OF_SIDE, encoder_inputs, every_prompt, in_doubt
 from nodewright.text import Text
 
 _NO_PROMPT = Text("I found no prompt in this workflow.", "没有在这个工作流里找到提示词。")
 _NO_NEGATIVE = Text(
     "This workflow's sampler takes no negative prompt. Describe what you do want in the prompt instead.",
     "这个工作流的采样器不接受负面提示词。请改为在提示词里描述想要的内容。",
+)
+_NO_SUCH = Text(
+    'No prompt is in a node "{which}", or has those words.', "没有位于节点“{which}”或含有这些词的提示词。"
 )
 _NOT_THERE = Text('The prompt does not contain "{words}".', "提示词里没有“{words}”。")
 _IGNORED = Text("At cfg 1 the negative prompt has no effect.", "cfg 为 1 时，负面提示词不起作用。")
@@ -29,21 +33,23 @@ _COMMA = r"\s*[,，、]\s*"
 
 @dataclass(frozen=True)
 class EditPrompt(Step):
-    """Set a prompt to `text`, add `text` to it, remove `text` from it, or replace `old` in it with `text`."""
+    """Set a prompt to `text`, add `text` to it, remove `text` from it, or replace `old` in it with `text`.
+    Of several prompts, `which` picks one by its node's id or title, or by words that it has now."""
 
     text: str
     side: Side = "positive"
     how: Literal["set", "append", "prepend", "remove", "replace"] = "set"
     old: str = ""
+    which: str = ""
     recipe: Literal["prompt"] = "prompt"
     title = Text("Change the prompt", "修改提示词")
 
     def write(self, draft: Draft) -> None:
-        settings = draft.settings(ROLE_OF_SIDE[self.side])
+        settings = self._named(draft) if self.which else draft.settings(ROLE_OF_SIDE[self.side])
         if not settings and self.side == "positive":
             raise RecipeError(_NO_PROMPT)
         if self.how in ("remove", "replace"):
-            self._reword(draft)
+            self._reword(draft, settings)
         elif self.how == "set":
             draft.change(dict.fromkeys(settings, self.text))
         else:
@@ -54,9 +60,27 @@ class EditPrompt(Step):
         if self.side == "negative" and self.text and draft.stages and draft.first.value("cfg") == 1:
             draft.notes.append(_IGNORED)
 
-    def _reword(self, draft: Draft) -> None:
+    def _named(self, draft: Draft) -> list[Setting]:
+        """A node's id says which side too."""
+        is_id = re.fullmatch(r"#?[\d:]+", self.which.strip())
+        sides: tuple[Side, ...] = ("positive", "negative") if is_id else (self.side,)
+        passes = draft.meaning.every_pass
+        known = [s for side in sides for each in passes for s in every_prompt(each, side)]
+        known = known or draft.settings(ROLE_OF_SIDE[self.side])
+        boxes = {place: replace(s, place=place, candidates=()) for s in known for place in _texts(draft, [s])}
+        ids = {node.id for node in nodes_called(draft.graph, self.which)}
+        found = [s for s in boxes.values() if not is_id and mentions(_typed(draft, s), self.which)]
+        found = found or [s for place, s in boxes.items() if place.node in ids]
+        found = found or [s for s in known if s.socket.node in ids]
+        if not found:
+            raise RecipeError(_NO_SUCH.format(which=self.which))
+        found = [s for s in found if s.role == ROLE_OF_SIDE[self.side]] or found
+        is_one = len({s.socket.node for s in found}) == 1 or len({_typed(draft, s) for s in found}) == 1
+        return found if is_one else in_doubt(found)
+
+    def _reword(self, draft: Draft, settings: list[Setting]) -> None:
         """The words themselves tell which of several texts is meant."""
-        texts = typed_prompts(draft, self.side)
+        texts = _texts(draft, settings)
         edited = {place: new for place, text in texts.items() if (new := self._edited(text)) != text}
         if not edited:
             raise RecipeError(_NOT_THERE.format(words=self.old or self.text))
@@ -84,7 +108,10 @@ class EditPrompt(Step):
 
 def typed_prompts(draft: Draft, side: Side) -> dict[Socket, str]:
     """Every text that is, or may be, typed in as the prompt of one side."""
-    settings = draft.settings(ROLE_OF_SIDE[side])
+    return _texts(draft, draft.settings(ROLE_OF_SIDE[side]))
+
+
+def _texts(draft: Draft, settings: Iterable[Setting]) -> dict[Socket, str]:
     places = (place for s in settings for place in ([s.place] if s.place else s.candidates))
     given = {place: draft.graph.nodes[place.node].inputs[place.input] for place in places}
     return {place: text for place, text in given.items() if isinstance(text, str)}

@@ -35,6 +35,7 @@ _PRAISE = re.compile(
     r"|aesthetic|professional|award|杰作|高清|高质量",
     re.IGNORECASE,
 )
+_TAG = re.compile(rf"(?:{_PRAISE.pattern}|high resolution)[a-z]*")
 #: These give one of many texts, or one that a prompt would break.
 _PICKS = re.compile(r"schedul|cycle|random|list", re.IGNORECASE)
 _REGIONAL = re.compile(r"SetArea|SetMask|Regional|GLIGEN")
@@ -74,7 +75,17 @@ def prompts_of(each: Pass, side: Side) -> list[Setting]:
     subjects = {setting.socket.node for setting in settings if not _only_praises(setting.value)}
     settings = [setting for setting in settings if setting.socket.node in subjects] or settings
     firsts = list({setting.socket.node: setting for setting in settings[::-1]}.values())
-    return settings if all(are_alike(firsts[0], other) for other in firsts[1:]) else in_doubt(settings)
+    # Prompts that are blended often differ in one word, and that word is the point. A refiner's is a copy.
+    refines = any("refiner" in each.wires.graph.nodes[s.socket.node].type.lower() for s in firsts)
+    agree = are_alike if refines else _are_copies
+    return settings if all(agree(firsts[0], other) for other in firsts[1:]) else in_doubt(settings)
+
+
+def every_prompt(each: Pass, side: Side) -> list[Setting]:
+    """With those for regions and those that only praise, for a user who says which is meant."""
+    return [
+        typed_prompt(each.wires, one.socket, one.side, ROLE_OF_SIDE[side]) for one in _encoders(each, side)
+    ]
 
 
 def _only_praises(text: object) -> bool:
@@ -87,12 +98,18 @@ def in_doubt(settings: Iterable[Setting]) -> list[Setting]:
     return [replace(s, place=None, candidates=(s.place,)) if s.place else s for s in settings]
 
 
+def _are_copies(one: Setting, other: Setting) -> bool:
+    ours, theirs = (re.findall(r"\w+", str(s.value or "").lower()) for s in (one, other))
+    return ours == theirs or (one.place is not None and one.place == other.place)
+
+
 def are_alike(one: Setting, other: Setting) -> bool:
-    """Whether two prompts are copies of one, give or take some words."""
-    if one.value == other.value or (one.place is not None and one.place == other.place):
+    """Whether two prompts are copies of one, give or take some words. Quality tags prove nothing."""
+    if _are_copies(one, other):
         return True
     ours, theirs = (
-        set(re.findall(r"[a-z]{3,}|[^\x00-\x7f]", str(s.value or "").lower())) for s in (one, other)
+        set(re.findall(r"[a-z]{3,}|[^\x00-\x7f]", _TAG.sub(" ", str(s.value or "").lower())))
+        for s in (one, other)
     )
     return 2 * len(ours & theirs) > max(len(ours), len(theirs)) or bool(ours and ours <= theirs)
 

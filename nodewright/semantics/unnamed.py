@@ -19,15 +19,22 @@ def is_unnamed(name: str) -> bool:
 
 
 def guessed_name(node: Node, name: str) -> str:
-    """Its name in a signature of the class that the values fit, else going by how samplers order theirs."""
-    values = (node.inputs.get(f"{_PREFIX}{index}", ...) for index in range(_MOST_VALUES))
-    plain = tuple(v if isinstance(v, str | int | float) else None for v in values if v is not ...)
-    return _names(node.type, plain).get(name, name)
+    """Its name in a signature of the class that the values fit, else going by how samplers order theirs.
+
+    Empty for what is left in a widget that a wire drives."""
+    last = max((index for index in range(_MOST_VALUES) if f"{_PREFIX}{index}" in node.inputs), default=-1)
+    values = (node.inputs.get(f"{_PREFIX}{index}") for index in range(last + 1))
+    plain = tuple(v if isinstance(v, str | int | float) else None for v in values)
+    guess = _names(node.type, plain).get(name, name)
+    return "" if guess != name and guess in node.inputs else guess
 
 
 @lru_cache(256)
 def _names(node_type: str, values: tuple[Any, ...]) -> Mapping[str, str]:
-    controls = {i for i, value in enumerate(values) if i and value in CONTROLS and type(values[i - 1]) is int}
+    # A pack's own seed button is saved as null.
+    controls = {
+        i for i, v in enumerate(values) if i and v in (*CONTROLS, None) and type(values[i - 1]) is int
+    }
     places = [index for index in range(len(values)) if index not in controls]
     own = [values[index] for index in places]
     fitting = (signature.widgets for signature in signatures_of(node_type) if _fit(signature.widgets, own))
@@ -44,4 +51,6 @@ def _names(node_type: str, values: tuple[Any, ...]) -> Mapping[str, str]:
 
 def _fit(widgets: Sequence[InputSpec], values: Sequence[Any]) -> bool:
     pairs = zip(widgets, values, strict=False)
-    return len(widgets) == len(values) and all(isinstance(v, _TYPES.get(w.type, object)) for w, v in pairs)
+    return len(widgets) == len(values) and all(
+        v is None or isinstance(v, _TYPES.get(w.type, object)) for w, v in pairs
+    )

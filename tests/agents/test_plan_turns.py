@@ -26,7 +26,7 @@ def card(chat):
 async def test_a_dropped_workflow_gets_one_card_and_one_click_runs_it(chat, comfyui):
     await chat.send("", document := strangers())
     assert (chat.report.problems, chat.document, len(chat.answer.parts)) == ([], document, 2)
-    assert [line.way.kind for line in card(chat).plan.lines] == ["swap", "substitute"]
+    assert [line.way.kind for line in card(chat).plan.lines] == ["swap", "swap", "substitute"]
     answer = await chat.press("Approve and run")
     assert "It ran on your ComfyUI." in answer.plain()
     assert comfyui.posted[-1]["prompt"]["1"]["inputs"]["ckpt_name"] == SDXL
@@ -69,9 +69,9 @@ async def test_a_paid_node_still_asks(chat, comfyui):
 async def test_an_attached_picture_brings_the_plan_back_with_its_picks(chat, comfyui, picture):
     loading = {"9": node("LoadImage", image="theirs.png"), "10": node("PreviewImage", images=["9", 0])}
     await chat.send("", strangers() | loading)
-    await chat.send(orders=[show_plan.order(picks=[{"line": 2, "way": 2}])])
+    await chat.send(orders=[show_plan.order(picks=[{"line": 3, "way": 2}])])
     await chat.send("", files=[("mine.png", picture)])
-    assert [line.way.kind for line in card(chat).plan.lines] == ["swap", "by-hand"]
+    assert [line.way.kind for line in card(chat).plan.lines] == ["swap", "swap", "by-hand"]
     assert (
         "has no way 9" in (await chat.send(orders=[show_plan.order(picks=[{"line": 1, "way": 9}])])).plain()
     )
@@ -146,6 +146,7 @@ async def test_an_mcp_client_can_have_nodes_swapped_and_no_model_file(services, 
         planned = await call("plan", workflow=json.dumps(strangers()))
         assert [line["ways"][line["chosen"] - 1]["user_only"] for line in planned["plan"]["lines"]] == [
             False,
+            False,
             True,
         ]
         done = await call("accept", workflow=planned["workflow"], offer=planned["offers"][0]["id"])
@@ -153,3 +154,33 @@ async def test_an_mcp_client_can_have_nodes_swapped_and_no_model_file(services, 
             "missing-model"
         ]
         assert ("Only the user may approve" in done["message"], comfyui.posted) == (True, [])
+
+
+async def test_the_card_stays_after_an_edit_and_after_undo(chat, comfyui):
+    await chat.send("", strangers())
+    for words in ("set steps to 9", "undo"):
+        await chat.send(words)
+        assert (chat.report.problems, len(card(chat).plan.lines)) == ([], 3)
+
+
+async def test_with_no_lists_a_known_pack_is_named_and_for_another_the_card_says_why_not(chat, comfyui):
+    filters = {"8": node("CR Vignette Filter", image=["6", 0]), "9": node("OwlFilter", image=["8", 0])}
+    document = text_to_image() | filters
+    document["7"]["inputs"]["images"] = ["9", 0]
+    await chat.send("", document)
+    words = card(chat).plain().en
+    assert "github.com/Suzie1/ComfyUI_Comfyroll_CustomNodes" in words
+    assert "have not been fetched" in words
+
+
+async def test_with_downloads_off_a_link_is_given_and_nothing_is_downloaded(chat, comfyui):
+    lora = node(
+        "LoraLoaderModelOnly",
+        model=["1", 0],
+        lora_name="ip-adapter-faceid_sd15_lora.safetensors",
+        strength_model=1,
+    )
+    await chat.send("make it run here", text_to_image(sampler={"model": ["8", 0]}) | {"8": lora})
+    *_, by_hand = ways = card(chat).plan.lines[0].ways
+    assert "install" not in [way.kind for way in ways]
+    assert by_hand.need.link.startswith("https://huggingface.co/h94/")

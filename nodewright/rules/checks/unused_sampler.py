@@ -3,6 +3,7 @@ from functools import partial
 
 from nodewright.graph.edits import Connect
 from nodewright.graph.view import Link
+from nodewright.packs.signatures import signatures_of
 from nodewright.rules.analyses import running_ids
 from nodewright.rules.base import Case, Finding, Fix, rule
 from nodewright.rules.models.unsampled import MOST_OFFERED, empty_decode, idle_pipelines
@@ -13,7 +14,8 @@ _PASSED_BY = Text(
     "此采样器的结果没有被使用：{decoder} 解码的是它之前的潜空间。它不会运行。",
 )
 _IDLE = Text(
-    "Nothing uses this sampler's result, so it will not run.", "此采样器的结果没有被使用，因此它不会运行。"
+    "Nothing uses the result of {sampler}, so it will not run.",
+    "{sampler} 的结果没有被使用，因此它不会运行。",
 )
 _DECODE = Text("Feed {decoder} from this sampler", "把此采样器连到 {decoder}")
 
@@ -40,9 +42,13 @@ def unused_sampler(case: Case) -> Iterator[Finding]:
             decoders.setdefault(link, []).append(node.id)
     for pipeline in case.derive(idle_pipelines):
         sampler, latent = pipeline.sampler, pipeline.sampler.inputs.get("latent_image")
+        if sampler.type not in case.catalog and any(s.spec.is_output for s in signatures_of(sampler.type)):
+            continue  # It shows its own picture.
         passing = decoders.get(latent, []) if isinstance(latent, Link) else []
         if not passing:
-            yield Finding(sampler.id, None, _IDLE, severity="note")
+            yield Finding(
+                sampler.id, None, _IDLE.format(sampler=case.graph.label(sampler.id)), severity="note"
+            )
         elif passing[0] not in empty:
             message = _PASSED_BY.format(decoder=case.graph.label(passing[0]))
             yield Finding(sampler.id, None, message, partial(_fixes, case, sampler.id, passing))

@@ -20,6 +20,8 @@ class Swap:
     edits: Sequence[Edit]
     #: (wanted file, file used instead), where it loads another model file. Only the user may accept that.
     substitution: tuple[str, str] | None = None
+    #: One that is not gives up a part of the workflow, so it is only ever the user's own choice.
+    is_faithful: bool = True
 
     def as_fix(self) -> Fix:
         return Fix(Text.join([self.summary, *self.differences], SPACE), self.edits, "ask", self.substitution)

@@ -1,11 +1,15 @@
+import json
+
 import pytest
 
 from nodewright.families import FAMILIES
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.installing.items import ModelInstall, Need, PackInstall
-from nodewright.packs import pack_files
+from nodewright.packs import pack_files, signatures
+from nodewright.packs.sources import download_of, repositories_of
 from nodewright.readiness.planning import Planner
+from nodewright.readiness.swapping import swap_nodes
 from nodewright.readiness.wording import plan_json, plan_words, total_of
 from nodewright.rules.engine import find_errors
 from tests.support.installing import upscaling
@@ -194,3 +198,104 @@ def test_a_repair_that_is_a_question_is_a_line():
         "by-hand",
     )
     assert find_errors(plan.changes.workflow) == []
+
+
+def modes(plan):
+    return {each.id: each.mode for each in plan.changes.workflow.graph.inactive.values()}
+
+
+def ids(plan):
+    return set(plan.changes.workflow.graph.nodes)
+
+
+def test_a_loader_that_is_no_longer_used_is_switched_off():
+    document = text_to_image(decode={"vae": ["8", 0]}) | {
+        "8": node("VAELoader", vae_name="vae-ft-mse-840000.pt")
+    }
+    editor = Workflow(document, catalog_with()).to_editor()
+    assert modes(planner(editor, vae=[]).plan()) == {"8": "mute"}
+
+
+def test_a_lora_behind_a_switch_that_is_off_is_not_downloaded():
+    name = "wan_lightning_4steps.safetensors"
+    for is_on, kind in ((False, "leave-out"), (True, "install")):
+        switch = node("ComfySwitchNode", switch=is_on, on_false=["1", 0], on_true=["8", 0])
+        document = with_lora(name) | text_to_image(sampler={"model": ["9", 0]}) | {"9": switch}
+        assert kinds(planner(document, links=[name]).plan()) == {name: kind}
+
+
+def test_a_missing_embedding_is_listed_and_does_not_block_the_run():
+    workflow = Workflow(
+        text_to_image(positive={"text": "(embedding:owl:1.2), embedding:Fox"}), catalog_with()
+    )
+    need_of = lambda wanted: Need(name=wanted.name)  # noqa: E731
+    plan = Planner(workflow, InstallFacts(), packs={}, need_of=need_of, embeddings=["fox.pt"]).plan()
+    assert (kinds(plan), plan.left_to_the_user, plan.changes.workflow) == ({"owl": "leave-out"}, [], workflow)
+
+
+def without_the_pack(document):
+    making = planner(document)
+    plan = making.plan()
+    assert (plan.lines[0].way.kind, plan.changes.reasons) == ("install", ())
+    return making.plan(picking(plan, "pack", "swap"))
+
+
+def test_a_branch_that_only_previews_can_be_left_out():
+    branch = {"8": node("OwlDepth", image=["6", 0]), "9": node("PreviewImage", images=["8", 0])}
+    plan = without_the_pack(text_to_image() | branch)
+    assert (ids(plan), plan.installs) == (set(text_to_image()), [])
+
+
+def test_a_node_that_the_saved_picture_passes_through_cannot():
+    document = text_to_image() | {"8": node("OwlFilter", image=["6", 0])}
+    document["7"]["inputs"]["images"] = ["8", 0]
+    assert "swap" not in [way.kind for way in planner(document).plan().lines[0].ways]
+
+
+def as_editor(document, outputs):
+    editor = Workflow(document, catalog_with()).to_editor()
+    for each in editor["nodes"]:
+        for slot, kind in zip(each["outputs"], outputs.get(each["type"], ()), strict=False):
+            slot["type"] = kind
+    return editor
+
+
+def test_a_packs_picture_loader_can_become_load_image():
+    document = text_to_image() | {"8": node("easy loadImageBase64", base64_data="AAAA")}
+    document["7"]["inputs"]["images"] = ["8", 0]
+    plan = without_the_pack(as_editor(document, {"easy loadImageBase64": ["IMAGE"]}))
+    assert plan.changes.workflow.graph.nodes["8"].type == "LoadImage"
+    assert "input" in [line.obstacle for line in plan.open_lines]
+
+
+def test_an_ipadapter_can_be_left_out():
+    adapter = node("IPAdapterAdvanced", model=["1", 0])
+    document = text_to_image(sampler={"model": ["8", 0]}) | {"8": adapter}
+    assert modes(without_the_pack(as_editor(document, {"IPAdapterAdvanced": ["MODEL"]}))) == {"8": "bypass"}
+
+
+def test_a_speed_aid_stays_while_its_pack_is_needed_anyway():
+    aid = {"8": node("PathchSageAttentionKJ", model=["1", 0], sage_attention="auto")}
+    alone = text_to_image(sampler={"model": ["8", 0]}) | aid
+    needed = json.loads(json.dumps(alone)) | {
+        "9": node("ColorMatch", image_ref=["6", 0], image_target=["6", 0])
+    }
+    needed |= {
+        "10": node("SaveImageWithAlpha", images=["9", 0]),
+        "11": node("ImageGridtoBatch", image=["6", 0]),
+    }
+    needed["7"]["inputs"]["images"] = ["11", 0]
+    taken = [swap_nodes(Workflow(each, catalog_with()), InstallFacts()).taken for each in (alone, needed)]
+    assert ["8" in each for each in taken] == [True, False]
+
+
+def test_every_pack_has_its_repository_and_every_preset_file_its_link():
+    assert repositories_of("KSampler (Efficient)") == ["https://github.com/jags111/efficiency-nodes-comfyui"]
+    assert repositories_of("KSampler") == repositories_of("Owl") == []
+    with_signatures = {file.name for file in pack_files(signatures.FOLDER)} - {"core"}
+    assert {name for file in pack_files() for name in file.tables.get("pack", ())} == with_signatures
+    presets = (
+        p for file in pack_files() for node in file.tables.get("models", {}).values() for p in node.values()
+    )
+    for folder, name in (pair for preset in presets for files in preset.values() for pair in files.items()):
+        assert download_of(name).folder == folder

@@ -1,0 +1,17 @@
+"""Where the packs, and the model files that they ask for, are to be had when no list says."""
+
+from nodewright.install_facts import Download
+from nodewright.packs import entry
+from nodewright.packs.signatures import signatures_of
+
+
+def repositories_of(node_type: str) -> list[str]:
+    """Of the packs that have the class today, else of those that had it."""
+    signatures = signatures_of(node_type)
+    packs = dict.fromkeys(each.pack for each in [s for s in signatures if s.is_current] or signatures)
+    return [table["repository"] for pack in packs if (table := entry("pack", pack))]
+
+
+def download_of(file: str) -> Download | None:
+    table = entry("downloads", file)
+    return Download(table["url"], table["folder"]) if table else None

@@ -1,0 +1,119 @@
+"""Ways to run without a part of the workflow. The result is another, so they are offered and never chosen."""
+
+import re
+from collections.abc import Iterator
+
+from nodewright.graph.edits import Disconnect, Edit, ReplaceNode, SetMode
+from nodewright.graph.files import base_name
+from nodewright.graph.view import Graph, Link, Node, Socket
+from nodewright.rules.swaps import Swap
+from nodewright.rules.swaps.old_node import declared
+from nodewright.text import Text
+
+LEAVE_OUT = Text("Leave it out", "不使用它")
+_LACKS = Text("The result will be made without it.", "生成结果时将不再使用它。")
+_ALONG = Text("These are switched off with it: {nodes}.", "以下节点将一并停用：{nodes}。")
+_LOAD_IMAGE = Text("Replace it with Load Image", "换成 Load Image")
+_OTHER_PICTURE = Text(
+    "The author's picture is not carried over: choose one below, or attach your own.",
+    "原作者的图片不会保留：请在下方选择一张，或附上你自己的。",
+)
+
+_PREVIEWS = ("PreviewImage", "MaskPreview", "PreviewAny")
+#: The types of the extras that a sampler or loader may be given.
+_EXTRAS = re.compile(r"SCRIPT|ARGS|STACK|OPTIONS|HOOK|KEYFRAME")
+_REFERENCE = re.compile(r"ip.?adapter|pulid", re.IGNORECASE)
+_CONTROLNET = re.compile(r"ControlNetApply(Advanced|SD3)?")
+_IMAGE_LOADER = re.compile(r"load.?image|image.?load", re.IGNORECASE)
+_PICTURE_NAME = re.compile(r"[^\n]{1,200}\.(png|jpe?g|webp)", re.IGNORECASE)
+
+
+def last_resorts(graph: Graph, node: Node) -> Iterator[Swap]:
+    """For a missing node that nothing stands in for."""
+    yield from _as_load_image(graph, node)
+    if edits := without(graph, node):
+        yield Swap("leave-out", LEAVE_OUT, what_goes(graph, node, edits), edits, is_faithful=False)
+
+
+def without(graph: Graph, node: Node) -> list[Edit]:
+    """Switches off a node and what only serves it. Empty unless it ends in guides, extras and previews alone."""
+    if _guides(graph, node):
+        return [SetMode(node.id, "bypass")]
+    # An IPAdapter's preset loader hands on the model too.
+    passes_model = bool(_REFERENCE.search(node.type)) and _takes_model(graph, node)
+    muted, edits = [node], dict[Edit, None]()
+    for each in muted:
+        users = [user for link, users in graph.consumers.items() if link.node == each.id for user in users]
+        if not (users or each.type in _PREVIEWS) or _samples_or_saves(graph, each):
+            return []
+        for user in users:
+            reader = graph.nodes[user.node]
+            if each is node and passes_model and _is_handed_on(graph, user):
+                continue
+            if _guides(graph, reader) and not _is_handed_on(graph, user):
+                edits[SetMode(reader.id, "bypass")] = None
+            elif _is_extra(graph, user):
+                edits[Disconnect(*user)] = None
+            elif reader not in muted:
+                muted.append(reader)
+    ids = {each.id for each in muted}
+    if not any(
+        _samples_or_saves(graph, other) or other.type in _PREVIEWS for other in graph if other.id not in ids
+    ):
+        return []
+    along = [SetMode(each.id, "mute") for each in reversed(muted[1:])]
+    return [*edits, *along, SetMode(node.id, "bypass" if passes_model else "mute")]
+
+
+def what_goes(graph: Graph, node: Node, edits: list[Edit]) -> list[Text]:
+    others = [graph.label(e.node) for e in edits if isinstance(e, SetMode) and e.node != node.id]
+    return [_LACKS, *([_ALONG.format(nodes=Text.join(others))] if others else [])]
+
+
+def _used_types(graph: Graph, node: Node) -> list[str]:
+    return [graph.output_type(link) or "" for link in graph.consumers if link.node == node.id]
+
+
+def _guides(graph: Graph, node: Node) -> bool:
+    """Whether it steers a model or a prompt by a picture, and hands that on when it is bypassed."""
+    if _CONTROLNET.fullmatch(node.type):
+        return True
+    gives_model = set(_used_types(graph, node)) == {"MODEL"}
+    return bool(_REFERENCE.search(node.type)) and _takes_model(graph, node) and gives_model
+
+
+def _takes_model(graph: Graph, node: Node) -> bool:
+    return any(graph.output_type(link) == "MODEL" for _, link in node.links())
+
+
+def _carried(graph: Graph, socket: Socket) -> str:
+    link: Link = graph.nodes[socket.node].inputs[socket.input]
+    return graph.output_type(link) or ""
+
+
+def _is_handed_on(graph: Graph, socket: Socket) -> bool:
+    return _carried(graph, socket) in ("MODEL", "CONDITIONING")
+
+
+def _is_extra(graph: Graph, socket: Socket) -> bool:
+    node = graph.nodes[socket.node]
+    spec = graph.spec(node) or declared(node)
+    wanted = spec.inputs.get(socket.input) if spec else None
+    return wanted is not None and not wanted.required and bool(_EXTRAS.search(_carried(graph, socket)))
+
+
+def _samples_or_saves(graph: Graph, node: Node) -> bool:
+    spec = graph.spec(node) or declared(node)
+    gives_result = spec is not None and spec.is_output and node.type not in _PREVIEWS
+    return gives_result or "LATENT" in _used_types(graph, node)
+
+
+def _as_load_image(graph: Graph, node: Node) -> Iterator[Swap]:
+    """It is given the author's file name, or one that nobody has, so that the plan asks for a picture."""
+    used = {link.slot: graph.output_type(link) for link in graph.consumers if link.node == node.id}
+    slots = {slot: ("IMAGE", "MASK").index(kind) for slot, kind in used.items() if kind in ("IMAGE", "MASK")}
+    if _IMAGE_LOADER.search(node.type) and "LoadImage" in graph.catalog and used and len(slots) == len(used):
+        names = (v for _, v in node.values() if isinstance(v, str) and _PICTURE_NAME.fullmatch(v))
+        values = {"image": base_name(next(names, "your_picture.png"))}
+        edit = ReplaceNode(node.id, "LoadImage", values, dict.fromkeys(node.inputs, ""), slots)
+        yield Swap("similar", _LOAD_IMAGE, [_OTHER_PICTURE], [edit], is_faithful=False)
