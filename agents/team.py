@@ -131,13 +131,14 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
     bench = await Workbench.open(
         services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
     )
-    own, printed = ("", "") if request.orders else await asyncio.to_thread(split_pasted, words)
+    message = await asyncio.to_thread(split_pasted, "" if request.orders else words)
+    own, printed = message.words, message.pasted
     turn = Turn(bench, own)
     conversation = bench.conversation
     conversation.turn += 1
     conversation.request = own
     if printed:
-        conversation.note_pasted(printed)
+        conversation.note_pasted(printed, message.after)
     usual = bench.chat.get_state("language", request.language)
     bench.language = detect_language(turn.request, usual)
     if bench.language != usual:

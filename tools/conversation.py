@@ -50,6 +50,8 @@ class Pasted(BaseModel):
 
     turn: int
     text: str
+    #: The user's own words after it.
+    remark: str = ""
     #: An error that has not yet met its workflow.
     awaits_workflow: bool = False
 
@@ -95,14 +97,15 @@ class Conversation(BaseModel):
             del each[:-_MOST_KEPT]
         chat.set_state(_STATE, self.model_dump(mode="json", exclude={"messages", "request"}))
 
-    def note_pasted(self, text: str, *, awaits_workflow: bool = False) -> None:
+    def note_pasted(self, text: str, remark: str = "", *, awaits_workflow: bool = False) -> None:
         kept = redact(shortened(text, _PASTED_TOKENS))
-        self.pasted = Pasted(turn=self.turn, text=kept, awaits_workflow=awaits_workflow)
+        self.pasted = Pasted(
+            turn=self.turn, text=kept, remark=redact(remark), awaits_workflow=awaits_workflow
+        )
 
     @property
-    def just_pasted(self) -> str:
-        """The machine text of the present message."""
-        return self.pasted.text if self.pasted and self.pasted.turn == self.turn else ""
+    def just_pasted(self) -> Pasted | None:
+        return self.pasted if self.pasted and self.pasted.turn == self.turn else None
 
     @property
     def last_change(self) -> Alteration | None:

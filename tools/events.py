@@ -96,6 +96,11 @@ class NotDone(Say):
 
 
 @dataclass(frozen=True)
+class Answered(Say):
+    """The answer to a question."""
+
+
+@dataclass(frozen=True)
 class ModelSaid(Part):
     """Already shown, piece by piece, through ModelText."""
 

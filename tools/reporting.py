@@ -12,9 +12,10 @@ from nodewright.rules.drift import meant_values
 from nodewright.rules.wording import SEVERITIES, counted, tally
 from nodewright.text import SPACE, Text
 from tools.base import Choice
+from tools.cards import Cards
 from tools.checking import PASSES
 from tools.diagnosing import write_forum_report
-from tools.events import Files, NotDone, Part, Report, Say
+from tools.events import Answered, Files, ModelSaid, NotDone, Part, Report, Say
 from tools.installing import Installed
 from tools.keeping import previous_snapshot, result_name, send_to_comfyui, undo
 from tools.missing import PlanCard, plan_card
@@ -45,6 +46,10 @@ async def final_parts(bench: Workbench, plan: Part | None = None) -> list[Part]:
     rest = [part for part in parts if not isinstance(part, NotDone)]
     if plan:
         rest.insert(int(bool(rest) and isinstance(rest[0], Report)), plan)
+    if (
+        bench.is_as_opened and bench.wants_report
+    ):  # A question that came with a workflow is answered before that is reported on.
+        rest.sort(key=lambda part: not isinstance(part, Answered | Cards | ModelSaid))
     return [*left, *rest]
 
 
@@ -94,7 +99,8 @@ def _why(bench: Workbench, change: Change) -> Text:
     """A change that no edit named, such as a second input fed by the same value, shares a reason."""
     reasons = bench.reasons
     only = next(iter(reasons.values())) if len(set(reasons.values())) == 1 else Text.same("")
-    return reasons.get((change.node, change.input)) or reasons.get((change.node, None)) or only
+    places = ((change.node, change.input), (change.node, None), ("", None))
+    return next((reasons[place] for place in places if place in reasons), only)
 
 
 def _verdict(bench: Workbench, problems: Sequence[Problem], changes: int) -> Iterator[Text]:

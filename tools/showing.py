@@ -9,7 +9,7 @@ from nodewright.semantics.loras import loras_of
 from nodewright.semantics.stages import stages_of
 from nodewright.text import Text
 from tools.base import Reply, tool
-from tools.events import NEWLINE
+from tools.events import NEWLINE, Answered
 from tools.summarising import NAMES, lora_words, picture_size, shown_value
 from tools.workbench import Workbench
 
@@ -40,7 +40,9 @@ _LONGEST_PROMPT, _MOST_VALUES = 2000, 30
 async def show_settings(bench: Workbench, about: Sequence[str] = ()) -> Reply:
     """Show the user values of the workflow: lora, model, prompt, size, steps, frames, upscale, any input's name."""
     meaning = await asyncio.to_thread(Meaning, bench.workflow.graph, await bench.install())
-    return bench.say(await asyncio.to_thread(settings_words, meaning, about))
+    words = await asyncio.to_thread(settings_words, meaning, about)
+    bench.parts.append(Answered(words))
+    return words
 
 
 def settings_words(meaning: Meaning, about: Sequence[str]) -> Text:

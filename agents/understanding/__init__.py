@@ -38,11 +38,11 @@ async def understand(message: str, bench: Workbench) -> Understanding:
     pasted = bench.conversation.just_pasted
     if not pasted:
         return await _understand_words(message, bench)
-    own = await _understand_words(message, bench) if message else Understanding()
-    # Whoever names the change that they want has made their own diagnosis.
-    if any(order.tool == apply_recipes.name for order in own.orders) and own.is_complete:
+    # Words before it tell what was done ("I set 50 steps and got this"). Those after it may name a remedy.
+    own = await _understand_words(pasted.remark, bench) if pasted.remark else Understanding()
+    if own.is_complete and any(order.tool == apply_recipes.name for order in own.orders):
         return own
-    return Understanding([diagnose_error.order(report=pasted)], is_complete=True)
+    return Understanding([diagnose_error.order(report=pasted.text)], is_complete=True)
 
 
 async def _understand_words(message: str, bench: Workbench) -> Understanding:

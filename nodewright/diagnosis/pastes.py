@@ -33,26 +33,33 @@ _LONGEST_LEAD, _SEARCHED = 600, 20_000
 
 
 class Message(NamedTuple):
-    words: str
+    #: The user's words before the paste, which mostly tell what they did, and those after it.
+    before: str
     pasted: str = ""
+    after: str = ""
+
+    @property
+    def words(self) -> str:
+        return f"{self.before}\n{self.after}".strip()
 
 
 def split_pasted(message: str) -> Message:
     message = message.strip()
-    fenced = [block for block in _FENCE.findall(message) if _start_of_paste(block) is not None]
-    around = _FENCE.sub("\n", message).strip()
-    if fenced and _start_of_paste(around) is None:
-        return Message(around, "\n".join(fenced).strip())
-    start = _start_of_paste(message)
-    if start is None:
+    if fences := list(_FENCE.finditer(message)):
+        start, end = fences[0].start(), fences[-1].end()
+        before, pasted, after = message[:start], _FENCE.sub(r"\1", message[start:end]), message[end:]
+        if _start_of_paste(pasted) is not None and _start_of_paste(before + after) is None:
+            return Message(before.strip(), pasted.strip(), after.strip())
+    first = _start_of_paste(message)
+    if first is None:
         return Message(message)
-    lead, pasted = message[:start], message[start:]
-    if len(lead) > _LONGEST_LEAD or (lead.count("\n") > 2 and not _PERSONAL.search(lead)):
-        lead, pasted = "", message
+    before, pasted, after = message[:first], message[first:], ""
+    if len(before) > _LONGEST_LEAD or (before.count("\n") > 2 and not _PERSONAL.search(before)):
+        before, pasted = "", message
     last = _LAST_LINE.search(pasted, max(0, len(pasted) - _LONGEST_LEAD))
     if last and _PERSONAL.search(last[0].strip()) and _start_of_paste(last[0]) is None:
-        lead, pasted = f"{lead.strip()}\n{last[0].strip(' ，。')}", pasted[: last.start()]
-    return Message(re.sub(r"\n+", "\n", lead).strip(' \n"“'), pasted.strip())
+        pasted, after = pasted[: last.start()], last[0].strip(" \n，。")
+    return Message(before.strip(' \n"“'), pasted.strip(), after)
 
 
 def _start_of_paste(text: str) -> int | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from nodewright.graph.files import folder_of
 from nodewright.graph.view import Graph, Link, Node
-from nodewright.text import SPACE, Text
+from nodewright.text import Text
 
 Kind = Literal["value", "link", "added", "removed", "replaced", "mode", "control"]
 #: A node's values as its author meant them, by name. None where that is not known.
@@ -62,7 +62,7 @@ def folded(changes: Sequence[Change]) -> list[Change]:
     values: dict[str, list[Text]] = {change.node: [] for change in changes if change.kind == "added"}
     for change in changes:
         if change.kind == "value" and change.node in values:
-            values[change.node].append(Text.join([change.input or "", change.after], SPACE))
+            values[change.node].append(Text.join([change.input or "", change.after], Text.same(" ")))
     return [
         replace(change, after=_WITH.format(node=change.after, values=Text.join(values[change.node])))
         if change.kind == "added" and values[change.node]

@@ -44,13 +44,12 @@ class Upscale(Step):
         if is_only_model and earlier and not self.another and not any(by for by, _ in ends.values()):
             self._exchange_earlier(draft, earlier)
             return
-        results, changed = draft.results(), set()
-        for image, (upscaler, scaler) in ends.items():
-            if not (present := upscaler or scaler):
-                self._add(draft, image, results[image])
-            elif present.id not in changed:
-                changed.add(present.id)
-                self._change(draft, present, scaler)
+        # A copy that is saved at its first size, beside an enlarged one, stays as it is.
+        present = {first.id: (first, scaler) for by, scaler in ends.values() if (first := by or scaler)}
+        for first, scaler in present.values():
+            self._change(draft, first, scaler)
+        for image, sockets in ({} if present else draft.results()).items():
+            self._add(draft, image, sockets)
 
     def _add(self, draft: Draft, image: Link, sockets: list[Socket]) -> None:
         near, gained = sockets[0].node, 1

@@ -55,6 +55,18 @@ async def test_pasted_advice_is_not_obeyed(chat, comfyui):
     assert chat.store.runs() == []
 
 
+async def test_what_led_to_an_error_is_no_order_but_a_remedy_after_it_is(chat):
+    await chat.send(f"I set the batch size to 4 and got this:\n{TIPS}", text_to_image())
+    assert chat.inputs("4")["batch_size"] == 1
+    await chat.send(f"```\n{TIPS}\n```\nset the steps to 12")
+    assert chat.inputs("5")["steps"] == 12
+
+
+async def test_a_question_is_answered_before_its_workflow_is_reported_on(chat):
+    answer = await chat.send("what size and how many steps?", text_to_image(decode={"samples": ...}))
+    assert answer.plain().startswith("Size: 512 × 512\nSteps: 20\n\nIt will not run yet")
+
+
 async def test_an_error_is_taken_together_with_the_workflow_that_follows_it(chat):
     await chat.send(TIPS)
     answer = await chat.send(workflow=text_to_image(latent={"batch_size": 16}))

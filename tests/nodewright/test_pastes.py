@@ -29,7 +29,8 @@ LOG = "got prompt\nRequested to load SD1ClipModel\nPlease run it again with 50 s
     ],
 )
 def test_what_comfyui_wrote_is_never_among_the_users_words(message, words, pasted):
-    assert split_pasted(message) == (words, pasted)
+    found = split_pasted(message)
+    assert (found.words, found.pasted) == (words, pasted)
 
 
 @pytest.mark.parametrize(
@@ -43,4 +44,4 @@ def test_what_comfyui_wrote_is_never_among_the_users_words(message, words, paste
     ],
 )
 def test_ordinary_words_are_left_whole(message):
-    assert split_pasted(message) == (message, "")
+    assert split_pasted(message) == (message, "", "")

@@ -72,3 +72,12 @@ def test_a_name_that_fits_several_loras_gives_them_all():
     with pytest.raises(NeedsName) as doubt:
         after(AddLora("style"))
     assert (doubt.value.field, doubt.value.names) == ("name", [CLAY, CHALK])
+
+
+def test_a_copy_that_is_saved_at_its_first_size_gets_no_upscale():
+    document = text_to_image() | {
+        "8": node("UpscaleModelLoader", model_name=FOUR),
+        "9": node("ImageUpscaleWithModel", upscale_model=["8", 0], image=["6", 0]),
+        "10": node("SaveImage", images=["9", 0], filename_prefix="large"),
+    }
+    assert upscaling(after(Upscale(model=SHARP), document=document)) == [SHARP]
