@@ -103,10 +103,12 @@ class Specialist(FunctionAgent):
             self.bench.emit(AgentStarted(self.name, turn.handoff.reason if turn.handoff else None))
             self._visit = self.steps(), begin_span("agent", self.name)
         while True:
-            call_id, step = await self._model_step(ctx, tools, memory) or (
-                uuid.uuid4().hex,
-                await anext(self._visit[0], None) or self.pass_on(),
-            )
+            step: Order | Handoff | Ask | None
+            if called := await self._model_step(ctx, tools, memory):
+                call_id, step = called
+            else:
+                call_id, step = uuid.uuid4().hex, await anext(self._visit[0], None)
+                step = step or self.pass_on()
             if isinstance(step, Ask):
                 await self._begin_asking(ctx, step)
             elif not isinstance(step, Order):

@@ -38,7 +38,8 @@ def profile_for(settings: ModelSettings, served: Served) -> Profile:
             values |= {key: value for key, value in entry.items() if key not in known}
     values["omit"] = [*values.get("omit", ()), *re.findall(r"\w+", settings.omit)]
     chosen = {"written_calls": settings.written_calls, "cautious": settings.cautious}
-    return Profile(**values | {key: value for key, value in chosen.items() if value is not None})
+    values |= {key: value for key, value in chosen.items() if value is not None}
+    return Profile(**values)
 
 
 @cache

@@ -192,3 +192,22 @@ async def test_the_concierge_starts_a_stdio_server(chat, model, tmp_path):
     ]
     await chat.send(WISH)
     assert model.requests[1]["messages"][-1]["content"] == "Fog in Oslo"
+
+
+async def test_every_page_of_a_servers_tools_is_read(chat, model, tmp_path):
+    script = tmp_path / "paged.py"
+    script.write_text(
+        "from mcp import types as t\nfrom mcp.server.fastmcp import FastMCP\nserver = FastMCP()\n"
+        "@server._mcp_server.list_tools()\nasync def page(request: t.ListToolsRequest):\n"
+        "    n = int(request.params and request.params.cursor or 0)\n"
+        "    tool = t.Tool(name=f'tool{n}', inputSchema={})\n"
+        "    return t.ListToolsResult(tools=[tool], nextCursor=str(n + 1) if n < 2 else None)\nserver.run()\n",
+        encoding="utf-8",
+    )
+    table = (
+        f"command = {json.dumps(sys.executable)}\nargs = {json.dumps([str(script)])}\nconnect_seconds = 120"
+    )
+    (home() / "config.toml").write_text(f"[mcp.paged]\n{table}", encoding="utf-8")
+    model.replies += [says("Three.")]
+    await chat.send(WISH)
+    assert all(f"paged.tool{n}()" in model.requests[0]["messages"][-1]["content"] for n in range(3))
