@@ -21,6 +21,7 @@ from tools.recalling import use_workflow
 from tools.remembering import pick
 from tools.repairing import REPAIR, forget_substitutions
 from tools.searching import search, search_status
+from tools.seeing import allow_pictures, has_picture_to_see, look_at_picture, must_ask
 from tools.showing import show_settings
 from tools.suggesting import DID_YOU_MEAN, not_understood, offer_help
 
@@ -39,7 +40,7 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
     )
     reserved = (
         *(open_file, use_as_input, offer_help, compose_workflow),
-        *(use_workflow, attach_continuation, use_mcp_tool),
+        *(use_workflow, attach_continuation, use_mcp_tool, look_at_picture, allow_pictures),
     )
 
     #: A workflow came with no words that the reader makes an order of.
@@ -56,6 +57,10 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
             elif is_unread and not turn.agenda:
                 is_unread = False
                 await self._read(is_new_workflow=self.bench.state["snapshot"] != before)
+                if turn.wants_model and has_picture_to_see(self.bench):
+                    yield look_at_picture.order(question=turn.request)
+                    if must_ask(self.bench):  # The user's answer takes the request up again.
+                        turn.is_open = False
             elif turn.wants_model:
                 yield await self._ask()
             elif turn.is_open and turn.grounds and not turn.agenda:
@@ -103,5 +108,5 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
             if order.tool == advise.name:
                 advice = await advice_for(bench, self.turn.request, order.arguments["topics"])
                 facts.append(advice.part.plain().to(bench.language))
-        tools = [*self.offered, *[use_mcp_tool] * bool(remote)]
+        tools = [*self.offered, *[use_mcp_tool] * bool(remote), *[look_at_picture] * bool(bench.viewer)]
         return Ask("Answer the request, or hand it off.", tools, "\n".join(facts))

@@ -4,6 +4,8 @@ from agents.vision import vision_judge
 from tools.checking import list_options
 from tools.history import HISTORY_BUTTON_TOOLS, HISTORY_TOOLS
 from tools.scoring import score_fresh_sweeps
+from tools.seeing import ask_to_send, must_ask
+from tools.sweep_parts import Grid
 from tools.sweep_results import SWEEP_BUTTON_TOOLS, SWEEP_TOOLS
 
 _BUTTON_TOOLS = (*SWEEP_BUTTON_TOOLS, *HISTORY_BUTTON_TOOLS)
@@ -31,5 +33,9 @@ off to Debug; for anything else, to Concierge."""
     async def steps(self) -> Steps:
         while (order := self.next_own_order()) or self.turn.wants_model:
             yield order or Ask("Carry out the request.", self.offered)
-        if judge := vision_judge(self.turn):
+        judge = vision_judge(self.turn)
+        if judge and must_ask(self.bench):
+            if any(isinstance(part, Grid) and part.is_fresh for part in self.bench.parts):
+                ask_to_send(self.bench)
+        elif judge:
             await score_fresh_sweeps(self.bench, judge)

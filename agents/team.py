@@ -21,6 +21,7 @@ from agents.llm.settings import model_settings
 from agents.repairers import Bugfix, Link, Parameter
 from agents.rewrite import Rewrite
 from agents.turn import Turn
+from agents.vision import viewer_of
 from nodewright.diagnosis.pastes import split_pasted
 from nodewright.errors import NodewrightError
 from nodewright.reading import dump, read_message
@@ -34,6 +35,7 @@ from tools.events import Answer, Event, LanguageChosen, ModelText, Say, Usage
 from tools.opening import open_file
 from tools.remembering import remember_turn
 from tools.reporting import final_parts
+from tools.seeing import held_request
 from tools.services import Services
 from tools.workbench import Workbench
 
@@ -132,7 +134,7 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         services, request.user, request.chat, server_url=request.settings.get("comfyui_url") or None
     )
     message = await asyncio.to_thread(split_pasted, "" if request.orders else words)
-    own, printed = message.words, message.pasted
+    own, printed = message.words or held_request(request.orders), message.pasted
     turn = Turn(bench, own)
     conversation = bench.conversation
     conversation.turn += 1
@@ -160,6 +162,7 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         if settings := model_settings(request.settings):
             model = Model(settings, Shared(turn.usage, lambda: _hider(bench)))
             turn.model = await stack.enter_async_context(contextlib.aclosing(model))
+            bench.viewer = viewer_of(turn)
     except NodewrightError as error:
         bench.say(error.text)
     return turn

@@ -82,6 +82,9 @@ class Conversation(BaseModel):
     attachments: list[File] = Field(default_factory=list)
     #: The pictures and clips of the last run.
     results: list[File] = Field(default_factory=list)
+    #: The turn whose request waits for leave to send a picture, and whether the user has refused that.
+    asked_to_send: int | None = None
+    keeps_pictures_here: bool = False
 
     @classmethod
     def load(cls, chat: ChatStore) -> Self:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from nodewright.genlab.frames import VIDEO_ENDINGS, thumbnail
 from nodewright.recipes.pictures import PICTURE_ENDINGS
 from nodewright.text import Text
-from tools.base import Choice, Reply, ToolError, tool
+from tools.base import Choice, Order, Reply, ToolError, tool
 from tools.conversation import Conversation, File
 from tools.workbench import Workbench
 
@@ -20,10 +20,11 @@ _ASK = Text(
     "发送的是缩小的副本，不含文件里的工作流或其他信息。目前还没有发送任何图片。",
 )
 _AGREE = Text("Send pictures to {host}", "同意把图片发送到 {host}")
+_REFUSE = Text("Do not send pictures", "不发送图片")
 _ALLOWED = Text("Pictures may go to {host} from now on.", "以后可以把图片发送到 {host}。")
 _STOP, _STOPPED = (
     Text("Stop sending pictures", "不再发送图片"),
-    Text("I will ask again first.", "以后发送前会重新询问。"),
+    Text("No picture will be sent from this chat.", "本对话不会发送任何图片。"),
 )
 _ONLY_BY_CLICK = Text("Only the user's click can allow that.", "只有用户点击按钮才能同意。")
 _NO_VIEWER = Text(
@@ -43,15 +44,36 @@ def latest_pictures(conversation: Conversation) -> list[File]:
     return [file for file in visible if file.turn == newest][:_MOST_PICTURES]
 
 
-def may_send(bench: Workbench, host: str | None) -> bool:
-    """`host` is None for this computer."""
-    return host is None or host in bench.preferences.recall(_AGREED)
+def has_picture_to_see(bench: Workbench) -> bool:
+    """Whether a picture came with this message or with the last answer, so that the words may be about it."""
+    conversation = bench.conversation
+    is_fresh = any(conversation.turn - file.turn <= 1 for file in latest_pictures(conversation))
+    is_resumed = conversation.asked_to_send == conversation.turn - 1
+    return bool(bench.viewer) and (is_fresh or is_resumed) and not conversation.keeps_pictures_here
 
 
-def ask_to_send(bench: Workbench, host: str, request: str = "") -> Text:
-    """The `request` is taken up again once the user has agreed."""
-    order = replace(allow_pictures.order(host=host, request=request), consented=True)
-    return bench.say(_ASK.format(host=host), Choice(_AGREE.format(host=host), (order,), "image"))
+def must_ask(bench: Workbench) -> bool:
+    """Whether pictures would leave this computer for a host that the user has not agreed to."""
+    host = bench.viewer.host if bench.viewer else None
+    return host is not None and host not in bench.preferences.recall(_AGREED)
+
+
+def ask_to_send(bench: Workbench, request: str = "") -> None:
+    """The `request` is taken up again once the user has answered. Who has said no is not asked again in that chat."""
+    host, conversation = bench.viewer.host if bench.viewer else None, bench.conversation
+    if conversation.keeps_pictures_here or conversation.asked_to_send == conversation.turn:
+        return
+    conversation.asked_to_send = conversation.turn if request else None
+    yes = replace(allow_pictures.order(host=host, request=request), consented=True)
+    no = allow_pictures.order(host=host, request=request, allowed=False)
+    bench.say(
+        _ASK.format(host=host), Choice(_AGREE.format(host=host), (yes,), "image"), Choice(_REFUSE, (no,))
+    )
+
+
+def held_request(orders: Sequence[Order]) -> str:
+    """The message that waited for this button."""
+    return next((str(o.arguments.get("request", "")) for o in orders if o.tool == allow_pictures.name), "")
 
 
 @tool("Look at the picture", "查看图片")
@@ -63,9 +85,9 @@ async def look_at_picture(bench: Workbench, question: str) -> Reply:
     pictures = await asyncio.to_thread(_small_copies, bench, files)
     if not pictures:
         raise ToolError(_NO_PICTURE)
-    if viewer.host and not may_send(bench, viewer.host):
-        ask_to_send(bench, viewer.host, bench.conversation.request)
-        return "Not seen: the user is being asked whether pictures may be sent. Do not guess what it shows."
+    if must_ask(bench):
+        ask_to_send(bench, bench.conversation.request)
+        return "Not seen: the user has not agreed to send pictures. Do not guess what it shows."
     seen = await viewer.ask(question, pictures)
     bench.say(_LOOKED.format(names=Text.join(file.name for file in files)))
     return seen
@@ -79,10 +101,12 @@ def _small_copies(bench: Workbench, files: Sequence[File]) -> list[bytes]:
 async def allow_pictures(bench: Workbench, host: str, request: str = "", allowed: bool = True) -> Reply:
     """Keep, or take back, the user's consent to send pictures to a host."""
     if not allowed:
+        bench.conversation.keeps_pictures_here = True
         await asyncio.to_thread(bench.preferences.forget, _AGREED, host)
         return bench.say(_STOPPED)
     if not bench.consented:
         raise ToolError(_ONLY_BY_CLICK)
+    bench.conversation.keeps_pictures_here = False
     await asyncio.to_thread(bench.preferences.remember, _AGREED, host, "yes", chat=bench.chat_id)
     return bench.say(
         _ALLOWED.format(host=host), Choice(_STOP, (allow_pictures.order(host=host, allowed=False),))
