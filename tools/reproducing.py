@@ -123,7 +123,7 @@ async def _as_it_was(bench: Workbench, run: Run) -> Workbench:
         return bench
     snapshot, earlier = await asyncio.to_thread(bench.chat.snapshot, run.snapshot_id), copy.copy(bench)
     earlier.state = SharedState(
-        workflow=snapshot.document, snapshot=snapshot.id, file_name=snapshot.file_name
+        workflow=snapshot.document, snapshot=snapshot.id, file_name=snapshot.file_name, conversation={}
     )
     return earlier
 

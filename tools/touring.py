@@ -153,10 +153,8 @@ def _models(graph: Graph, meaning: Meaning, running: Sequence[Node]) -> Iterator
     installed = {base_name(name) for names in graph.catalog.files.values() for name in names}
     for node in running:
         for name, given in node.values():
-            file, spec = (
-                given.get("lora") if isinstance(given, dict) else given,
-                graph.input_specs(node).get(name),
-            )
+            file = given.get("lora", "") if isinstance(given, dict) else given
+            spec = graph.input_specs(node).get(name)
             if is_model_name(file) and (node.id, name) not in off:
                 is_there = base_name(file) in installed or (spec and file in (spec.options or ()))
                 is_lacking = graph.catalog.knows_install and bool(graph.spec(node)) and not is_there

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from nodewright.graph.files import folder_of
 from nodewright.graph.view import Graph, Link, Node
-from nodewright.text import Text
+from nodewright.text import SPACE, Text
 
 Kind = Literal["value", "link", "added", "removed", "replaced", "mode", "control"]
 #: A node's values as its author meant them, by name. None where that is not known.

@@ -75,8 +75,8 @@ class Upscale(Step):
             gained = 1
         elif self.model or not (old or self.scale or self.width or self.height):
             gained = self._use_model(draft, old, first)
-        by = draft.value(Socket(scaler.id, "scale_by")) if scaler and scaler.type == _BY_FACTOR else None
-        kept = was * by if is_number(by) else was if self.model == "none" else gained
+        by = _scale_by(draft, scaler)
+        kept = was * by if by else was if self.model == "none" else gained
         self._change_resize(draft, scaler or first, (self.scale or kept) / gained)
         if old and self.model == "none":
             draft.refresh()
@@ -150,8 +150,13 @@ def _upscale_behind(draft: Draft, result: Link) -> tuple[Node | None, Node | Non
             return node, scaler
         scaler = scaler or (node if node.type in (_BY_FACTOR, _TO_SIZE) else None)
         node = graph.source(node, "image") or graph.source(node, "images")
-    by = draft.value(Socket(scaler.id, "scale_by")) if scaler and scaler.type == _BY_FACTOR else None
-    return None, scaler if is_number(by) and by > 1 else None
+    return None, scaler if _scale_by(draft, scaler) > 1 else None
+
+
+def _scale_by(draft: Draft, scaler: Node | None) -> float:
+    """0 unless it resizes by a known factor."""
+    by = draft.value(Socket(scaler.id, "scale_by")) if scaler and scaler.type == _BY_FACTOR else 0
+    return by if is_number(by) else 0
 
 
 def _factor(name: str) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from nodewright.families.uses import is_number, strength_inputs
 from nodewright.graph.files import is_model_name
@@ -53,7 +53,7 @@ def _reads_tags(node: Node) -> bool:
     return bool(re.search("lora|wildcard|Power Prompt", node.type, re.IGNORECASE))
 
 
-def _strength(meaning: Meaning, node: Node, name: str) -> object:
+def _strength(meaning: Meaning, node: Node, name: str) -> Any:
     keys = strength_inputs(node, name)
     values = [meaning.wires.value(node, key) if node.mode == "active" else node.inputs[key] for key in keys]
     return next(filter(None, values), values[0] if values else None)

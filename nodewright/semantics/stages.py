@@ -10,10 +10,10 @@ from nodewright.semantics.names import is_conditioning, is_model
 from nodewright.semantics.passes import Pass
 
 Kind = Literal[
-    *("load", "caption", "map", "mask", "controlnet", "reference", "regions", "motion", "extend"),
-    *("draw", "redraw", "inpaint", "edit", "animate", "finish", "refine", "detail", "tiles", "remote"),
-    *("upscale", "resize", "interpolate", "cut_out", "faces", "process", "save", "show"),
-]
+    "load", "caption", "map", "mask", "controlnet", "reference", "regions", "motion", "extend",
+    "draw", "redraw", "inpaint", "edit", "animate", "finish", "refine", "detail", "tiles", "remote",
+    "upscale", "resize", "interpolate", "cut_out", "faces", "process", "save", "show",
+]  # fmt: skip
 
 _PICTURES = ("IMAGE", "VIDEO")
 MEDIA = ("VIDEO", "AUDIO", "MESH", "VOXEL", "IMAGE", "MASK")
