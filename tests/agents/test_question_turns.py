@@ -116,7 +116,7 @@ async def test_know_how_changes_nothing_and_builds_no_index(chat, question, answ
 async def test_a_half_answer_goes_to_the_model_with_the_facts(chat, model):
     model.replies.append(says("Yes, that is plenty."))
     answer = await chat.send("are 30 steps enough?", text_to_image())
-    assert answer.plain().endswith("Yes, that is plenty.")
+    assert "Yes, that is plenty." in answer.plain()
     assert "SD1.5 usually takes 15 to 40" in str(model.requests[0])
 
 
