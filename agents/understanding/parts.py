@@ -121,7 +121,7 @@ def _outpaint(clause: Clause, scene: Scene, part: str) -> Recipe | None:
 
 
 def _overlay(clause: Clause, scene: Scene, part: str) -> Recipe | None:
-    if not clause.fits("text ~3 =overlay|text"):
+    if not clause.fits("text ~3 =overlay|text !node_id"):
         return None
     color = next((tag for token in clause.all("color") for tag in token.tags if tag[0] == "#"), "#ffffff")
     place = {"position": clause.which("top") or "bottom", "align": clause.which("left right") or "center"}

@@ -1,5 +1,6 @@
 """Frames for what the picture shows. Their words are the user's own, and are taken as they are written."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 from agents.understanding.clause import Clause, pieces_of, with_mood
@@ -86,6 +87,22 @@ def _lead(rest: Clause) -> list[Token]:
 
 
 def read_prompt(clause: Clause, scene: Scene) -> list[Wish] | None:
+    """Where a workflow has several prompts, "the zebra prompt" or "node 17" says which."""
+    node, field = clause.first("node_id"), clause.first("field")
+    named = clause.before(field).trimmed("light action", "light") if field else clause.of([])
+    is_named = named.fits("stray ~1.5 !text|action|link") and mentions(
+        " ".join(scene.prompts.values()), named.words
+    )
+    if clause.fits("text") and (node or is_named):
+        rest = clause.of(t.becomes("field prompt") if t.has("overlay") else t for t in clause.tokens)
+        edits = _read(rest.without([node, *named.tokens * is_named]), scene) or []
+        return [
+            replace(e, which=node.value if node else named.words) for e in edits if isinstance(e, EditPrompt)
+        ]
+    return _read(clause, scene)
+
+
+def _read(clause: Clause, scene: Scene) -> list[Wish] | None:
     side: Side = "negative" if clause.fits("of_the_negative") else "positive"
     texts, body = [token.value for token in clause.all("text")], clause.without("field")
     if texts and not body.without("text").fits("!technical|elsewhere ~3"):

@@ -129,6 +129,7 @@ def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Sc
 def _spoken_of(clause: Clause) -> list[Focus]:
     lora = clause.first("lora_file") if clause.fits("lora|name|of_strength|strength") else None
     subjects = [*subjects_in(clause, "setting-strength field part-plain model"), *["lora"] * bool(lora)]
+    subjects += ["batch"] * clause.fits("wh at_once|wh>picture")
     return [Focus(each, lora.text if lora and each == "lora" else "") for each in dict.fromkeys(subjects)]
 
 
@@ -196,7 +197,14 @@ def _change(clause: Clause, scene: Scene) -> list[Wish] | None:
     ):
         holds, clause = [Hold(each) for each in roles_in(clause.after(rest))], clause.before(rest)
     bare = without_old_values(clause).without("undo restore" if clause.fits("to value") else "")
-    found = parts.read_chain(clause) or parts.read_part(bare, scene) or parts.read_switch(clause, scene)
+    # A node's whole title says more than a word of it that names a part.
+    switch = parts.read_switch(clause, scene)
+    found = (
+        (switch if clause.fits("stray|tiled") else None)
+        or parts.read_chain(clause)
+        or parts.read_part(bare, scene)
+        or switch
+    )
     found = found or read_settings(bare, scene) or read_prompt(clause, scene)
     locks = following_up.read_holding(clause.without("amount"), scene) if clause.fits("lock") else None
     return [*found, *holds, *(locks or ())] if found else None

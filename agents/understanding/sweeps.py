@@ -103,7 +103,9 @@ def _axes(clause: Clause) -> list[_Axis]:
             if held and is_range and token.has("number") and held[-1][-1:].isdigit():
                 value = f"{held.pop()}:{value}"
             held.append(value)
-    return [] if loose else list(axes.values())
+    # In "try the ink LoRA, 0.8" the number is no second LoRA.
+    is_mixed = any(v.replace(".", "").isdecimal() for n in axes.keys() & _COUNTED[1:] for v in axes[n].values)
+    return [] if loose or is_mixed else list(axes.values())
 
 
 def _take(axis: _Axis, loose: list[str], clause: Clause, token: Token) -> None:

@@ -200,7 +200,8 @@ def _as_a_name(span: list[Token], words: str) -> str:
     own = " ".join(() if span[1:] else span[0].tags)
     if any(token.has("text comma ask") for token in span) or not (words[0] + words[-1]).isalnum():
         return ""
-    if span[0].has("model_file") or (_SPELT_AS_A_FILE.fullmatch(words) and (span[1:] or span[0].has("word"))):
+    is_one_word = not span[1:] and not span[0].has("word")
+    if span[0].has("model_file") or (_SPELT_AS_A_FILE.fullmatch(words) and not is_one_word):
         return f"file name {own}"
     is_framed = span[0].has("light amount add use") or span[-1].has("filler link break amount lora")
     return "" if is_framed or not any(token.has("word content") for token in span) else f"file word {own}"
