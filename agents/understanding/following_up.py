@@ -66,7 +66,7 @@ def _as_it_was(role: str, scene: Scene, *, is_original: bool) -> Recipe | None:
     if role in ("prompt", "negative"):
         return EditPrompt(values[0], "negative" if role == "negative" else "positive")
     kind = {"size": SetSize, "seed": SetSeed, "frames": SetLength}.get(role)
-    return kind(*values) if kind else SetSetting(role, values[0])  # type: ignore[no-any-return]
+    return kind(*values) if kind else SetSetting(role, values[0])
 
 
 def with_direction(clause: Clause, scene: Scene) -> Clause:
@@ -82,7 +82,8 @@ def with_direction(clause: Clause, scene: Scene) -> Clause:
     if clause.fits("excess ~0 !amount") and not direction(clause):
         sign = -went or -1
     elif clause.fits("further ~0 !value|run|way-further-bit"):
-        sign = went
+        # In "same again but wider" the other clause is the request.
+        sign = went * scene.said.without(clause.tokens).fits("!way-degree|value|add|set")
     else:
         sign = (
             went

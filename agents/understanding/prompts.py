@@ -59,8 +59,13 @@ def _text_after(whole: Clause, piece: Clause, anchor: Token, scene: Scene) -> Cl
         )
         is_swap = lead.fits("!colon") and _replacement(piece.after(anchor), scene)
         is_led = (is_bare or lead.fits("leads_to_a_prompt")) and not is_swap
-    ends = "no_more_prompt" if lead.fits("colon") else "no_more_prompt|after_stop|after_ask"
-    last = [first, *takewhile(lambda each: not each.fits(ends), others)][-1].tokens[-1]
+    ends = "no_more_prompt" if lead.fits("colon") else "no_more_prompt|after_stop|after_ask|the..is|past"
+
+    def is_more(piece: Clause) -> bool:
+        """Chinese after an English prompt is said to us."""
+        return not piece.fits(ends) and (piece.fits("latin") or not first.fits("latin"))
+
+    last = [first, *takewhile(is_more, others)][-1].tokens[-1]
     # The measure word is the start of the phrase in "改成一只猫".
     start = [token for token in lead.tokens[-1:] if token.has("article") and lead.fits("!add")]
     span = rest.of([*start, *rest.before(last).tokens, last]).trimmed("", "spoken")

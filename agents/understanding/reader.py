@@ -84,7 +84,7 @@ def _read_clauses(whole: Clause, scene: Scene) -> Reading:
         if clause.fits("complaint !action|question", "a_motive"):
             # "Too strong" asks for less only where the message does not go on to say what it wants.
             hints += (_change(clause.without("quantity"), scene) or []) if clause.fits("!past|if") else []
-            wishes = None
+            wishes: list[Wish] | None = None
         else:
             wishes = [sweep] if sweep else _pointed_at(reading, clause, scene) or _read_clause(clause, scene)
         _note(reading, clause, wishes, scene)
@@ -119,6 +119,7 @@ def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Sc
             is_listed=all(t.has("number") for t in clause.tokens) and clause.fits("!correction"),
         )
     if undo.order() in (wishes or ()):
+        scene.is_undone = True
         added = [each.name for each in scene.changed if each.recipe.get("replaces") == ""]
         scene.loras = [name for name in scene.loras if not any(matching(each, [name]) for each in added)]
     scene.loras = scene.loras + [each.name for each in wishes or () if isinstance(each, r.AddLora)]
@@ -138,7 +139,7 @@ def _completed(wish: Wish, reading: Reading) -> Wish:
     if isinstance(wish, r.Restyle) and Hold("character") in reading.wishes:
         wish = replace(wish, keep="character")
     named = next((token.value for each in reading.unread for token in each.all("image_file")), "")
-    return replace(wish, picture=named) if getattr(wish, "picture", None) == "" else wish  # type: ignore[call-arg,type-var]
+    return replace(wish, picture=named) if getattr(wish, "picture", None) == "" else wish  # type: ignore[type-var]
 
 
 def _pointed_at(reading: Reading, clause: Clause, scene: Scene) -> list[Wish] | None:

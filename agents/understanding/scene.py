@@ -82,7 +82,8 @@ class Scene:
     @property
     def added(self) -> Focus | None:
         """The words that a prompt gained last."""
-        return next((each for each in self.changed if each.recipe.get("how") in ("append", "replace")), None)
+        gained = (each for each in self.changed if each.recipe.get("how") in ("append", "replace"))
+        return None if self.is_undone else next(gained, None)
 
     @property
     def context(self) -> frozenset[str]:

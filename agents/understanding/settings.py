@@ -90,7 +90,7 @@ def _options(clause: Clause) -> Iterator[Recipe]:
     for token in clause.all("sampler scheduler filename_prefix")[:1]:
         rest = clause.after(token)
         if rest.fits("to word ~1 !option") or (token.has("filename_prefix") and rest.fits("to|text")):
-            yield SetSetting(*subjects_in(clause.of([token])), rest.trimmed("light action").said)
+            yield SetSetting(subjects_in(clause.of([token]))[0], rest.trimmed("light action").said)
 
 
 def _seed(clause: Clause) -> Iterator[Recipe]:

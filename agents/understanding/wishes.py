@@ -55,7 +55,7 @@ def add_wish(wishes: list[Wish], wish: Wish, *, is_listed: bool) -> None:
         ) == _aim(earlier):
             # In "cfg 4, 6 and 8" none of them is meant more than the others.
             is_rival = is_listed and getattr(earlier, "how", "to") == "to"
-            wishes[place] = Either([*getattr(earlier, "options", [earlier]), wish]) if is_rival else wish  # type: ignore[list-item]
+            wishes[place] = Either([*getattr(earlier, "options", [earlier]), wish]) if is_rival else wish
         else:
             continue
         return
