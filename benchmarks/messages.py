@@ -8,6 +8,7 @@ from pathlib import Path
 from agents.understanding import understand
 from benchmarks.rewrites import sd15
 from nodewright.graph.catalog import Catalog
+from tools.rewriting import order_for
 from tools.services import Services
 from tools.workbench import Workbench
 
@@ -31,7 +32,9 @@ TOOLS = {
 async def outcome(intent: str, message: str, bench: Workbench) -> str:
     understood = await understand(message, bench)
     # An empty list of recipes is how "leave it alone" is acknowledged.
-    tools = {order.tool for order in understood.orders if order.arguments.get("recipes") != []}
+    tools = {
+        order.tool for order in understood.orders if order != order_for([], order.arguments.get("keep", ()))
+    }
     acts = tools & {
         "apply_recipes",
         "run_workflow",

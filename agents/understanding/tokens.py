@@ -260,6 +260,7 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
             "link to dash_range",
             None,
         ),
+        ("number", before.has("way") and before.text == after.text and token.value == 1, "quality bit", None),
         ("letter_s", before.has("number"), "setting seconds plain", None),
         (
             "seconds",

@@ -29,6 +29,8 @@ CONVERSATIONS = {
     "30 steps > undo that and set cfg to 5": {"cfg": 5},
     "30 steps > cfg 5 > put the steps back": {"cfg": 5},
     "30 steps and cfg 5 > nvm the steps, put those back": {"cfg": 5},
+    "lower the cfg > same again but wider": {"cfg": 5.25, "width": 640},
+    "add a moon > undo that and add a sun instead": {"text": "a lighthouse at dawn, a sun"},
     "30 steps > undo > redo": {"steps": 30},
     "cfg是多少？ > 改成5吧": {"cfg": 5},
     "lower the cfg > again": {"cfg": 3.938},
