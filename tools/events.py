@@ -1,12 +1,13 @@
 """What a turn tells whoever shows it: events while it runs, and the parts of its answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nodewright.comfyui.jobs import Kind
 from nodewright.graph.diff import Change, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Problem
+from nodewright.semantics.unnamed import guessed_name, is_unnamed
 from nodewright.store import StoredFile
 from nodewright.text import Language, Text
 from tools.base import Choice
@@ -140,7 +141,15 @@ class Report(Part):
     def rows(self) -> list[tuple[Change, Text]]:
         """The changes as they are listed."""
         whys = {(change.kind, change.node, change.input): why for change, why in self.changes}
-        return [(c, whys[c.kind, c.node, c.input]) for c in folded([change for change, _ in self.changes])]
+        listed = folded([change for change, _ in self.changes])
+        return [(self._named(c), whys[c.kind, c.node, c.input]) for c in listed]
+
+    def _named(self, change: Change) -> Change:
+        """An old file has only the positions of the values of a node that is not installed."""
+        node = self.workflow.graph.nodes.get(change.node)
+        if node and change.input and is_unnamed(change.input):
+            return replace(change, input=guessed_name(node, change.input) or change.input)
+        return change
 
     def plain(self) -> Text:
         rows = [

@@ -17,9 +17,14 @@ from nodewright.rules.base import Case
 from nodewright.rules.checks.unknown_node import unknown_node
 from nodewright.rules.drift.successors import successor_fixes
 from nodewright.rules.swaps import Swap, swaps_for
+from nodewright.rules.swaps.unneeded import MUTE, switched_off
 from nodewright.text import Text
 
 _WITHOUT = Way("swap", Text("Not needed: use nodes that you have", "无需安装：改用已有的节点"))
+_WITH_LESS = Text("Do without it, and without a part of the workflow", "不安装，并舍弃工作流的一部分")
+_UNNEEDED_THEN = Text(
+    "Switch it off, once the nodes that it feeds are replaced", "在它连接的节点被替换后停用它"
+)
 _AT_A_COST = Text("{node}: {way}.", "{node}：{way}。")
 _KEEP = Way("keep", Text("Keep it, with its pack", "保留（需要该节点包）"))
 _ONLY_IT_HAS = Text("It is needed for {nodes}.", "需要它来提供 {nodes}。")
@@ -85,6 +90,8 @@ class MissingNodes:
         first, pack = nodes[0], self._packs.get(nodes[0].type)
         each = zip(*(self._trial.offered.get(node.id, ()) for node in nodes), strict=True)
         ways = [*map(_swap_way, each), _KEEP if pack else self._by_hand(first)]
+        if not any(switched_off(self._workflow.graph, first)):  # Some output needs it as things stand.
+            ways = [replace(way, summary=_UNNEEDED_THEN) if way.summary == MUTE else way for way in ways]
         title = Text.same(shortened(first.type or self._workflow.graph.label(first.id)))
         ids, under = [node.id for node in nodes], _pack_key(pack) if pack else ""
         return Line(f"node/{first.type}/{first.id}", "node", title, ways, nodes=ids, under=under)
@@ -116,7 +123,7 @@ class MissingNodes:
         """It is not chosen for the user where a part of the workflow would have to go."""
         lost = [line for line in self._node_lines if line.under == pack and not line.ways[0].is_faithful]
         notes = [_AT_A_COST.format(node=line.title, way=line.ways[0].summary) for line in lost]
-        return replace(_WITHOUT, notes=notes, is_faithful=not lost)
+        return Way("swap", _WITH_LESS, notes, is_faithful=False) if lost else _WITHOUT
 
 
 def _replacements(case: Case, node: Node) -> list[Swap]:

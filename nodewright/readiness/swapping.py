@@ -12,6 +12,9 @@ from nodewright.readiness.changes import Changes
 from nodewright.rules.base import Case
 from nodewright.rules.provenance import saved_pack
 from nodewright.rules.swaps import Swap, swaps_for
+from nodewright.text import Text
+
+_WHY = Text("In place of a missing node", "代替缺失的节点")
 
 #: Of a node's swaps, those that may be taken, best first.
 Chooser = Callable[[Node, Sequence[Swap]], Sequence[Swap]]
@@ -87,7 +90,7 @@ def swap_all(
                 if not (swap.is_faithful or is_stuck):
                     continue
                 try:
-                    changes = changes.then(swap.edits, swap.summary)
+                    changes = changes.then(swap.edits, swap.summary if swap.kind == "leave-out" else _WHY)
                 except EditError:
                     offered[node_id].remove(swap)
                 else:

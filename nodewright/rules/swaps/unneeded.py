@@ -11,7 +11,7 @@ from nodewright.rules.swaps.swap import Swap
 from nodewright.text import Text
 
 _DRAW = Text("Draw the wires that it stands for", "把它代表的连线画出来")
-_MUTE = Text("Switch it off: no output needs it", "停用它：没有任何输出需要它")
+MUTE = Text("Switch it off: no output needs it", "停用它：没有任何输出需要它")
 # A node with no wires at all may still act on the others from the browser, or fetch something.
 _ACTS_ALONE = re.compile(r"global|save|download|send|export|train", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ def switched_off(graph: Graph, node: Node) -> Iterator[Swap]:
     behind = [graph.nodes[node_id] for node_id in graph.downstream([node.id])]
     is_idle = not any(_may_give_a_result(graph, each) for each in behind)
     if is_idle and any(_may_give_a_result(graph, each) for each in graph):
-        yield Swap("leave-out", _MUTE, (), [SetMode(node.id, "mute")])
+        yield Swap("leave-out", MUTE, (), [SetMode(node.id, "mute")])
 
 
 def _may_give_a_result(graph: Graph, node: Node) -> bool:

@@ -289,6 +289,16 @@ def test_a_speed_aid_stays_while_its_pack_is_needed_anyway():
     assert ["8" in each for each in taken] == [True, False]
 
 
+def test_a_node_that_an_output_needs_is_not_said_to_be_needless():
+    compiled = node("TorchCompileModelAdvanced", model=["1", 0], settings=["9", 0])
+    document = text_to_image(sampler={"model": ["8", 0]}) | {"8": compiled, "9": node("OwlSettings")}
+    plan = planner(
+        as_editor(document, {"TorchCompileModelAdvanced": ["MODEL"], "OwlSettings": ["OWL"]})
+    ).plan()
+    [line] = [line for line in plan.lines if line.title.en == "OwlSettings"]
+    assert line.way.summary.en == "Switch it off, once the nodes that it feeds are replaced"
+
+
 def test_every_pack_has_its_repository_and_every_preset_file_its_link():
     assert repositories_of("KSampler (Efficient)") == ["https://github.com/jags111/efficiency-nodes-comfyui"]
     assert repositories_of("KSampler") == repositories_of("Owl") == []
