@@ -13,7 +13,9 @@ WILD_FLOORS = {"editor": (138, 0), "drift": (93, 0), "swap": (22, 0), "roles": (
 # Each case of these starts the agents, so only every so many are run.
 SAMPLED = {"roles": 4}
 HANDS_OFF = ("healthy", "model-absent", "node-unknown")
-OFFLINE = dict.fromkeys(("COMFYUI_URL", "NODEWRIGHT_REGISTRY_URL", "NODEWRIGHT_MANAGER_URL"), "off")
+OFFLINE = dict.fromkeys(
+    ("COMFYUI_URL", "NODEWRIGHT_REGISTRY_URL", "NODEWRIGHT_MANAGER_URL", "NODEWRIGHT_MODEL_SERVERS"), "off"
+)
 RUN_WILD = """
 import sys, score, wild
 suite, every = sys.argv[1:]

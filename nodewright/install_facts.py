@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nodewright.graph.catalog import NodeSpec
+from nodewright.graph.specs import NodeSpec
 
 
 class ModelFile(NamedTuple):
