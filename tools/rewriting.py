@@ -31,6 +31,10 @@ _DONE = Text("{title}: done.", "{title}：已完成。")
 _LEFT_ALONE = Text("Nothing was changed.", "未做任何修改。")
 _USE_MASK = Text("Use this mask", "使用此蒙版")
 _CHOOSE = Text("You can choose one:", "可以选一个：")
+_WOULD_HELP = Text(
+    "A smaller copy of a model would help too. That changes the picture a little, so it waits for your click.",
+    "换用更小的模型文件也有帮助。这会让画面略有变化，所以等你点击后再换。",
+)
 _MOST_RECIPES, _MOST_NAMES, _MESSAGES_PER_TURN = 30, 6, 2
 
 Recipes = Annotated[list[Annotated[Recipe, Field(discriminator="recipe")]], Field(max_length=_MOST_RECIPES)]
@@ -88,12 +92,18 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places:
         raise ToolError(_FAILED.format(title=recipe.title, why=error.text)) from error
     for note in result.notes:
         bench.say(note)
+    if result.offers:
+        bench.say(_WOULD_HELP, *(_offered(label, step) for label, step in result.offers))
     if PAINT_A_MASK in result.notes:
         _wait(bench, Inpaint())
         await offer_painter(bench, Choice(_USE_MASK, (use_painted_mask.order(png=None),)))
     elif not is_changed:
         return bench.say(_AS_IT_WAS.format(title=recipe.title))
     return Text.join([_DONE.format(title=recipe.title), *result.notes], NEWLINE)
+
+
+def _offered(label: Text, recipe: Any) -> Choice:
+    return Choice(label, (replace(order_for([recipe]), consented=True),))
 
 
 def _ask_where(bench: Workbench, recipe: Recipe, doubt: NeedsChoice) -> Text:
@@ -108,7 +118,10 @@ def _ask_where(bench: Workbench, recipe: Recipe, doubt: NeedsChoice) -> Text:
 
 def _offer_names(bench: Workbench, recipe: Recipe, doubt: NeedsName) -> None:
     choices = (
-        Choice(Text.same(name), (apply_recipes.order(recipes=[{**asdict(recipe), doubt.field: name}]),))
+        Choice(
+            doubt.labels.get(name) or Text.same(name),
+            (apply_recipes.order(recipes=[{**asdict(recipe), doubt.field: name}]),),
+        )
         for name in doubt.names[:_MOST_NAMES]
     )
     bench.decline(_CHOOSE, *choices)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nodewright.graph.edits import Edit
 from nodewright.graph.workflow import Workflow
-from nodewright.recipes.base import NeedsChoice, NeedsPicture, RecipeError, Supplies
+from nodewright.recipes.base import NeedsChoice, NeedsPicture, RecipeError, Step, Supplies
 from nodewright.recipes.chaining import Chain
 from nodewright.recipes.controlnet import AddControlNet
 from nodewright.recipes.draft import Draft
@@ -103,6 +103,7 @@ class Rewritten(NamedTuple):
     workflow: Workflow
     edits: Sequence[Edit]
     notes: Sequence[Text]
+    offers: Sequence[tuple[Text, Step]] = ()
 
 
 def apply_recipe(recipe: Recipe, workflow: Workflow, supplies: Supplies | None = None) -> Rewritten:
@@ -117,4 +118,4 @@ def apply_recipe(recipe: Recipe, workflow: Workflow, supplies: Supplies | None =
     if caused := new_errors(workflow, after, supplies.install):
         messages = dict.fromkeys(problem.message for problem in caused[:_MOST_ERRORS_TOLD])
         raise RecipeError(_WORSE.format(errors=Text.join(messages, SPACE)))
-    return Rewritten(after, draft.edits, list(dict.fromkeys(draft.notes)))
+    return Rewritten(after, draft.edits, list(dict.fromkeys(draft.notes)), draft.offers)

@@ -1,6 +1,6 @@
 """What a recipe is, and what it is given to work with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
@@ -34,9 +34,13 @@ class NeedsChoice(RecipeError):
 class NeedsName(RecipeError):
     """The recipe can go ahead with one of these names in that field."""
 
-    def __init__(self, text: Text, field: str, names: Sequence[str]) -> None:
+    def __init__(
+        self, text: Text, field: str, names: Iterable[str], labels: Mapping[str, Text] | None = None
+    ) -> None:
         super().__init__(text)
         self.field, self.names = field, list(dict.fromkeys(names))
+        #: For the names that would tell the user nothing.
+        self.labels = labels or {}
 
 
 class Step:

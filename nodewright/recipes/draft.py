@@ -12,7 +12,7 @@ from nodewright.graph.specs import ANY, passed_input
 from nodewright.graph.view import Control, Link, Node, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import ModelFile
-from nodewright.recipes.base import NeedsChoice, RecipeError, Supplies
+from nodewright.recipes.base import NeedsChoice, RecipeError, Step, Supplies
 from nodewright.semantics import Doubt, Meaning, Pass, Setting
 from nodewright.semantics.names import is_scalar
 from nodewright.semantics.passes import result_sockets
@@ -48,6 +48,8 @@ class Draft:
         self.edits: list[Edit] = []
         #: What the user should know about the result.
         self.notes: list[Text] = []
+        #: What would help too, but needs the user's click.
+        self.offers: list[tuple[Text, Step]] = []
         self.wants_layout = False
         self.refresh()
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nodewright.graph.view import Link, Node, Socket
+from nodewright.recipes.aiming import hires_scripts, retouchers, script_input
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.draft import Draft, second
 from nodewright.recipes.prompts import suggest_words
-from nodewright.recipes.upscaling import Upscale
-from nodewright.recipes.values import changed, set_denoise, set_steps
-from nodewright.rules.models.sizes import on_grid
+from nodewright.recipes.upscaling import Upscale, rescale
+from nodewright.recipes.values import set_denoise, set_steps
 from nodewright.semantics import Pass
 from nodewright.semantics.passes import enlargers
 from nodewright.text import Text
@@ -48,23 +48,33 @@ class HiresFix(Step):
     title = Text("Hires fix", "高清修复")
 
     def write(self, draft: Draft) -> None:
+        if scripts := hires_scripts(draft):
+            self._adjust_scripts(draft, scripts)
+            return
+        is_adjustment = self.scale is None and (self.denoise is not None or self.steps)
         for stage in draft.picture_stages():
             last = _last_after(draft, stage)
             if scalers := enlargers(draft.graph, stage, last):
                 self._adjust(draft, last, scalers[0])
+                continue
+            if is_adjustment and (tiles := retouchers(draft, "upscale")):
+                self._adjust(draft, tiles[0], tiles[0].sampler)
                 continue
             latent = stage.family.latent if stage.family else None
             by_latent = latent is None or latent.channels == _STRETCHABLE_CHANNELS
             denoise = (0.5 if by_latent else 0.35) if self.denoise is None else self.denoise
             second_pass(draft, stage, self.scale or 1.5, denoise, by_latent=by_latent, steps=self.steps)
 
+    def _adjust_scripts(self, draft: Draft, scripts: list[Node]) -> None:
+        values = {"upscale_by": self.scale, "denoise": self.denoise, "steps": self.steps}
+        for script in scripts:
+            for name, value in values.items():
+                if value is not None and (socket := script_input(script, name)):
+                    draft.set(socket, value)
+
     def _adjust(self, draft: Draft, stage: Pass, scaler: Node) -> None:
-        if self.scale and "scale_by" in scaler.inputs:
-            draft.set(Socket(scaler.id, "scale_by"), self.scale)
-        elif self.scale:
-            for side in ("width", "height"):
-                base = draft.number(side, draft.first)
-                draft.set(Socket(scaler.id, side), on_grid(changed(side, base, self.scale, "times"), 8))
+        if self.scale:
+            rescale(draft, scaler, self.scale)
         if self.denoise is not None:
             set_denoise(draft, stage, self.denoise)
         if self.steps:

@@ -4,10 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from nodewright.families.names import says
 from nodewright.graph.edits import RemoveNode, SetMode
 from nodewright.graph.view import Node, Socket
+from nodewright.recipes.aiming import which_of
 from nodewright.recipes.base import RecipeError, Step
-from nodewright.recipes.choosing import listed, nodes_called
+from nodewright.recipes.choosing import listed, matching, nodes_called
+from nodewright.recipes.controlnet import KINDS
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.values import How, changed
 from nodewright.semantics import Pass
@@ -40,6 +43,8 @@ _WORDS = {
     "reference": "ip.?adapter|pulid|instantid",
 }
 _NO_PART = Text("This workflow has no {part}.", "这个工作流里没有{part}。")
+_NO_SUCH_PART = Text('None of these is "{name}": {names}.', "这些里面没有“{name}”：{names}。")
+_ALL = Text("All of them", "全部")
 _PARTS = {
     "controlnet": Text("ControlNet", " ControlNet"),
     "hires_fix": Text("second pass", "第二遍采样"),
@@ -130,9 +135,10 @@ class SwitchNode(Step):
 
 @dataclass(frozen=True)
 class RemovePart(Step):
-    """Take a whole part out of the workflow, with the nodes that only it used."""
+    """Take a whole part out of the workflow, with the nodes that only it used. `name` is as in weigh_part."""
 
     part: Literal["controlnet", "hires_fix", "upscale", "text", "reference"]
+    name: str = ""
     recipe: Literal["remove_part"] = "remove_part"
     title = Text("Remove a part", "移除一部分")
 
@@ -142,7 +148,7 @@ class RemovePart(Step):
                 earlier = draft.stages[draft.stages.index(stage) - 1]
                 _skip(draft, stage, earlier)
         else:
-            ids = [node.id for node in draft.running if re.fullmatch(_TYPES[self.part], node.type)]
+            ids = [node.id for node in _nodes_of(draft, self.part, self.name)]
             resizes = [
                 child
                 for i in ids
@@ -154,6 +160,47 @@ class RemovePart(Step):
         if not draft.edits:
             raise _not_found(draft, self.part)
         draft.drop_orphans()
+
+
+def _nodes_of(draft: Draft, part: str, name: str) -> list[Node]:
+    """Of several ControlNets, those that the words mean. One that serves several passes counts once."""
+    nodes = [node for node in draft.running if re.fullmatch(_TYPES[part], node.type)]
+    if part != "controlnet" or name == "all" or not nodes:
+        return nodes
+    clues = {node.id: _clues(draft, node) for node in nodes}
+    labels = {f"#{n.id}": Text.same(f"{draft.graph.label(n.id)} {clues[n.id][0]}".strip()) for n in nodes}
+    if name:
+        if found := _controlnets_called(draft, name, clues):
+            return [node for node in nodes if node.id in found]
+        raise RecipeError(_NO_SUCH_PART.format(name=name, names=Text.join(labels.values())))
+    if len({(clues[node.id][0], node.inputs.get("image")) for node in nodes}) > 1:
+        raise which_of({**labels, "all": _ALL}, "name")
+    return nodes
+
+
+def _clues(draft: Draft, node: Node) -> tuple[str, str]:
+    """Its file; and for a union, whose file names no kind, the words on what feeds it."""
+    inputs = (name for name in ("control_net", "model_patch", "image") if name in node.inputs)
+    near = [each for name in inputs for each in draft.behind(Socket(node.id, name))[:2]]
+    files = (use for each in near for use in draft.flows.files.get(each.id, ()))
+    file = next((use.name for use in files if use.file.folder in ("controlnet", "model_patches")), "")
+    words = (
+        f"{n.title} {n.type} {n.inputs.get('type', '')} {n.inputs.get('image', '')}" for n in (node, *near)
+    )
+    return file, " ".join(words)
+
+
+def _controlnets_called(draft: Draft, name: str, clues: dict[str, tuple[str, str]]) -> list[str]:
+    files = matching(name, (file for file, _ in clues.values()))
+    kind = "|".join(traits.names for traits in KINDS.values() if says(name, traits.names))
+    ways = (
+        [node.id for node in nodes_called(draft.graph, name) if node.id in clues],
+        [i for i, (file, _) in clues.items() if file in files],
+        [i for i, (file, _) in clues.items() if kind and says(file, kind)],
+        [i for i, (_, words) in clues.items() if kind and re.search(kind, words, re.IGNORECASE)],
+    )
+    # Like files are told apart by what feeds them.
+    return min(filter(None, ways), key=len, default=[])
 
 
 def _not_found(draft: Draft, part: str) -> RecipeError:
@@ -177,16 +224,18 @@ def _skip(draft: Draft, stage: Pass, earlier: Pass) -> None:
 
 @dataclass(frozen=True)
 class WeighPart(Step):
-    """Set the strength of the ControlNet or the reference picture. `how` can multiply or add instead."""
+    """Set the strength of the ControlNet or the reference picture. `how` can multiply or add instead. Of several
+    ControlNets, `name` picks one by kind, file or node id, or is "all"."""
 
     part: Literal["controlnet", "reference"]
     strength: float
     how: How = "to"
+    name: str = ""
     recipe: Literal["weigh_part"] = "weigh_part"
     title = Text("Set the strength", "设置强度")
 
     def write(self, draft: Draft) -> None:
-        nodes = (node for node in draft.running if re.fullmatch(_TYPES[self.part], node.type))
+        nodes = _nodes_of(draft, self.part, self.name)
         sockets = [
             Socket(node.id, name) for node in nodes for name in ("strength", "weight") if name in node.inputs
         ]

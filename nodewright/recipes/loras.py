@@ -37,6 +37,7 @@ _UNKNOWN_FAMILY = Text(
 _TRIGGERS = Text("The trigger words of {name}: {words}.", "{name} 的触发词：{words}。")
 _SETTINGS = Text("The steps and cfg were set to suit {name}.", "已按 {name} 调整步数和 cfg。")
 _NOISE_HALF = re.compile(r"(?<![a-z])(high|low)(?=[^a-z]|noise)", re.IGNORECASE)
+_BILLIONS = re.compile(r"(?<!\d)(1\.3|5|14)b(?![a-z])")
 _PLACES = {
     0: "first|1st|第[一1]?个?",
     1: "second|2nd|第[二2]个?",
@@ -59,6 +60,9 @@ class AddLora(Step):
     title = Text("Add a LoRA", "添加 LoRA")
 
     def write(self, draft: Draft) -> None:
+        if self.strength is not None and not self.replaces and _of_one_half(self.name, _uses(draft)):
+            WeighLora(self.strength, self.name).write(draft)
+            return
         name, strength = self._file(draft), self.strength
         if self.replaces and (self.replaces != "*" or _uses(draft)):
             old = _in_use(draft, self.replaces.strip("*"), is_one=True)
@@ -116,12 +120,7 @@ class WeighLora(Step):
     title = Text("Set the LoRA's strength", "设置 LoRA 强度")
 
     def write(self, draft: Draft) -> None:
-        if (
-            self.name
-            and self.how == "to"
-            and _place(self.name) is None
-            and not matching(self.name, (use.file.name for use in _uses(draft)))
-        ):
+        if self.name and self.how == "to" and _place(self.name) is None and not _called(draft, self.name):
             AddLora(self.name, self.strength).write(draft)
             return
         for use in _in_use(draft, self.name, is_one=False):
@@ -151,7 +150,10 @@ def speed_loras(draft: Draft, stage: Pass, names: list[str]) -> list[str]:
 
     def is_for_the_task(name: str) -> bool:
         is_edit = says(name, "edit") == says(stage.model_name, "edit")
-        return is_edit and not (says(name, "i2v") and says(stage.model_name, "t2v"))
+        sizes = [set(_BILLIONS.findall(each.lower().replace("_", "."))) for each in (name, stage.model_name)]
+        is_for_a_pair = _NOISE_HALF.search(name) and sizes[1] & {"1.3", "5"}
+        is_other_size = is_for_a_pair or (all(sizes) and sizes[0].isdisjoint(sizes[1]))
+        return is_edit and not is_other_size and not (says(name, "i2v") and says(stage.model_name, "t2v"))
 
     def distance(name: str) -> tuple[bool, bool]:
         releases = [set(re.findall(r"(?<!\d)2\d[01]\d(?!\d)", each)) for each in (name, stage.model_name)]
@@ -259,12 +261,30 @@ def _place(name: str) -> int | None:
     return next((place for place, way in _PLACES.items() if re.fullmatch(way, name, re.IGNORECASE)), None)
 
 
+def _of_one_half(wanted: str, uses: list[FileUse]) -> list[str]:
+    """Where the words say no more than "high noise" or "low": the LoRAs in use of that half."""
+    half = re.fullmatch(r"(high|low|高|低)[\W_]*(noise|噪声?)?", wanted.strip(), re.IGNORECASE)
+    word = {"高": "high", "低": "low"}.get(half[1], half[1].lower()) if half else ""
+    return [use.file.name for use in uses if word in map(str.lower, _NOISE_HALF.findall(use.file.name))]
+
+
+def _called(draft: Draft, wanted: str) -> list[str]:
+    """The LoRAs in use that the words mean."""
+    uses = _uses(draft)
+    names = [use.file.name for use in uses]
+    found = _of_one_half(wanted, uses) or matching(wanted, names)
+    if found or matching(wanted, draft.files("loras")):
+        return found
+    half = _NOISE_HALF.search(wanted)
+    return _of_one_half(half[0], uses) if half else []
+
+
 def _in_use(draft: Draft, wanted: str, *, is_one: bool) -> list[FileUse]:
     uses = _uses(draft)
     if (place := _place(wanted)) is not None and (nth := uses[place:][:1]):
         return nth
     names = [use.file.name for use in uses]
-    found = matching(wanted, names) if wanted else names
+    found = _called(draft, wanted) if wanted else names
     if not found and says(wanted, "speed|lightning|turbo|fast") and draft.stages:
         found = [name for name in names if is_speed_lora(draft.first, name)]
     if not found:

@@ -10,7 +10,7 @@ from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import most_like
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.loras import load_lora, made_for, speed_loras, switch_on
-from nodewright.recipes.values import set_steps, use_settings
+from nodewright.recipes.values import SetSetting, set_steps, use_settings
 from nodewright.rules.models.remedies import same_model
 from nodewright.text import Text
 
@@ -26,6 +26,7 @@ _LEAN = Text(
     "If memory is still short, ask for a smaller size or fewer frames, or start ComfyUI with --lowvram.",
     "如果显存仍然不够，可以缩小尺寸、减少帧数，或用 --lowvram 启动 ComfyUI。",
 )
+_SMALLER_COPY = Text("Use {new} instead of {old}", "用 {new} 代替 {old}")
 _FEW_STEPS = 12
 #: Below this many billion parameters, 8-bit weights cost more quality than they save memory.
 _LARGE_MODEL = 5
@@ -103,11 +104,12 @@ def _shrink(draft: Draft, use: FileUse) -> None:
     smaller = most_like(use.name, (name for name in copies if draft.identity(folder, name).is_fp8))
     billions = use.identity.family and use.identity.family.billions_for(use.identity.variants)
     is_quantised = any(word in use.name.lower() for word in ("int8", "fp4", "nf4"))
-    if smaller and not is_quantised:
-        draft.suggest(Socket(node.id, use.input), smaller[0])
+    if smaller and not is_quantised and not draft.is_locked(Socket(node.id, use.input)):
+        label = _SMALLER_COPY.format(new=smaller[0], old=use.name)
+        draft.offers.append((label, SetSetting(use.input, smaller[0], node=f"#{node.id}")))
     if (
         node.inputs.get("weight_dtype") == "default"
         and (billions or _LARGE_MODEL) >= _LARGE_MODEL
-        and not (smaller or is_quantised)
+        and not is_quantised
     ):
         draft.suggest(Socket(node.id, "weight_dtype"), "fp8_e4m3fn")

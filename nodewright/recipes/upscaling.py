@@ -7,9 +7,13 @@ from typing import Literal
 from nodewright.families.names import words_of
 from nodewright.families.uses import FileUse, is_number
 from nodewright.graph.view import Link, Node, Socket
-from nodewright.recipes.base import NeedsName, Step
-from nodewright.recipes.choosing import listed, matching
+from nodewright.recipes.aiming import hires_scripts, only_one, retouchers
+from nodewright.recipes.base import NeedsName, RecipeError, Step
+from nodewright.recipes.choosing import listed, matching, nodes_called
 from nodewright.recipes.draft import Draft
+from nodewright.recipes.values import changed
+from nodewright.rules.models.sizes import on_grid
+from nodewright.semantics.passes import enlargers
 from nodewright.text import Text
 
 _NO_UPSCALER = Text(
@@ -18,19 +22,26 @@ _NO_UPSCALER = Text(
     "没有安装这样的放大模型。请把一个（例如 RealESRGAN_x4plus）放进 ComfyUI 的 models/upscale_models 文件夹；"
     "“高清修复”和“普通放大”不需要模型。已安装：{names}。",
 )
+_NO_FACTOR = Text(
+    'This workflow has no upscale whose factor I could set. Say "upscale {scale}x" to add one.',
+    "这个工作流里没有可以调整倍数的放大步骤。说“放大 {scale} 倍”即可添加。",
+)
 _BY_MODEL, _BY_FACTOR, _TO_SIZE = "ImageUpscaleWithModel", "ImageScaleBy", "ImageScale"
 
 
 @dataclass(frozen=True)
 class Upscale(Step):
     """Enlarge the result with an upscale model: `scale` times, or to a `width` in pixels. `model` is part of
-    a file's name, or "none" for a plain resize. It changes an upscale that is there, unless `another`."""
+    a file's name, or "none" for a plain resize. It changes an upscale that is there, unless `another`.
+    With `existing` it only sets the factor, of a hires fix too; `node` picks one of several."""
 
     scale: float | None = None
     width: int | None = None
     height: int | None = None
     model: str = ""
     another: bool = False
+    existing: bool = False
+    node: str = ""
     recipe: Literal["upscale"] = "upscale"
     title = Text("Upscale", "放大")
 
@@ -46,10 +57,28 @@ class Upscale(Step):
             return
         # A copy that is saved at its first size, beside an enlarged one, stays as it is.
         present = {first.id: (first, scaler) for by, scaler in ends.values() if (first := by or scaler)}
+        if self.scale and not (present or self.another) and (scalers := self._scalers(draft)):
+            scaler = only_one(draft, scalers, "node")
+            if self.model not in ("", "none") and earlier:
+                self._exchange_earlier(draft, earlier)
+                draft.refresh()
+            rescale(draft, scaler, self.scale)
+            return
+        if self.existing and self.scale and not present:
+            raise RecipeError(_NO_FACTOR.format(scale=f"{self.scale:g}"))
         for first, scaler in present.values():
             self._change(draft, first, scaler)
         for image, sockets in ({} if present else draft.results()).items():
             self._add(draft, image, sockets)
+
+    def _scalers(self, draft: Draft) -> list[Node]:
+        """The nodes that enlarge the picture for a pass that samples it again."""
+        nodes = [each.sampler for each in retouchers(draft, "upscale")]
+        if self.existing or self.node:
+            nodes += hires_scripts(draft)
+            nodes += enlargers(draft.graph, draft.stages[0], draft.stages[-1]) if draft.stages[1:] else []
+        nodes = [node for node in nodes if {"upscale_by", "scale_by", "width"} & node.inputs.keys()]
+        return [node for node in nodes if not self.node or node in nodes_called(draft.graph, self.node)]
 
     def _add(self, draft: Draft, image: Link, sockets: list[Socket]) -> None:
         near, gained = sockets[0].node, 1
@@ -126,6 +155,20 @@ class Upscale(Step):
             names,
             key=lambda name: (_factor(name) < wanted, abs(_factor(name) - wanted), "anime" in name.lower()),
         )
+
+
+def rescale(draft: Draft, scaler: Node, scale: float) -> None:
+    """Make a node give `scale` times the first size, counting an upscale model just before it."""
+    before = draft.graph.source(scaler, "image")
+    is_by_model = before is not None and before.type == _BY_MODEL and "scale_by" in scaler.inputs
+    models = draft.behind(Socket(before.id, "upscale_model")) if before and is_by_model else []
+    gained = next((_factor(use.name) for use in _upscale_models(draft, models)), 1)
+    if name := next((name for name in ("upscale_by", "scale_by") if name in scaler.inputs), None):
+        draft.set(Socket(scaler.id, name), round(scale / gained, 3))
+        return
+    for side in ("width", "height"):
+        base = draft.number(side, draft.first)
+        draft.set(Socket(scaler.id, side), on_grid(changed(side, base, scale, "times"), 8))
 
 
 def _with_model(draft: Draft, image: Link, near: str, name: str) -> Link:

@@ -2,14 +2,15 @@
 
 import random
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from nodewright.families.table import Settings
 from nodewright.families.uses import is_number
 from nodewright.graph.specs import InputSpec
-from nodewright.graph.view import Socket
+from nodewright.graph.view import Node, Socket
 from nodewright.packs.roles import role_facts
+from nodewright.recipes.aiming import hires_scripts, only_one, retouchers, script_input
 from nodewright.recipes.base import RecipeError, Step
 from nodewright.recipes.choosing import listed, nodes_called
 from nodewright.recipes.draft import Draft, second
@@ -31,6 +32,7 @@ _NO_OPTION = Text(
 )
 _NO_NUMBER = Text("{name} takes a number, not {value}.", "{name} 需要数字，不能是 {value}。")
 _NO_SUCH_PASS = Text("This workflow has no second pass.", "这个工作流没有第二遍采样。")
+_NO_DETAILER = Text("This workflow has no detailer.", "这个工作流没有修脸（Detailer）节点。")
 _GUIDANCE_INSTEAD = Text(
     "This workflow has no cfg, so its guidance was set.", "这个工作流没有 cfg，因此设置的是 guidance。"
 )
@@ -46,19 +48,22 @@ _SEEDS = 2**32
 class SetSetting(Step):
     """Set a number or option. `name` is steps, cfg, guidance, denoise, sampler, scheduler, batch, fps,
     clip_skip, or any input's own name. `how` can multiply or add instead. `node` is an id or title, `stage`
-    picks among sampling passes; with neither, all are set."""
+    picks a pass (second is the hires fix, face a detailer); with neither, all main passes are set."""
 
     name: str
     value: bool | int | float | str
     how: How = "to"
     node: str = ""
-    stage: Literal["all", "first", "second"] = "all"
+    stage: Literal["all", "first", "second", "face", "upscale"] = "all"
     recipe: Literal["set"] = "set"
     title = Text("Set a value", "设置参数")
 
     def write(self, draft: Draft) -> None:
+        if not self.node and (nodes := self._side_nodes(draft)):
+            replace(self, node=f"#{only_one(draft, nodes, 'node').id}").write(draft)
+            return
         stages = self._stages(draft)
-        settings = self._settings(draft, None if self.stage == "all" else stages)
+        settings = self._settings(draft, None if self.stage == "all" or self.node else stages)
         if self.name == "denoise" and stages and not self.node:
             self._set_denoise(draft, stages)
             return
@@ -73,10 +78,27 @@ class SetSetting(Step):
         if self.name == "cfg" and any(setting.role == "guidance" for setting in settings):
             draft.notes.append(_GUIDANCE_INSTEAD)
 
+    def _side_nodes(self, draft: Draft) -> list[Node]:
+        """The detailers, tiled upscalers or hires scripts, where they are meant rather than a main pass."""
+        faces, tiles = ([each.sampler for each in retouchers(draft, kind)] for kind in ("face", "upscale"))
+        scripts, has_second = hires_scripts(draft), any(stage.is_later for stage in draft.stages)
+        match self.stage:
+            case "face" if not faces:
+                raise RecipeError(_NO_DETAILER)
+            case "face":
+                return faces
+            case "upscale":
+                return tiles or ([] if has_second else scripts)
+            case "second":
+                return [] if has_second else scripts or tiles
+            case "all" if self.name == "denoise" and all(map(_starts_from_noise, draft.stages)):
+                return [*scripts, *tiles, *faces]
+        return []
+
     def _stages(self, draft: Draft) -> list[Pass]:
-        if self.stage == "all":
+        if self.stage == "all" or self.node:
             return draft.stages
-        chosen = [stage for stage in draft.stages if stage.is_later == (self.stage == "second")]
+        chosen = [stage for stage in draft.stages if stage.is_later == (self.stage != "first")]
         if not chosen:
             raise RecipeError(_NO_SUCH_PASS)
         return chosen
@@ -89,7 +111,7 @@ class SetSetting(Step):
             return settings
         nodes = [node for node in nodes_called(draft.graph, self.node) if node.id in draft.graph.nodes]
         own = [socket for node in nodes for socket in value_inputs(draft.flows.wires, node, self.name)]
-        own = own or [Socket(node.id, self.name) for node in nodes if self.name in node.inputs]
+        own = own or [socket for node in nodes if (socket := script_input(node, self.name))]
         ids = {node.id for node in nodes}
         near = [s for s in settings if s.socket.node in ids or (s.place and s.place.node in ids)]
         return list(map(draft.setting_at, own)) or near
@@ -189,6 +211,12 @@ class SetSeed(Step):
         for node in (draft.graph.nodes[s.socket.node] for s in settings if self.mode == "fixed"):
             for name, option in role_facts(node.type).holds_seed.items():
                 draft.suggest(Socket(node.id, name), option)
+
+
+def _starts_from_noise(stage: Pass) -> bool:
+    is_given_a_picture = stage.retouches or any("Encode" in node.type for node in stage.own_latents)
+    is_redrawing = is_given_a_picture or (stage.is_later and not stage.continues)
+    return stage.value("denoise") in (None, 1) and not is_redrawing
 
 
 def _lacks_guidance(draft: Draft, settings: list[Setting]) -> bool:

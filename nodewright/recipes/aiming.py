@@ -1,0 +1,42 @@
+"""Which one of several like things a recipe is for. Where nothing tells, the user is asked."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from nodewright.graph.view import Node, Socket
+from nodewright.recipes.base import NeedsName
+from nodewright.recipes.choosing import listed
+from nodewright.recipes.draft import Draft
+from nodewright.semantics import Pass
+from nodewright.text import Text
+
+_WHICH = Text("Which of these do you mean? {names}", "你指的是哪一个？{names}")
+_CLASS_WORDS = {"face": "detailer", "upscale": "upscale"}
+
+
+def retouchers(draft: Draft, kind: Literal["face", "upscale"]) -> list[Pass]:
+    """The detailers, or the tiled upscalers."""
+    passes = (each for each in draft.meaning.running_passes if each.retouches)
+    return [each for each in passes if re.search(_CLASS_WORDS[kind], each.sampler.type, re.IGNORECASE)]
+
+
+def hires_scripts(draft: Draft) -> list[Node]:
+    """Nodes that describe a second pass for an all-in-one sampler to run."""
+    nodes = (node for node in draft.running if re.search("hi(gh)?.?res", node.type, re.IGNORECASE))
+    return [node for node in nodes if "denoise" in node.inputs and node.id not in draft.flows.wires.samplers]
+
+
+def script_input(script: Node, name: str) -> Socket | None:
+    return next((Socket(script.id, n) for n in (name, f"hires_{name}") if n in script.inputs), None)
+
+
+def only_one(draft: Draft, nodes: Sequence[Node], field: str) -> Node:
+    """Of several, the user picks one, and its id comes back in the recipe's `field`."""
+    if nodes[1:]:
+        raise which_of({f"#{node.id}": Text.same(draft.graph.label(node.id)) for node in nodes}, field)
+    return nodes[0]
+
+
+def which_of(labels: dict[str, Text], field: str) -> NeedsName:
+    return NeedsName(_WHICH.format(names=listed(each.en for each in labels.values())), field, labels, labels)
