@@ -23,6 +23,7 @@ _UNLISTED_SOCKETS = {
     "Context Switch": ("ctx_", "RGTHREE_CONTEXT"),
     "Context Merge": ("ctx_", "RGTHREE_CONTEXT"),
 }
+_IMPACT_GROWING = ("Impact", "LatentSwitch", "SEGSSwitch", "CombineRegionalPrompts")
 _NUMBERED = re.compile(r"(\D+)(\d{1,4})")
 
 
@@ -37,7 +38,7 @@ def grown_socket_type(node_type: str, sockets: Mapping[str, str], name: str) -> 
     for start, (unlisted, kind) in _UNLISTED_SOCKETS.items():
         if node_type.startswith(start) and stem == unlisted:
             return kind
-    grows = INPUT_COUNT in sockets or (node_type.startswith("Impact") and f"{stem}2" not in sockets)
+    grows = INPUT_COUNT in sockets or (node_type.startswith(_IMPACT_GROWING) and f"{stem}2" not in sockets)
     return sockets.get(f"{stem}1") if stem and grows else None
 
 

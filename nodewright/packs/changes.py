@@ -23,6 +23,10 @@ class Changes:
     outputs: Mapping[str, str] = field(default_factory=dict)
     #: Inputs that went, although another came in their place.
     removed: Sequence[str] = ()
+    #: Inputs that went with nothing to say the same, so that any value but their default is a question.
+    asks_about: Sequence[str] = ()
+    #: New input to the old one whose value it takes too, as when a size became a width and a height.
+    copies: Mapping[str, str] = field(default_factory=dict)
     #: By input: old value to new.
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     #: By input and old value: the settings that now say the same, and under `successor` the class.
@@ -31,6 +35,8 @@ class Changes:
     values: Mapping[str, Any] = field(default_factory=dict)
     #: New inputs that take the same source as those of that name on the nodes that it is wired to.
     borrows: Sequence[str] = ()
+    #: By input: the class that now loads, with its defaults, what the node used to load itself.
+    loaders: Mapping[str, str] = field(default_factory=dict)
     #: For a node that took numbered rows (`image_2`, `weight_2`) and now takes one: the class that joins several.
     joined_by: str | None = None
     #: By input: values that the pack's browser code replaces before a run, such as -1 for a random seed.

@@ -11,8 +11,9 @@ _GENERATED = "<!-- Generated from the rules by `python -m nodewright.rules.pages
 _INDEX = """\
 # Rules
 
-An **error** means that ComfyUI would refuse the workflow or drop an output. A **warning** means that it would
-be accepted, then probably crash or spoil the result. A **note** is anything else.
+An **error** means that ComfyUI would refuse the workflow or drop an output, or would surely drop something that its
+author set. A **warning** means that it would be accepted, then probably crash or spoil the result. A **note**
+is anything else.
 
 A fix is `safe` (it cannot change what was meant), `likely` (the evidence is clear) or `ask` (someone must
 choose). Only the `safe` and `likely` fixes of errors are applied unasked; the chat offers the rest as buttons.

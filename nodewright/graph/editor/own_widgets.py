@@ -104,13 +104,15 @@ def values_by_name(node: Raw) -> Raw | None:
     named = dict(saved)
     if old_names and "save_image" in named:
         named.setdefault("save_output", named.pop("save_image"))
-    if str(node.get("type")).startswith("VHS_") and "force_size" in named:
-        named |= _forced_size(str(named.pop("force_size")))
+    if str(node.get("type")).startswith("VHS_"):
+        named |= forced_size(node["type"], named)
+        named.pop("force_size", None)
     return named
 
 
-def _forced_size(choice: str) -> dict[str, int]:
-    """The sides that an old choice such as "512x?" or "Custom Height" settles; 0 leaves a side free."""
+def forced_size(node_type: str, values: Mapping[str, Any]) -> dict[str, int]:
+    """The sides that a video loader's old choice, such as "512x?", settles; 0 leaves a side free."""
+    choice = str(values.get("force_size")) if node_type.startswith("VHS_") else ""
     sides = ("custom_width", "custom_height")
     if "x" in choice:
         return {

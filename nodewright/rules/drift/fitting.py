@@ -1,6 +1,7 @@
 """How well a saved value suits a widget, and what it becomes in a widget of another kind."""
 
 import math
+import re
 from typing import Any
 
 from nodewright.graph.files import base_name, is_model_name, lists_files
@@ -16,6 +17,7 @@ REFUSED = 4.0
 FOREIGN = 5.0
 MISFIT = 7.0
 
+_SIZE = re.compile(r"\d ?x ?\d+$")
 _ON = ("true", "enable", "enabled", "on", "yes")
 _OFF = ("false", "disable", "disabled", "off", "no")
 
@@ -131,8 +133,13 @@ def _as_option(spec: InputSpec, value: Any, old: InputSpec | None) -> Any:
 
 
 def longer_options(spec: InputSpec, value: Any) -> list[Any]:
-    """The options that are this one with a remark behind it, such as "768 x 512 (1.5:1)"."""
-    return [option for option in spec.options or () if str(option).startswith(f"{value} (")]
+    """The options that are this one with a remark behind it, as in "768 x 512 (1.5:1)", or before a size."""
+    is_size = isinstance(value, str) and _SIZE.search(value)
+    return [
+        option
+        for option in spec.options or ()
+        if str(option).startswith(f"{value} (") or (is_size and str(option).endswith(f" {value}"))
+    ]
 
 
 def _chosen(item: dict[str, Any]) -> str | None:

@@ -9,7 +9,7 @@ from nodewright.graph.view import Node
 from nodewright.rules.base import Case, Fix, Safety
 from nodewright.rules.drift.detecting import Difference, difference
 from nodewright.rules.drift.reading import Reading
-from nodewright.rules.drift.rebuilding import borrowed_links, row_edits
+from nodewright.rules.drift.rebuilding import borrowed_links, missing_loaders, row_edits
 from nodewright.rules.values import shown
 from nodewright.text import Text
 
@@ -71,6 +71,12 @@ def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
     borrowed = borrowed_links(case.graph, node, reading)
     parts += [_BORROW.format(name=n, source=case.graph.link_label(link)) for n, link in borrowed.items()]
     feeders += [Connect(node.id, name, *link) for name, link in borrowed.items()]
+    for name, loader in missing_loaders(case.graph, node).items():
+        parts.append(_BORROW.format(name=name, source=case.catalog[loader].display_name))
+        feeders += [
+            AddNode(alias := f"{node.id} {name}", loader, near=node.id),
+            Connect(node.id, name, alias),
+        ]
     edits = [edit, *feeders, *row_edits(case.graph, node, reading)]
     return Fix(Text.join(parts, _THEN), edits, "ask" if unfed else safety)
 

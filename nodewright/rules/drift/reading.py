@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from nodewright.graph.editor.own_widgets import forced_size
 from nodewright.graph.specs import PRIMITIVES, InputSpec, NodeSpec
 from nodewright.graph.view import Control, Graph, Node
 from nodewright.packs.changes import Changes, value_key
@@ -39,8 +40,11 @@ class Reading:
     def is_complete(self) -> bool:
         """Whether all is accounted for. A nameless switch is taken for one that the pack removed."""
         loses_a_row = any(name[-1:].isdigit() for name in self.cut)
+        loses_a_list = any(name.endswith("_1") for name in self.removed)
         strays = [value for value in self.naming.strays if not isinstance(value, bool)]
-        return not (self.unplaced or loses_a_row) and (not strays or self._was_only_shown(strays))
+        return not (self.unplaced or loses_a_row or loses_a_list) and (
+            not strays or self._was_only_shown(strays)
+        )
 
     def _was_only_shown(self, strays: list[Any]) -> bool:
         """One text behind all the values of a known signature, which no new widget could hold."""
@@ -74,8 +78,9 @@ def read(graph: Graph, node: Node, naming: Naming, spec: NodeSpec, changes: Chan
         reading.values, reading.socket_values = reading.values | reading.socket_values, {}
     is_old = naming.signature is not None or node.type != spec.name
     added = {name: value for name, value in changes.values.items() if is_old}
-    implied = {name: value for name, value in implied_by(naming, changes).items() if name in spec.inputs}
-    reading.values = added | reading.values | implied
+    added |= {new: naming.values[old] for new, old in changes.copies.items() if old in naming.values}
+    implied = implied_by(naming, changes) | forced_size(node.type, naming.values)
+    reading.values = added | reading.values | {n: v for n, v in implied.items() if n in spec.inputs}
     reading.controls = {reading.inputs.get(name, name): control for name, control in naming.controls.items()}
     return reading
 
@@ -134,8 +139,9 @@ def _carry(
     new = _new_input(reading, name, value, old, changes, derived)
     if new is None:
         is_said = value_key(value) in changes.implies.get(name, {})
+        is_missed = name in changes.asks_about and not (old and value == old.default)
         if not (is_wired or is_said or value in (None, "")):
-            reading.removed[name] = value
+            (reading.unplaced if is_missed else reading.removed)[name] = value
         return
     if new.name != name:
         reading.inputs[name] = new.name
@@ -143,7 +149,8 @@ def _carry(
         return
     meant = _new_value(new, name, value, old, changes, derived)
     if not new.is_widget:
-        if not is_wired and old and old.is_widget and (new.required or value != ""):
+        is_unset = value == "" or (old and value == old.default and new.type not in PRIMITIVES)
+        if not is_wired and old and old.is_widget and (new.required or not is_unset):
             reading.socket_values[new.name] = meant
     elif cost(new, meant) < FOREIGN or (reading.naming.is_as_read and new.name == name):
         reading.values[new.name] = meant
@@ -156,7 +163,7 @@ def _new_input(
 ) -> InputSpec | None:
     saved = reading.naming.values
     specs: Mapping[str, InputSpec] = reading.spec.inputs_for(saved)
-    if name in changes.removed:
+    if name in (*changes.removed, *changes.asks_about):
         return None
     if name in specs:
         return specs[name]

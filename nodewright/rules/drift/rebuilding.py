@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nodewright.graph.edits import AddNode, Connect, Edit
 from nodewright.graph.view import Graph, Link, Node
 from nodewright.packs.changes import changes_of
+from nodewright.rules.drift.naming import wired_inputs
 from nodewright.rules.drift.reading import Reading
 
 
@@ -15,6 +16,12 @@ def borrowed_links(graph: Graph, node: Node, reading: Reading) -> dict[str, Link
     for other in (*graph.downstream([node.id])[1:2], *graph.upstream([node.id])) if wanted else ():
         found = dict(graph.nodes[other].links()) | found
     return {name: found[name] for name in wanted if name in found and name not in node.inputs}
+
+
+def missing_loaders(graph: Graph, node: Node) -> dict[str, str]:
+    """By input, the class that now loads what the node used to load itself."""
+    loaders, wired = changes_of(node.type).loaders, wired_inputs(node)
+    return {name: loader for name, loader in loaders.items() if name not in wired and loader in graph.catalog}
 
 
 def row_edits(graph: Graph, node: Node, reading: Reading) -> Iterator[Edit]:

@@ -62,6 +62,8 @@ def renamed_wires(
         new = changes.inputs.get(name) or derived.inputs.get(name) or _renamed_before(node, name, spec)
         if new in free:
             found[name] = free.pop(new).name
+        elif new and name in changes.inputs and new not in (*specs, *wired) and spec.unlisted_input(new, {}):
+            found[name] = new
     # An input that the file lists, or gives a value, was there beside the old one, so it is not its new name.
     is_editors = bool(node.saved_inputs)
     fresh = [s for s in free.values() if s.name not in (node.saved_inputs if is_editors else node.inputs)]

@@ -239,8 +239,12 @@ def test_every_entry_parses_and_names_known_classes_and_inputs():
     for name, table in tables:
         changes = Changes(**table)
         assert signatures_of(name), name
-        today = signatures_of(changes.successor or name)[0].spec.inputs
-        assert {*changes.inputs.values(), *changes.values, *changes.sentinels} <= today.keys(), name
+        newest = signatures_of(name)[0]
+        today = signatures_of(changes.successor or newest.renamed_to or name)[0].spec
+        for new in (*changes.inputs.values(), *changes.values, *changes.sentinels, *changes.copies):
+            assert new in today.inputs or today.unlisted_input(new, {}), name
+        known = {old for signature in signatures_of(name) for old in signature.spec.inputs}
+        assert {*changes.asks_about, *changes.copies.values(), *changes.loaders} <= known, name
 
 
 def test_a_short_list_is_not_clamped_where_it_may_have_slid():
@@ -437,3 +441,95 @@ def test_a_renamed_sockets_wire_wins_over_its_placeholder():
     thing = sheet.add("Thing", frame_number=source, steps=30)
     node = mended(Workflow(sheet.document(), catalog(Thing=FRAME)), thing.id)
     assert node.inputs == {"frame": Link(source.id, 0), "steps": 30}
+
+
+def from_history(kind, saved, *installed, **wires):
+    """A pack's node with these saved values, opened where the pack is as it is today."""
+    sheet = Sheet(pack_catalog(*installed or [kind], Anything=entry({}, outputs={"*": "*"})))
+    box = sheet.custom(kind, saved, **{name: sheet.add("Anything") for name in wires})
+    return sheet.workflow(), box.id
+
+
+@pytest.mark.parametrize(
+    ("kind", "saved", "meant"),
+    [
+        ("LoadImagesFromFolderKJ", ["in", 4, 0], {"width": -1, "height": -1, "image_load_cap": 4}),
+        (
+            "CreateShapeMask",
+            ["circle", 1, 256, 256, 90, 0, 512, 512],
+            {"shape_width": 90, "shape_height": 90, "grow": 0},
+        ),
+        (
+            "NoiseInjectionDetailerHookProvider",
+            ["CPU", 7, "fixed", 0.4],
+            {"schedule_for_cycle": "from_start", "start_strength": 0.4, "end_strength": 0.4},
+        ),
+        (
+            "CR Aspect Ratio SDXL",
+            [1024, 1024, "portrait 896x1152", "Off", 1, 1],
+            {"aspect_ratio": "3:4 portrait 896x1152"},
+        ),
+    ],
+)
+def test_a_node_that_gained_widgets_or_options_does_what_it_did(kind, saved, meant):
+    assert meant.items() <= mended(*from_history(kind, saved)).inputs.items()
+
+
+@pytest.mark.parametrize(
+    ("kind", "saved", "shown"),
+    [
+        ("XY Input: CFG Scale", [3, 4.5, 6, 11, 7, 7], "4.5"),
+        ("XY Plot", ["Steps", "10;20", "Nothing", "", 0, "False", 0, ""], "10;20"),
+        ("CR Aspect Ratio", [512, 512, "2:3 portrait 512x768", "Off", 2, 1.5], "1.5"),
+    ],
+)
+def test_values_that_nothing_can_say_today_are_a_question(kind, saved, shown):
+    workflow, _ = from_history(kind, saved)
+    assert repair(workflow).workflow.document == workflow.document
+    [problem] = find_problems(workflow)
+    assert problem.fixes[0].safety == "ask" and shown in problem.fixes[0].summary.en
+
+
+def test_a_successor_for_several_classes_is_set_to_do_this_ones_work():
+    saved = ["blurry", 2, "noisy", "dark", "", ""]
+    node = mended(*from_history("XY Input: Negative Prompt S/R", saved, "XY Input: Prompt S/R"))
+    names = ("target_prompt", "search_txt", "replace_count", "replace_2")
+    assert [node.inputs[name] for name in names] == ["negative", "blurry", 2, "dark"]
+
+
+def test_a_node_that_loaded_its_own_model_gets_a_loader():
+    classes = ("BLIP Analyze Image", "BLIP Model Loader")
+    workflow, blip = from_history(classes[0], ["caption", "What is it?"], *classes, image=True)
+    result = repair(workflow)
+    graph = result.workflow.graph
+    assert not result.remaining and graph.source(graph.nodes[blip], "blip_model").type == classes[1]
+
+
+def test_old_wires_move_to_sockets_that_the_browser_adds():
+    workflow, switch = from_history("LatentSwitch", [2], latent1=True, latent2_opt=True)
+    assert dict(mended(workflow, switch).links()) == {"input1": Link("1", 0), "input2": Link("2", 0)}
+
+
+@pytest.mark.parametrize(
+    ("choice", "size"), [("Disabled", [0, 0]), ("256x?", [256, 0]), ("Custom", [512, 512])]
+)
+def test_an_exported_video_loader_keeps_its_old_choice_of_size(choice, size):
+    inputs = {
+        "video": "a.mp4",
+        "force_rate": 0,
+        "force_size": choice,
+        "custom_width": 512,
+        "custom_height": 512,
+    }
+    inputs |= {"frame_load_cap": 0, "skip_first_frames": 0, "select_every_nth": 1}
+    document = {"1": {"class_type": "VHS_LoadVideoPath", "inputs": inputs}}
+    node = mended(Workflow(document, pack_catalog("VHS_LoadVideoPath")), "1")
+    assert [node.inputs["custom_width"], node.inputs["custom_height"]] == size
+
+
+def test_a_choice_added_since_an_export_takes_its_first_option():
+    sheet = {
+        "1": {"class_type": "SolidMask", "inputs": {"value": 1, "width": 64, "height": 64}},
+        "2": {"class_type": "MaskBlur+", "inputs": {"mask": ["1", 0], "amount": 6}},
+    }
+    assert mended(Workflow(sheet, pack_catalog("MaskBlur+")), "2").inputs["device"] == "auto"
