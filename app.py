@@ -52,8 +52,8 @@ async def on_settings_update(values: dict[str, Any]) -> None:
         words = escape(error.text.to(session.language))
     await settings.send_panel(services, session.user, session.language)
     await cl.Message(words).send()
-    if is_new_model and (verdict := await settings.try_model(services, session.user)):
-        await cl.Message(escape(verdict.to(session.language))).send()
+    if is_new_model:
+        settings.try_model_aside(services, session.user, session.language)
 
 
 @cl.on_message

@@ -1,5 +1,6 @@
 """The settings panel: which ComfyUI and which language model. What is saved outlives the chat."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from nodewright.errors import ComfyUIError, InputError, NodewrightError
 from nodewright.substitutes import LOCAL_USER
 from nodewright.text import Language, Text
 from tools.services import SETTING, Services
+from ui.markdown import escape
 
 # Stands in the panel for a saved key, token or password, which is never sent back to the browser.
 _KEY_KEPT = "••••••••"
@@ -56,6 +58,9 @@ _FIELDS = {
     ),
     "api_key": (Text("API key", "API 密钥"), Text("Local servers need none", "本地服务无需填写")),
 }
+
+# The event loop keeps no strong reference to a task.
+_trials: set[asyncio.Task[None]] = set()
 
 
 async def send_panel(services: Services, user: str, language: Language) -> None:
@@ -110,6 +115,17 @@ async def try_model(services: Services, user: str) -> Text | None:
         return await probe(settings) if settings else None
     except NodewrightError as error:
         return error.text
+
+
+def try_model_aside(services: Services, user: str, language: Language) -> None:
+    """Chainlit locks the chat until a handler returns, and a model on a CPU may take minutes."""
+
+    async def tell() -> None:
+        if verdict := await try_model(services, user):
+            await cl.Message(escape(verdict.to(language))).send()
+
+    _trials.add(trial := asyncio.create_task(tell()))
+    trial.add_done_callback(_trials.discard)
 
 
 def _comfyui_fields(saved: str) -> dict[str, str]:
