@@ -24,7 +24,7 @@ from nodewright.rules.base import Area
 from nodewright.text import Text
 from nodewright.tracing import Span, begin_span, with_trace_id
 from tools.base import Order, Tool
-from tools.events import AgentStarted, Interim, Say
+from tools.events import AgentStarted, Interim, NotDone, Say
 from tools.plans import State
 from tools.workbench import Workbench
 
@@ -34,6 +34,8 @@ _STALE = Text(
     "That button was for an earlier version of the workflow, so nothing was changed.",
     "该按钮对应的是较早版本的工作流，因此未做任何修改。",
 )
+#: These fail where the reader took the wrong words for a name.
+_LOOK_UPS = ("explain", "continue_after", "show_settings", "lock")
 _BY_RULES = Text("Go on by the rules", "按规则继续")
 
 
@@ -217,8 +219,17 @@ class Specialist(FunctionAgent):
         else:
             is_asking = any(isinstance(part, Say) and part.choices for part in bench.parts[said:])
             self._mark(order, "failed" if bench.has_crashed else "asked" if is_asking else "done")
+        await self._give_second_try(order, said, has_failed=bool(error))
         self.turn.agenda.extendleft(reversed(bench.follow_ups))
         bench.follow_ups.clear()
+
+    async def _give_second_try(self, order: Order, said: int, *, has_failed: bool) -> None:
+        turn, bench = self.turn, self.bench
+        is_stuck = bench.is_stuck or (has_failed and order.tool in _LOOK_UPS)
+        bench.is_stuck = False
+        if is_stuck and turn.has_second_try and await turn.has_capable_model(self.name):
+            parts = bench.parts[said:]
+            await turn.reopen([part for part in parts if isinstance(part, NotDone)] or parts)
 
     def fail(self, order: Order, why: Text) -> None:
         """Tell of an order that came to nothing, and drop what depended on it."""

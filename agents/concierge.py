@@ -13,6 +13,7 @@ from tools.base import Order
 from tools.continuing import attach_continuation, continue_after
 from tools.creating import compose_workflow, create_workflow
 from tools.delegating import remote_tools, use_mcp_tool
+from tools.diagnosing import diagnose_error, is_diagnosable
 from tools.explaining import explain
 from tools.keeping import send_to_comfyui, undo
 from tools.looking import LOOKING
@@ -74,10 +75,30 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
         understood = await understand(turn.request, bench)
         turn.is_open = bool(turn.model and turn.request) and not understood.is_complete
         self._is_to_repair = not understood.orders and is_new_workflow
+        bench.ledger.only_offers &= REPAIR not in understood.orders
         if turn.is_open:
             turn.grounds = await asyncio.to_thread(Grounds.of, turn.request, understood, bench)
+        elif pasted := bench.conversation.just_pasted:
+            await self._take_paste(pasted.text, understood)
         else:
+            # What is to be kept would be lost on a second try.
+            keeps = any(o.arguments.get("keep") and o.arguments.get("recipes") for o in understood.orders)
+            turn.has_second_try = bool(turn.model and turn.request) and not keeps
             self._follow(understood)
+
+    async def _take_paste(self, pasted: str, understood: Understanding) -> None:
+        """The rules diagnose it first. A model then answers the words that came with it, or reads what they cannot."""
+        turn = self.turn
+        is_diagnosis = [order.tool for order in understood.orders] == [diagnose_error.name]
+        is_known = await asyncio.to_thread(is_diagnosable, pasted)
+        is_for_model = is_diagnosis and (bool(turn.request) or not is_known)
+        if not (is_for_model and await turn.has_capable_model(self.name)):
+            self._follow(understood)
+            return
+        left = Understanding() if is_known else understood
+        turn.grounds = await asyncio.to_thread(Grounds.of, turn.request, left, self.bench)
+        turn.agenda.extend(understood.orders if is_known else ())
+        turn.is_open = True
 
     def _follow(self, understood: Understanding) -> None:
         turn = self.turn
@@ -109,4 +130,6 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
                 advice = await advice_for(bench, self.turn.request, order.arguments["topics"])
                 facts.append(advice.part.plain().to(bench.language))
         tools = [*self.offered, *[use_mcp_tool] * bool(remote), *[look_at_picture] * bool(bench.viewer)]
-        return Ask("Answer the request, or hand it off.", tools, "\n".join(facts))
+        is_bare_paste = bench.conversation.just_pasted and not self.turn.request
+        task = "Explain the pasted text." if is_bare_paste else "Answer the request, or hand it off."
+        return Ask(task, tools, "\n".join(facts))

@@ -85,12 +85,19 @@ class Grounds:
         is_harmless = not is_deed(order) and not (is_cautious and self.understood.orders)
         if is_harmless or self._was_read(order):
             return True
+        if self.bench.conversation.just_pasted and order.tool != "repair_workflow" and not self._has_an_order:
+            return False
         # Undo does not lead back from another workflow.
         if is_cautious or self.is_question or (order.tool == "open_workflow" and self.bench.has_workflow):
             return False
         if words := _ASKED_BY.get(order.tool):
             return self._asks_for(words)
         return all(map(self._allows, recipes_in([order])))
+
+    @property
+    def _has_an_order(self) -> bool:
+        """Beside a paste, a deed that the user's own words do not ask for is likely to be the paste's."""
+        return any(each.mood == "request" and each.first("action direction command") for each in self.clauses)
 
     def _was_read(self, order: Order) -> bool:
         if recipes := recipes_in([order]):

@@ -45,7 +45,7 @@ class Repairer(Specialist):
 
     async def _ask(self) -> Ask | None:
         ledger, model = self.bench.ledger, self.turn.model
-        if self.area is None or model is None or ledger.unproved:
+        if self.area is None or model is None or ledger.unproved or ledger.only_offers:
             return None
         undecided = [
             problem for problem in await problems_of(self.bench, self.area) if self._is_a_choice(problem)

@@ -6,6 +6,7 @@ from nodewright.text import Text
 from tools.base import Order
 from tools.creating import compose_workflow
 from tools.designing import apply_draft, design_change
+from tools.keeping import undo
 from tools.locking import lock, unlock
 from tools.looking import LOOKING
 from tools.repairing import REPAIR
@@ -34,7 +35,7 @@ Write prompts in the language that the workflow's are in. The recipes:
             if order is None:
                 # Calling a colleague's tool takes fewer requests than a handoff.
                 more = run_workflow if self.bench.has_workflow else compose_workflow
-                yield Ask("Make the changes.", [*self.offered, more], by_rules=[design_change])
+                yield Ask("Make the changes.", [*self.offered, undo, more], by_rules=[design_change])
             elif order.tool == design_change.name:
                 async for step in self._draft(order):
                     yield step

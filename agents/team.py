@@ -195,6 +195,7 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
 
 async def _conclude(turn: Turn) -> Answer:
     bench = turn.bench
+    turn.drop_mended_setback()
     parts = await final_parts(bench, turn.plan)
     await asyncio.to_thread(remember_turn, bench, turn.request, parts)
     answer = Answer(parts, bench.language, turn.agents, turn.usage)

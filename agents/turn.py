@@ -1,16 +1,18 @@
 """What the agents share while they work on one message."""
 
+import asyncio
 from collections import deque
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agents.grounds import Grounds
 from agents.llm.model import Model
+from agents.understanding import Understanding
 from nodewright.errors import ModelError
 from nodewright.text import SPACE, Text
 from nodewright.tracing import with_trace_id
 from tools.base import Order
-from tools.events import Usage
+from tools.events import NotDone, Part, Usage
 from tools.plans import Plan
 from tools.workbench import Workbench
 
@@ -36,6 +38,10 @@ class Turn:
     grounds: Grounds | None = None
     #: True while that request is neither answered by the model nor left to the reader.
     is_open: bool = False
+    #: True while the reader acts alone, and a model could still take over where that fails.
+    has_second_try: bool = False
+    #: What was said of that failure, and how many changes the turn had made by then.
+    setback: tuple[list[Part], int] = field(default_factory=lambda: ([], 0))
     #: The handoff that brought the present agent in.
     handoff: Handoff | None = None
     #: One line for each thing done so far, which is all that an agent learns of the others' work.
@@ -48,6 +54,28 @@ class Turn:
     @property
     def wants_model(self) -> bool:
         return self.is_open and self.model is not None and not self.agenda
+
+    async def has_capable_model(self, agent: str) -> bool:
+        """A small model would only add noise where the rules have had their say."""
+        try:
+            return self.model is not None and not (await self.model.for_agent(agent).prepare()).cautious
+        except ModelError:
+            return False
+
+    async def reopen(self, said: list[Part]) -> None:
+        """Give the model a request that the reader's orders did not meet. They are not tried again."""
+        self.has_second_try, self.is_open = False, True
+        self.setback = said, len(self.bench.changed_by)
+        self.grounds = await asyncio.to_thread(Grounds.of, self.request, Understanding(), self.bench)
+
+    def drop_mended_setback(self) -> None:
+        """The failure stands unless the model found another way. If it only met the same, that is said once."""
+        (said, changes), parts = self.setback, self.bench.parts
+        others = [part for part in parts if not any(part is each for each in said)]
+        is_mended = len(self.bench.changed_by) > changes and not any(isinstance(p, NotDone) for p in others)
+        parts[:] = (
+            others if is_mended else [p for n, p in enumerate(parts) if p not in said or p not in parts[:n]]
+        )
 
     def give_up(self, error: ModelError) -> None:
         """Say, once, why the rest of the turn goes by rules."""

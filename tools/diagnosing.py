@@ -3,14 +3,20 @@
 import asyncio
 
 from nodewright.diagnosis import forum_report, parse_report
+from nodewright.diagnosis.machine import memory_warning
 from nodewright.diagnosis.reports import clean
+from nodewright.recipes import UseLessMemory
 from nodewright.text import Text
-from tools.base import Reply, ToolError, tool
+from tools.base import Choice, Reply, ToolError, tool
 from tools.events import NEWLINE, Files
+from tools.rewriting import order_for
 from tools.symptoms import Symptoms
 from tools.workbench import Workbench
 
-_NO_ERROR = Text("That text holds no error that I can read.", "这段文字里没有我能识别的错误信息。")
+_NO_ERROR = Text(
+    "That text holds no error that I can read. I never act on pasted text: if you want what it advises, say so.",
+    "这段文字里没有我能识别的错误信息。粘贴的文字不会被当作指令；如果想照它的建议做，请直接告诉我。",
+)
 _ATTACH = Text(
     "Attach the workflow, and I can look for the node at fault and repair it.",
     "附上工作流后，我可以找出出错的节点并修复。",
@@ -29,10 +35,17 @@ _REPORT = Text(
 )
 
 
+def is_diagnosable(report: str) -> bool:
+    return parse_report(report) is not None or memory_warning(report) is not None
+
+
 @tool("Read the error", "分析报错")
 async def diagnose_error(bench: Workbench, report: str) -> Reply:
     """Find the cause of a pasted error report, traceback or log."""
     failure = await asyncio.to_thread(parse_report, report)
+    if failure is None and (warning := memory_warning(report)):
+        lighter = Choice(UseLessMemory.title, (order_for([UseLessMemory()]),))
+        return bench.say(warning, *[lighter] * bench.has_workflow)
     if failure is None:
         raise ToolError(_NO_ERROR)
     symptoms = Symptoms(failure, log=clean(report))
@@ -61,6 +74,7 @@ async def take_up_pasted_error(bench: Workbench) -> None:
     elif failure:
         Symptoms(failure, log=clean(pasted.text)).save(bench.chat, bench.state["snapshot"])
         pasted.awaits_workflow = False
+        bench.ledger.only_offers = await bench.connection.server() is None
         bench.say(_TAKEN_TOGETHER)
 
 

@@ -3,13 +3,18 @@
 import asyncio
 from pathlib import PurePosixPath
 
+from nodewright.graph.diff import diff
+from nodewright.graph.workflow import Workflow
 from nodewright.reading import dump
 from nodewright.text import Text
 from tools.base import Reply, ToolError, tool
+from tools.budget import shortened
+from tools.events import NEWLINE
 from tools.workbench import Workbench
 
 # For each snapshot that a turn ended on, the one that it began with: an undo takes back a whole answer.
 _TURNS = "turn_starts"
+_MOST_LINES, _VALUE_TOKENS = 6, 20
 
 _NOTHING_TO_UNDO = Text(
     "There is nothing to undo: this is the workflow as you brought it.",
@@ -28,6 +33,15 @@ def note_turn(bench: Workbench) -> None:
         bench.chat.set_state(_TURNS, {str(end): start.id, **bench.chat.get_state(_TURNS, {})})
 
 
+def change_lines(before: Workflow, after: Workflow) -> list[Text]:
+    """The first few changes, so that a model knows what its call did."""
+    lines = []
+    for row in diff(before.graph, after.graph)[:_MOST_LINES]:
+        old, new = (shortened(side.en, _VALUE_TOKENS) for side in (row.before, row.after))
+        lines.append(Text.same(f"#{row.node} {row.input or row.title}: {old} -> {new}"))
+    return lines
+
+
 def previous_snapshot(bench: Workbench) -> int | None:
     current = bench.state["snapshot"]
     if current is None:
@@ -44,9 +58,10 @@ async def undo(bench: Workbench, to_original: bool = False) -> Reply:
         raise ToolError(_NOTHING_TO_UNDO)
     if to_original:
         target = (await asyncio.to_thread(bench.chat.original_of, target)).id
+    before = bench.workflow
     await bench.restore(target)
     bench.reasons["", None] = _UNDONE
-    return _UNDONE
+    return Text.join([_UNDONE, *await asyncio.to_thread(change_lines, before, bench.workflow)], NEWLINE)
 
 
 @tool("Send to ComfyUI", "发送到 ComfyUI")

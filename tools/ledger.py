@@ -32,6 +32,8 @@ class Ledger:
     wants_result: bool = False
     #: Why the answer is to have the plan's card. Unless `asked`, it has one only if something is missing.
     plan: Literal["repaired", "asked", "approved"] | None = None
+    #: A crash's fix is only offered: nobody asked for it, and no run could prove it.
+    only_offers: bool = False
     rounds: int = 0
     repaired: int = 0
     tried: list[Text] = field(default_factory=list)

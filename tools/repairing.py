@@ -62,7 +62,7 @@ async def _repair(bench: Workbench, area: Area) -> Reply:
         await bench.commit(result.workflow, [(fix.edits, fix.summary) for _, fix in result.applied])
         ledger.repaired += len(done)
         ledger.tried += done
-    elif bench.has_crashed:
+    elif bench.has_crashed and not ledger.only_offers:
         done = await _repair_crash(bench, area)
     return Text.join(done, NEWLINE) if done else _NOTHING_CLEAR
 

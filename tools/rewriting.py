@@ -9,7 +9,7 @@ from pydantic import Field
 
 from nodewright.errors import NodewrightError
 from nodewright.graph.view import Socket
-from nodewright.recipes import Inpaint, NeedsChoice, NeedsPicture, Recipe, apply_recipe
+from nodewright.recipes import Inpaint, NeedsChoice, NeedsPicture, Recipe, RecipeError, apply_recipe
 from nodewright.recipes.base import NeedsName
 from nodewright.recipes.locks import Lock
 from nodewright.recipes.repainting import PAINT_A_MASK
@@ -17,6 +17,7 @@ from nodewright.text import Text
 from tools.attachments import last_message, remember
 from tools.base import Choice, Order, Reply, ToolError, tool
 from tools.events import NEWLINE
+from tools.keeping import change_lines
 from tools.locking import locks_for
 from tools.masking import offer_painter, painted_mask
 from tools.supplying import supplies_for, with_named_attachment
@@ -50,6 +51,7 @@ async def apply_recipes(
     _ = bench.workflow
     bench.chat.set_state(_WAITING, {})
     if not recipes:
+        bench.is_stuck = True
         return bench.say(_LEFT_ALONE)
     # A file that was asked for may have been installed a moment ago.
     await bench.ensure_fresh_catalog()
@@ -85,6 +87,8 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places:
     except NeedsChoice as doubt:
         return _ask_where(bench, recipe, doubt)
     except NodewrightError as error:
+        is_a_question = isinstance(error, NeedsPicture) or (isinstance(error, NeedsName) and error.labels)
+        bench.is_stuck |= isinstance(error, RecipeError) and not is_a_question
         if isinstance(error, NeedsPicture):
             _wait(bench, recipe)
         elif isinstance(error, NeedsName) and error.names:
@@ -99,7 +103,8 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places:
         await offer_painter(bench, Choice(_USE_MASK, (use_painted_mask.order(png=None),)))
     elif not is_changed:
         return bench.say(_AS_IT_WAS.format(title=recipe.title))
-    return Text.join([_DONE.format(title=recipe.title), *result.notes], NEWLINE)
+    rows = await asyncio.to_thread(change_lines, before, result.workflow)
+    return Text.join([_DONE.format(title=recipe.title), *rows, *result.notes], NEWLINE)
 
 
 def _offered(label: Text, recipe: Any) -> Choice:

@@ -81,6 +81,8 @@ class Workbench:
         self.parts: list[Part] = []
         #: The calls that have changed the workflow in this turn.
         self.changed_by: list[Order] = []
+        #: A recipe did not fit or came to nothing, in a way that another reading of the request might mend.
+        self.is_stuck = False
         #: What a tool wants done next, by whichever agent has the tools for it.
         self.follow_ups: list[Order] = []
         #: The snapshot that this turn's changes are measured from, and whether they are to be reported.

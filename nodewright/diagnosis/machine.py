@@ -1,5 +1,6 @@
 """Errors that come from the server's machine or its Python, more than from the workflow."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,7 +13,7 @@ from nodewright.rules.models.accelerators import accelerators, switch_off
 from nodewright.rules.models.bad_files import fp8_findings
 from nodewright.rules.models.remedies import MOST_CANDIDATES, bypass, smaller_copies
 from nodewright.rules.models.sizes import size_of, smaller
-from nodewright.text import Text
+from nodewright.text import SPACE, Text
 
 _NO_RAM = (
     r"os error 1455|paging file is too small|页面文件太小"
@@ -20,6 +21,11 @@ _NO_RAM = (
 )
 _NO_VRAM = (
     r"OutOfMemoryError|out of memory|Allocation on device|not enough GPU video memory|Invalid buffer size"
+)
+_SHORT_OF_MEMORY = re.compile(
+    r"out of (?:\w+ )?memory|\bOOM\b|(?:low|insufficient|not enough)[ _](?:on |free )?(?:GPU |video )?(?:v?ram|memory)"
+    r"|(?:vram|memory) (?:usage )?is (?:\w+ )?(?:low|full|high)|loaded partially",
+    re.IGNORECASE,
 )
 _COMPILER = r"(?i)triton|torch\._inductor|InductorError|BackendCompilerFailed|Failed to find C compiler"
 _CHANGED_INTERFACE = (
@@ -41,6 +47,16 @@ _VRAM = Text(
     "The graphics card ran out of memory. Lower the size, the length or the batch, or use a smaller version of the "
     "model; close other programs that use the card.",
     "显存不足。请降低尺寸、长度或批量，或改用更小的模型版本，并关闭其他占用显卡的程序。",
+)
+_LOW_VRAM = Text(
+    "That is a warning, not a crash: the graphics card is short of memory (VRAM), so the run goes on more slowly. "
+    "If it stops, lower the size, the length or the batch, decode in tiles, or use an fp8 version of the model.",
+    "这是警告，不是崩溃：显卡的显存不够用了，运行会继续，只是更慢。如果中途失败，请降低尺寸、长度或批量，"
+    "改用分块解码，或换用模型的 fp8 版本。",
+)
+_RETRIED_IN_TILES = Text(
+    "ComfyUI did the VAE's work again in tiles by itself. A tiled VAE node saves it the first attempt.",
+    "ComfyUI 已自动改用分块方式重做 VAE 这一步。直接使用分块 VAE 节点可以省去第一次尝试。",
 )
 _RAM = Text(
     "The computer ran out of main memory. Close other programs, enlarge the page file (swap), or use a smaller "
@@ -85,6 +101,13 @@ _ACCOUNT = Text(
     "This node calls a paid service, which refused: {error} Sign in to your Comfy account and check its credit.",
     "此节点调用的付费服务拒绝了请求：{error} 请登录 Comfy 账户并检查余额。",
 )
+
+
+def memory_warning(text: str) -> Text | None:
+    """What a warning or a tip about memory means, where nothing has crashed."""
+    if not _SHORT_OF_MEMORY.search(text):
+        return None
+    return Text.join([_LOW_VRAM, *[_RETRIED_IN_TILES] * ("retrying with tiled" in text)], SPACE)
 
 
 def out_of_memory(scene: Scene) -> list[Problem]:

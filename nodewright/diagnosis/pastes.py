@@ -20,15 +20,40 @@ _PRINTED = re.compile(
 # A bare node type is part of the editor's dialog only above an error.
 _ONLY_A_NAME = re.compile(r"\w+\n")
 _SIGNS = (_PRINTED, CRASH_WORDS, REASON, LOG_SIGN)
+# A warning or a tip has no form of its own. It is known by a label, or by the words that bring it in.
+_LABEL = re.compile(
+    r"(?<![\w\"“'])(?:\[?(?:Warning|WARNING|WARN|ERROR|Error|TIP)\]?:|\[(?:WARN\w*|ERROR)\]) "
+)
+_SOURCE = (
+    r"\b(?:console|terminal|cmd|command (?:line|prompt|window)|logs?|pop-?up|warning|error|message"
+    r"|(?:it|comfy ?ui|comfy) (?:\w+ )?(?:says|said|prints|printed|shows|showed|tells me|told me|saying))\b"
+    r"|控制台|终端|命令行|后台|黑框|黑窗口|日志|报错|警告|弹出|弹窗|它说|提示(?!词|语)"
+)
+_BROUGHT_IN = re.compile(
+    rf"(?:{_SOURCE})[^\n:：]{{0,40}}?(?:[:：]\s*|\s*(?=[\"“])|\n\s*)(?=[\"“\[A-Za-z])", re.I
+)
+_POINTS_BACK = re.compile(
+    rf"(?:this|that|got|saw|seeing|[这上刚])[^\n]{{0,40}}(?:{_SOURCE})|(?:{_SOURCE})[^\n]{{0,20}}(?:\bthis\b|这)",
+    re.I,
+)
+_TECHNICAL = re.compile(
+    r"\b(?:memory|v?ram|oom|gpu|cuda|torch|xformers|models?|nodes?|resolution|batch|workflow|steps|cfg|vae|lora"
+    r"|sampler|denoise|latent|checkpoint|deprecated|install\w*|restart|queue|frames|tokens?)\b",
+    re.IGNORECASE,
+)
 _CLAUSE_START = re.compile(r"(?s).*(?:\n|[:,.?!] |[：，。？！\"“\u3400-\u9fff])")
 #: ComfyUI writes in English, and speaks of itself as nobody.
 _PERSONAL = re.compile(
     r"^\W*(?:[\u3400-\u9fff]|(?:i|my|can you|could you|pl[sz]|help|why|what|how|any idea|just|don't|fix|also)\b)"
-    r"|^please (?:fix|help|explain)\b",
+    r"|^please (?:fix|help|explain)\b|^(?:should|do|can|is|am) (?:i|this|that|it)\b.*\?$",
     re.IGNORECASE,
 )
 # Chinese after a colon or a [WinError 126] is Windows speaking.
 _LAST_LINE = re.compile(r"\n[^\n]{1,300}\Z|(?<=[A-Za-z0-9).'\"])[ ，。]*[\u3400-\u9fff][^\n/\\]{1,100}\Z")
+_LAST_QUESTION = re.compile(
+    r"(?<=[.!\"”]) +(?:(?:what|why|how|any idea|can you|could you)\b|(?:should|do|is) (?:i|this|that)\b)[^\n.]{1,100}\Z",
+    re.IGNORECASE,
+)
 _LONGEST_LEAD, _SEARCHED = 600, 20_000
 
 
@@ -50,16 +75,37 @@ def split_pasted(message: str) -> Message:
         before, pasted, after = message[:start], _FENCE.sub(r"\1", message[start:end]), message[end:]
         if _start_of_paste(pasted) is not None and _start_of_paste(before + after) is None:
             return Message(before.strip(), pasted.strip(), after.strip())
-    first = _start_of_paste(message)
-    if first is None:
-        return Message(message)
+    starts = [start for start in (_start_of_paste(message), _start_of_advice(message)) if start is not None]
+    if not starts:
+        return _with_remark_below(message)
+    first = min(starts)
     before, pasted, after = message[:first], message[first:], ""
     if len(before) > _LONGEST_LEAD or (before.count("\n") > 2 and not _PERSONAL.search(before)):
         before, pasted = "", message
     last = _LAST_LINE.search(pasted, max(0, len(pasted) - _LONGEST_LEAD))
-    if last and _PERSONAL.search(last[0].strip()) and _start_of_paste(last[0]) is None:
+    if not (last and (_PERSONAL.search(last[0].strip()) or _POINTS_BACK.match(last[0].strip()))):
+        last = _LAST_QUESTION.search(pasted, max(0, len(pasted) - _LONGEST_LEAD))
+    if last and _start_of_paste(last[0]) is None:
         pasted, after = pasted[: last.start()], last[0].strip(" \n，。")
     return Message(before.strip(' \n"“'), pasted.strip(), after)
+
+
+def _start_of_advice(text: str) -> int | None:
+    text = text[:_SEARCHED]
+    starts = [*(m.start() for m in _LABEL.finditer(text)), *(m.end() for m in _BROUGHT_IN.finditer(text))]
+    first = min(starts, default=None)
+    if first is None or not _TECHNICAL.search(text, first):
+        return None
+    # "I got an error" above a line of the user's own brings nothing in.
+    is_own = _PERSONAL.search(text[first:]) or (text[first - 1 : first] == "\n" and text[first].islower())
+    return None if is_own else first
+
+
+def _with_remark_below(message: str) -> Message:
+    """As in some lines of advice, and under them "this was in my console"."""
+    above, _, last = message.rpartition("\n")
+    is_pasted = _POINTS_BACK.match(last.strip()) and _TECHNICAL.search(above) and not _PERSONAL.search(above)
+    return Message("", above.strip(), last.strip()) if is_pasted else Message(message)
 
 
 def _start_of_paste(text: str) -> int | None:
