@@ -58,6 +58,19 @@ _CONCEPTS = {
     "clip_skip": "clip-skip",
 }
 
+#: Each goes further into one matter than a topic's own note, so it leads when the search puts it first.
+_PARTICULAR = (
+    *(
+        "ancestral-samplers",
+        "denoise-likeness",
+        "flux-negative",
+        "negative-prompt",
+        "block-swap",
+        "speed-loras",
+    ),
+    *("high-low-noise", "tiled-decoding", "lora-strengths", "refiner", "ipadapter", "frame-rate"),
+)
+
 _YOURS = Text("In {node}, {label} is set to {value}.", "{node} 的{label}当前是 {value}。")
 _WITHIN = Text(
     "{value} is a good value for {label}: {family} usually takes {range}.",
@@ -160,9 +173,15 @@ def _advice(
     topics = [_TOPICS[each] for each in about if each in _TOPICS]
     facts = [fact for topic in topics for fact in _facts(topic, value, meaning, passes, named)]
     concepts = [_CONCEPTS[each] for each in about if each in _CONCEPTS]
-    names = list(dict.fromkeys([*concepts, *(topic.note for topic in topics)]))[:_MOST_NOTES]
-    notes = [Card(_own_notes()[name].title, summary=_own_notes()[name].summary) for name in names]
     hits = bench.services.knowledge.search("know-how", question, limit=_MOST_NOTES, vectors=False)
+    leading = [hit.id for hit in hits[:1] if hit.id in _PARTICULAR]
+    leading += [each for each in about if each in _own_notes() and each not in {*_TOPICS, *_CONCEPTS}]
+    usual = [*concepts, *(topic.note for topic in topics)]
+    # A topic's own note always has a place.
+    names = list(dict.fromkeys([*list(dict.fromkeys(leading))[: _MOST_NOTES - bool(usual)], *usual]))[
+        :_MOST_NOTES
+    ]
+    notes = [Card(_own_notes()[name].title, summary=_own_notes()[name].summary) for name in names]
     # The user's own notes always count; of ours, the best, unless the question named its subject.
     wanted = [hit for hit in hits if hit.location or (not names and hit is hits[0])]
     notes += [Card(hit.title, hit.id if hit.location else "", summary=hit.summary) for hit in wanted]

@@ -13,6 +13,7 @@ from nodewright.readiness.plan import Plan, Preference
 from nodewright.readiness.planning import ABSENCES
 from nodewright.readiness.wording import plan_words
 from nodewright.rules.base import Case
+from nodewright.semantics.flow import Flows
 from nodewright.text import SPACE, Text
 from tools.approving import STALE, carry_out_plan, seal_of
 from tools.base import Choice, Reply, ToolError, tool
@@ -24,6 +25,7 @@ from tools.workbench import Workbench
 _SHOWN_FOR = "plan_shown_for"
 
 NOTHING_MISSING = Text("No model or node pack needs installing.", "没有需要安装的模型或节点包。")
+_IT_USES = Text("It uses these files:", "它用到这些文件：")
 _NO_OBSTACLE = Text("Nothing stands in the way of running it here.", "在这里运行它没有任何障碍。")
 _TITLE = Text("The plan to make it run here", "让它在这里跑起来的方案")
 _STILL = Text("It has not run. This still stands in the way", "尚未运行，还有以下障碍")
@@ -145,4 +147,8 @@ async def list_missing(bench: Workbench) -> Reply:
         return await show_plan(bench, prefer="as-saved")
     # What is wrong in another way is the report's to tell.
     bench.wants_report = bench.wants_report or bool(await bench.errors())
-    return bench.say(Text.join(filter(None, [NOTHING_MISSING, bench.caveat]), SPACE))
+    said = Text.join(filter(None, [NOTHING_MISSING, bench.caveat]), SPACE)
+    flows = await asyncio.to_thread(Flows, bench.workflow.graph, await bench.install())
+    files = (use.file for node in flows.wires.running for use in flows.files.get(node.id, ()))
+    lines = list(dict.fromkeys(f"- models/{file.folder}: {file.name}" for file in files))
+    return bench.say(Text.join([said, _IT_USES, *lines], NEWLINE) if lines else said)

@@ -69,8 +69,16 @@ def _note_offer(bench: Workbench, parts: Sequence[Part]) -> None:
             question=_first_line(offering[0]),
             choices=[choice for part in offering for choice in part.options()],
         )
+    elif any(isinstance(part, NotDone) for part in parts) and _would_run(conversation.last_offer):
+        # "The second one" may now mean something in this answer, and must not start a run.
+        conversation.last_offer = None
     asking = (p for p in parts if isinstance(p, NotDone) or p in offering or _is_a_question(p))
     conversation.question = next((_first_line(part).en for part in asking), "")
+
+
+def _would_run(offer: Offer | None) -> bool:
+    choices = offer.choices if offer else ()
+    return any(order.tool == "run_workflow" for choice in choices for order in choice.orders)
 
 
 def _is_a_question(part: Part) -> bool:

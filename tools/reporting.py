@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from nodewright.diagnosis.reports import REFUSAL
 from nodewright.graph.diff import Change, diff, folded
 from nodewright.graph.workflow import Workflow
 from nodewright.readiness.planning import ABSENCES
@@ -113,7 +114,12 @@ def _verdict(bench: Workbench, problems: Sequence[Problem], changes: int) -> Ite
     elif changes:
         yield _CHANGED.format(changes=counted(changes, _CHANGE))
     if errors:
-        yield _CRASHES if bench.has_crashed else _BLOCKED.format(tally=tally(errors))
+        failure = bench.symptoms.failure if bench.symptoms else None
+        yield (
+            _CRASHES
+            if failure and failure.exception_type != REFUSAL
+            else _BLOCKED.format(tally=tally(errors))
+        )
     else:
         yield bench.proof or PASSES
     if warnings and not errors:

@@ -17,7 +17,7 @@ from nodewright.text import Text
 from tools.attachments import last_message, remember
 from tools.base import Choice, Order, Reply, ToolError, tool
 from tools.events import NEWLINE
-from tools.keeping import change_lines
+from tools.keeping import change_lines, undo
 from tools.locking import locks_for
 from tools.masking import offer_painter, painted_mask
 from tools.supplying import supplies_for, with_named_attachment
@@ -30,6 +30,7 @@ _FAILED = Text("{title}: {why}", "{title}：{why}")
 _AS_IT_WAS = Text("{title}: the workflow was like that already.", "{title}：工作流本来就是这样。")
 _DONE = Text("{title}: done.", "{title}：已完成。")
 _LEFT_ALONE = Text("Nothing was changed.", "未做任何修改。")
+_UNDO_LAST = Choice(Text("Undo the last change", "撤销上一次修改"), (undo.order(),), "undo-2")
 _USE_MASK = Text("Use this mask", "使用此蒙版")
 _CHOOSE = Text("You can choose one:", "可以选一个：")
 _WOULD_HELP = Text(
@@ -52,7 +53,8 @@ async def apply_recipes(
     bench.chat.set_state(_WAITING, {})
     if not recipes:
         bench.is_stuck = True
-        return bench.say(_LEFT_ALONE)
+        # "Keep the LoRA after all" may mean the change just made.
+        return bench.say(_LEFT_ALONE, *[_UNDO_LAST] * bench.conversation.has_just_changed)
     # A file that was asked for may have been installed a moment ago.
     await bench.ensure_fresh_catalog()
     held = [lock for what in keep for lock in locks_for(bench, what)]

@@ -38,7 +38,8 @@ _LONGEST_PROMPT, _MOST_VALUES = 2000, 30
 
 @tool("Read the settings", "查看设置")
 async def show_settings(bench: Workbench, about: Sequence[str] = ()) -> Reply:
-    """Show the user values of the workflow: lora, model, prompt, size, steps, frames, upscale, any input's name."""
+    """Show the user values of the workflow: lora, model, models (all files), prompt, size, steps, frames, upscale,
+    any input's name."""
     meaning = await asyncio.to_thread(Meaning, bench.workflow.graph, await bench.install())
     words = await asyncio.to_thread(settings_words, meaning, about)
     bench.parts.append(Answered(words))
@@ -68,6 +69,8 @@ def _values(meaning: Meaning, name: str) -> Iterable[Text | str]:
     if name == "upscale":
         uses = (use for node in meaning.wires.running for use in meaning.flows.files.get(node.id, ()))
         return [use.name for use in uses if use.file.folder == "upscale_models"]
+    if name == "models":
+        return [use.name for node in meaning.wires.running for use in meaning.flows.files.get(node.id, ())]
     if name == "hires":
         later = (stage for stage in stages_of(meaning) if stage.kind in ("refine", "tiles"))
         return [meaning.graph.label(stage.nodes[0].id) for stage in later]

@@ -36,6 +36,11 @@ _POINTS_BACK = re.compile(
     rf"(?:this|that|got|saw|seeing|[这上刚])[^\n]{{0,40}}(?:{_SOURCE})|(?:{_SOURCE})[^\n]{{0,20}}(?:\bthis\b|这)",
     re.I,
 )
+#: After these, a colon or a quote brings in a prompt or a value of the user's own.
+_STILL_ASKING = re.compile(
+    r"(?<!command )\bprompt\b|\bnegative\b|提示词|[正负反][面向]|[改换设][成为]|\b(?:and|then) (?:set|add|make|use|change)\b",
+    re.IGNORECASE,
+)
 _TECHNICAL = re.compile(
     r"\b(?:memory|v?ram|oom|gpu|cuda|torch|xformers|models?|nodes?|resolution|batch|workflow|steps|cfg|vae|lora"
     r"|sampler|denoise|latent|checkpoint|deprecated|install\w*|restart|queue|frames|tokens?)\b",
@@ -95,6 +100,10 @@ def _start_of_advice(text: str) -> int | None:
     starts = [*(m.start() for m in _LABEL.finditer(text)), *(m.end() for m in _BROUGHT_IN.finditer(text))]
     first = min(starts, default=None)
     if first is None or not _TECHNICAL.search(text, first):
+        return None
+    lead = text[:first].rstrip().rpartition("\n")[2]
+    is_labelled = _LABEL.match(text, first) and text[first - 1 : first] in ("", "\n")
+    if not is_labelled and (_STILL_ASKING.search(lead) or lead.count('"') % 2):
         return None
     # "I got an error" above a line of the user's own brings nothing in.
     is_own = _PERSONAL.search(text[first:]) or (text[first - 1 : first] == "\n" and text[first].islower())

@@ -13,7 +13,7 @@ from nodewright.recipes.choosing import listed, matching, nodes_called
 from nodewright.recipes.draft import Draft
 from nodewright.recipes.values import changed
 from nodewright.rules.models.sizes import on_grid
-from nodewright.semantics.passes import enlargers
+from nodewright.semantics.passes import enlargers, result_sockets
 from nodewright.text import Text
 
 _NO_UPSCALER = Text(
@@ -48,7 +48,7 @@ class Upscale(Step):
     def write(self, draft: Draft) -> None:
         ends = {
             image: (None, None) if self.another else _upscale_behind(draft, image)
-            for image in draft.results()
+            for image in map(draft.link, result_sockets(draft.graph))
         }
         is_only_model = self.model not in ("", "none") and not (self.scale or self.width or self.height)
         earlier = _upscale_models(draft, draft.running)

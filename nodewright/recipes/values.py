@@ -11,7 +11,7 @@ from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Node, Socket
 from nodewright.packs.roles import role_facts
 from nodewright.recipes.aiming import hires_scripts, only_one, retouchers, script_input
-from nodewright.recipes.base import RecipeError, Step
+from nodewright.recipes.base import NeedsName, RecipeError, Step
 from nodewright.recipes.choosing import listed, nodes_called
 from nodewright.recipes.draft import Draft, second
 from nodewright.rules.spelling import read_number, same_options
@@ -239,7 +239,9 @@ def _option(spec: InputSpec, value: Any) -> Any:
     spellings = (value, str(value), sampler and sampler[0], translate_scheduler(str(value)))
     found = [each for each in spellings if each in options] or same_options(spec, value)[:2]
     if not found or (len(set(found)) > 1 and found[0] not in spellings):
-        raise RecipeError(_NO_OPTION.format(name=spec.name, value=value, options=listed(map(str, options))))
+        alike = sorted((str(each) for each in options if str(value).lower() in str(each).lower()), key=len)
+        shown = alike or [*map(str, options)]
+        raise NeedsName(_NO_OPTION.format(name=spec.name, value=value, options=listed(shown)), "value", alike)
     return found[0]
 
 
