@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agents.understanding.clause import Clause
 from agents.understanding.examples import route
 from agents.understanding.reader import read
 from agents.understanding.scene import scene_of
-from agents.understanding.wishes import Either, Hold, choice_for, orders_for, recipes_among
+from agents.understanding.wishes import Either, Hold, Wish, choice_for, orders_for, recipes_among
 from nodewright.recipes import Inpaint
 from tools.advising import advise
 from tools.base import Choice, Order
@@ -20,6 +21,9 @@ from tools.suggesting import offer_help
 from tools.workbench import Workbench
 
 _LONGEST_MESSAGE, _LONGEST_ROUTED, _MOST_BUTTONS = 4000, 400, 4
+_MOST_PLAIN_WORDS = 24
+_PLAIN = {"set", "seed", "size", "length", "prompt", "weigh_lora", "weigh_part"}
+_PLAIN |= {"faster", "less_memory", "tidy", "remove_dead_nodes"}
 
 
 class Understanding(NamedTuple):
@@ -27,7 +31,7 @@ class Understanding(NamedTuple):
     orders: Sequence[Order] = ()
     #: Words that seem to ask for something, and came to nothing.
     unread: str = ""
-    #: Whether every word is accounted for, so that a model could add nothing.
+    #: Whether it is terse and every word is plain and accounted for, so that a model could add nothing.
     is_complete: bool = False
     #: Readings to show as buttons. They are never carried out unasked.
     nearest: Sequence[Choice] = ()
@@ -76,10 +80,23 @@ def _understand(message: str, bench: Workbench) -> Understanding:
     # Beside something that was understood, a reason or a remark needs no answer.
     unread = [each.words for each in reading.unread if not reading.wishes or each.fits("seems_a_request")]
     is_half_answered = any(order.tool == advise.name for order in orders)
-    is_complete = not (reading.unread or reading.is_loose or is_half_answered or doubts)
+    is_whole = not (reading.unread or reading.is_loose or is_half_answered or doubts)
+    is_complete = is_whole and _is_beyond_doubt(scene.said, reading.wishes)
     return Understanding(
         orders, ", ".join(unread), is_complete, doubts or guesses[: _MOST_BUTTONS * bool(unread)]
     )
+
+
+def _is_beyond_doubt(said: Clause, wishes: Sequence[Wish]) -> bool:
+    """Terse, and only commands and plain values: nothing that is built, picked by a name or told apart."""
+    recipes = recipes_among(wishes)
+    is_plain = all(
+        each.recipe in _PLAIN and not getattr(each, "node", "") and getattr(each, "stage", "all") == "all"
+        for each in recipes
+    )
+    if not wishes:
+        return not said.without("chat praise thanks break").tokens
+    return is_plain and len(said.tokens) <= _MOST_PLAIN_WORDS and not (recipes and said.fits("telling_apart"))
 
 
 async def picture_use(message: str, bench: Workbench) -> PictureUse:

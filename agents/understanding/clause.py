@@ -135,6 +135,7 @@ def _begins_anew(so_far: Clause, token: Token) -> bool:
     if token.has("polite wh not"):
         return not last.has("show to back me wh keep of") and so_far.fits("!if|wh")
     is_bound = last.has("to me polite not aux article the wh is of bit lot action-it direction-quality")
+    is_bound = is_bound or (token.has("use take") and last.has("it") and so_far.fits("make>it !value|way"))
     return not is_bound and with_mood(so_far).fits("before_a_request")
 
 

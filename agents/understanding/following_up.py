@@ -1,5 +1,6 @@
 """Frames that lean on the conversation: "the second one", "again", "put the cfg back", "leave the seed"."""
 
+import re
 from dataclasses import replace
 
 from pydantic import TypeAdapter
@@ -7,7 +8,7 @@ from pydantic import TypeAdapter
 from agents.understanding.amounts import direction
 from agents.understanding.clause import Clause
 from agents.understanding.grammar import grammar
-from agents.understanding.parts import node_in
+from agents.understanding.places import node_in
 from agents.understanding.scene import Scene
 from agents.understanding.settings import roles_in
 from agents.understanding.tokens import key_of
@@ -17,6 +18,7 @@ from tools.keeping import undo
 from tools.locking import lock, unlock
 from tools.remembering import pick
 
+_TAKES_AWAY = re.compile("remove|delete|mute|bypass|disable|off|out", re.IGNORECASE)
 _QUALITIES = {"wider": "of_width", "taller": "of_height", "scale": "of_size"}
 
 
@@ -32,7 +34,9 @@ def read_pick(clause: Clause, scene: Scene) -> list[Wish] | None:
         fitting = [nth.value % (len(labels) + 1)] if nth.value in range(-1, len(labels) + 1) else []
         fitting = fitting or [nth.value] * nth.has("ordinal")
     elif clause.fits("+question yes") and not scene.said.without("light yes").tokens:
-        fitting = list(range(1, len(labels) + 1))
+        # Thanks accept nothing, and "all right" only answers a question whose outcome takes nothing away.
+        is_mere_nod = clause.fits("nod") and (not is_answer or _TAKES_AWAY.search(scene.offer[0].label.en))
+        fitting = [] if is_mere_nod or scene.said.fits("thanks") else list(range(1, len(labels) + 1))
     else:
         fitting = [n for n, label in enumerate(labels, 1) if is_answer and key_of(named.words) in label]
         fitting *= named.fits("file|word")
@@ -81,7 +85,7 @@ def with_direction(clause: Clause, scene: Scene) -> Clause:
     is_more = clause.fits("plain_more|lacking !way-plain_more-bit") and scene.said.fits("!too|excess")
     if clause.fits("excess ~0 !amount") and not direction(clause):
         sign = -went or -1
-    elif clause.fits("further ~0 !value|run|way-further-bit"):
+    elif clause.fits("further ~0 !value|run|way-further-bit|removal|enabling"):
         # In "same again but wider" the other clause is the request.
         sign = went * scene.said.without(clause.tokens).fits("!way-degree|value|add|set")
     else:

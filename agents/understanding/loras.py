@@ -18,6 +18,8 @@ _STRONGEST = 5
 
 def file_in(clause: Clause, scene: Scene, part: str, tag: str) -> tuple[str, Clause]:
     """The file that the words name, and the clause without them."""
+    if part == "lora" and (half := clause.which("high_noise low_noise")) and clause.fits("!add|name"):
+        return half.removesuffix("_noise"), clause.without(f"{half} speed_lora file")
     if tokens := clause.all(f"{tag} text model_file"):
         sets = [set(token.value[tag]) for token in tokens if token.has(tag)]
         files, rest = set.intersection(*sets or [set()]), clause.without(tokens)
@@ -26,7 +28,7 @@ def file_in(clause: Clause, scene: Scene, part: str, tag: str) -> tuple[str, Cla
     # Else whatever describes it: the words between the verb and "LoRA", or the unknown ones.
     front = clause.before(anchor) if (anchor := clause.first(part)) else clause.of([])
     starts = front.all("add use try replace remove want set object the article to for with")
-    span = (front.after(starts[-1]) if starts else front).trimmed("light action", "light style")
+    span = (front.after(starts[-1]) if starts else front).trimmed("light action way-degree", "light style")
     span = span if span.fits("unknown|speed_lora|thing") else clause.of(clause.all("word content speed_lora"))
     if is_latin(span.words):
         return span.words, clause.without(span.tokens)
@@ -81,6 +83,11 @@ def read_lora(clause: Clause, scene: Scene) -> Wish | None:
         return AddLora(name or _last_named(scene) or next(iter(scene.loras_off), ""))
     is_new = clause.fits("add|use|try|want") and (name or clause.fits("!direction"))
     is_another = not is_there and (name or (is_new and not scene.loras))
+    if amount and is_another and scene.loras and clause.fits("set|way !add|use|try|want"):
+        # A value is given to what is there. These words name none of those, so the user says which.
+        return Either(
+            [*(WeighLora(amount.value, each, amount.how) for each in scene.loras), AddLora(name, strength)]
+        )
     if amount and not (is_another and (strength is not None or clause.fits("add"))):
         return _for_one(name, clause, scene, lambda each: WeighLora(amount.value, each, amount.how))
     if is_new or (name and rest.fits("~0") and (clause.fits("file") or amount)):

@@ -7,9 +7,10 @@ from typing import Any
 from agents.understanding.amounts import amount_in, amount_of, direction
 from agents.understanding.clause import Clause
 from agents.understanding.loras import file_in, is_in_use, read_lora, sides_of, strength_in
+from agents.understanding.places import node_in
 from agents.understanding.scene import Scene
 from agents.understanding.settings import WEIGHED, implied
-from agents.understanding.tokens import key_of
+from agents.understanding.tokens import is_latin
 from agents.understanding.wishes import Wish, recipe
 from nodewright.recipes import Recipe, Upscale
 from nodewright.recipes.choosing import matching
@@ -18,18 +19,34 @@ _REMOVED = {"hires": "hires_fix", "overlay": "text"} | {
     each: each for each in ("controlnet", "upscale", "reference")
 }
 _SLOTS = "quantity|strength|denoise|steps|size|image_file|file|model|next"
-_USUAL_MARGIN, _SMALLEST_WIDTH, _LONGEST_TITLE = 256, 256, 8
+_USUAL_MARGIN, _SMALLEST_WIDTH = 256, 256
 
 
 def read_part(clause: Clause, scene: Scene) -> list[Wish] | None:
     part = clause.pick("parts") or _part_implied(clause, scene)
-    if not part or clause.fits("elsewhere|field !keep>field", "scope !inpaint|lora"):
+    if not part or clause.fits("elsewhere|field !keep>field", "scope !inpaint|lora", "of_a_present_pass"):
         return None
     if clause.fits("removal") and part in _REMOVED:
         is_plain = clause.fits("~1 !steps|denoise") and (part != "overlay" or part in scene.parts)
-        return [recipe("remove_part", part=_REMOVED[part])] if is_plain else None
+        which = {"name": _which(clause, scene)} if part == "controlnet" else {}
+        return [recipe("remove_part", part=_REMOVED[part], **which)] if is_plain else None
     found = read_lora(clause, scene) if part == "lora" else _READERS[part](clause, scene, part)
     return [found] if found else None
+
+
+def _which(clause: Clause, scene: Scene) -> str:
+    """The words that tell one ControlNet from another."""
+    if clause.fits("all") or any(token.has("plural") for token in clause.all("controlnet")):
+        return "all"
+    front = clause.before(anchor).tokens[-1:] if (anchor := clause.first("controlnet")) else ()
+    named = (token.text for token in front if token.has("word new") and is_latin(token.text))
+    last = (each.name for each in scene.focus if each.subject == "controlnet" and clause.fits("!controlnet"))
+    return (
+        clause.which("pose depth scribble tile")
+        or "canny" * clause.fits("edge")
+        or next(named, "")
+        or next(last, "")
+    )
 
 
 def _part_implied(clause: Clause, scene: Scene) -> str:
@@ -86,13 +103,18 @@ def _enlarging(clause: Clause, scene: Scene, part: str) -> Recipe | None:
             return recipe(empty.recipe, scale=max(1.0, round(last * (1.5 if sign > 0 else 0.75), 2)))
         if sign or clause.fits("replace|new"):
             return None
+    if part == "upscale" and clause.fits("+upscale|+hires quantity !add|also|article another_factor"):
+        empty = Upscale(existing=True)
     return _simple(empty, clause, "hires|upscale|shape|width|height|model_file|send|run")
 
 
 def _steering(clause: Clause, scene: Scene, part: str) -> Recipe | None:
     if clause.fits(f"+{part} !add|image_file|article") and (amount := strength_in(clause)):
-        is_plain = clause.fits(f"~1 ={_SLOTS}|{part}")
-        return recipe("weigh_part", part=part, strength=amount.value, how=amount.how) if is_plain else None
+        name = _which(clause, scene) if part == "controlnet" else ""
+        rest = clause.without([token for token in clause.tokens if token.text == name])
+        is_plain = rest.fits(f"no_subject !steps|denoise|percent|quantity..quantity ={_SLOTS}|{part}")
+        weighed = recipe("weigh_part", part=part, strength=amount.value, how=amount.how, name=name)
+        return weighed if is_plain else None
     kinds = "pose depth scribble tile" if part == "controlnet" else "character"
     empty = recipe(part, **({"kind": kind} if (kind := clause.which(kinds)) else {}))
     return None if clause.fits(f"+{part} replace|instead") else _simple(empty, clause, f"{part}|img2img")
@@ -135,7 +157,7 @@ def _model(clause: Clause, scene: Scene, part: str) -> Recipe | None:
     is_plain = rest.fits("~1") and clause.fits(
         "=field|model|vae|family|file|model_file|text|version|speed_lora|run"
     )
-    is_vague = clause.fits("new|vague|best !file|family")
+    is_vague = clause.fits("new|vague|best !file|family", "second_pass|face_pass")
     return (
         recipe(part, name=name)
         if name and is_plain and clause.fits("another_model") and not is_vague
@@ -150,24 +172,6 @@ def read_chain(clause: Clause) -> list[Wish] | None:
     leads = clause.before(last).all("the article to with chain it and")
     name = last.value or (clause.after(leads[-1]).before(last).trimmed().words if leads else "")
     return [recipe("chain", name=name, first="this" if name and clause.fits("to !earlier") else "auto")]
-
-
-def node_in(clause: Clause, scene: Scene) -> tuple[str, Clause]:
-    """The id or the name of the node that a clause speaks of, and the clause without it."""
-    if token := clause.first("node_id"):
-        return token.value, clause.without([token])
-    for count in range(_LONGEST_TITLE, 0, -1):
-        for at in range(len(clause.tokens) - count + 1):
-            span = clause.of(clause.tokens[at : at + count])
-            is_named = (
-                count > 1
-                or span.fits("word")
-                or clause.fits("node")
-                or span.words[1:] != span.words[1:].lower()
-            )
-            if (ids := scene.nodes.get(key_of(span.words))) and is_named and span.trimmed() == span:
-                return span.words if ids[1:] else ids[0], clause.without(span.tokens)
-    return "", clause
 
 
 def read_switch(clause: Clause, scene: Scene) -> list[Wish] | None:

@@ -1,7 +1,7 @@
 """Frames for what the picture shows. Their words are the user's own, and are taken as they are written."""
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from agents.understanding.clause import Clause, pieces_of, with_mood
 from agents.understanding.scene import Scene
@@ -17,6 +17,7 @@ _LEADING = "chat action-symptom to in of with for object back also instead is wo
 
 def with_texts(whole: Clause, scene: Scene) -> Clause:
     """Makes one token of a prompt that has no quotes around it, so that its commas and words are only its own."""
+    whole = _with_plain_words(whole)
     for anchor in whole.all("field draw"):
         piece = next((each for each in pieces_of(whole) if anchor in each.tokens), None)
         if piece is None or with_mood(piece.before(anchor)).fits("wh|^aux-polite-can|supposition|negation"):
@@ -24,6 +25,29 @@ def with_texts(whole: Clause, scene: Scene) -> Clause:
         if span := _text_before(whole, anchor) or _text_after(whole, piece, anchor, scene):
             tags = "text" if whole.beside(span.tokens[0], -1, "").has("colon") else "text unmarked"
             text = joined(whole.message, span.tokens[0], span.tokens[-1], tags, span.words)
+            whole = whole.of([*whole.before(text).tokens, text, *whole.after(text).tokens])
+    return whole
+
+
+def _with_plain_words(whole: Clause) -> Clause:
+    """What is added is no request: not "leaves" in "add falling leaves", nor English after a Chinese verb."""
+    for piece in pieces_of(whole):
+        if not (verb := piece.first("add")):
+            continue
+        rest = piece.after(verb)
+        if is_latin(verb.text) and piece.fits("^add"):
+            nouns = [token for token in rest.all("action") if token.has("plural inflected")]
+            whole = whole.of(t.becomes("word") if t in nouns else t for t in whole.tokens)
+        elif (
+            not is_latin(verb.text)
+            and piece.fits("!field|technical")
+            and (
+                span := rest.of(
+                    dropwhile(lambda t: t.has("light") and not is_latin(t.text), rest.tokens)
+                ).trimmed("", "spoken")
+            ).fits("an_english_phrase")
+        ):
+            text = joined(whole.message, span.tokens[0], span.tokens[-1], "text unmarked", span.words)
             whole = whole.of([*whole.before(text).tokens, text, *whole.after(text).tokens])
     return whole
 
@@ -85,6 +109,8 @@ def _lead(rest: Clause) -> list[Token]:
         is_leading = token.has(_LEADING) or is_pause or (token.has("article") and not is_latin(token.text))
         # After "to" or a colon the prompt has begun, though it begin with "the" or "on".
         is_begun = any(each.has("colon") or (each.has("to") and is_latin(each.text)) for each in lead)
+        if token.text.isascii() and token.text[0].isalpha() and not all(is_latin(t.text) for t in lead):
+            break
         if not (token.has("colon chat add-thing set-thing") if is_begun else is_leading):
             break
         lead.append(token)
@@ -135,7 +161,7 @@ def _replacement(clause: Clause, scene: Scene) -> tuple[str, str] | None:
     """The old words, which the prompt has, and the new ones."""
     body = clause.without("field")
     sides = [(body.after(token), body.before(token)) for token in body.all("rather not")]
-    pivots = body.all("to for with replace article") if body.fits("replace|make") else []
+    pivots = body.all("to for with replace article" if body.fits("replace|make") else "arrow")
     for old, new in [*sides, *((body.before(token), body.after(token)) for token in pivots)]:
         going, coming = (each.trimmed("light action", "light replace remove").said for each in (old, new))
         is_there = _holder(going, "negative" if clause.fits("negative|@negative") else "positive", scene)

@@ -1,11 +1,12 @@
 """Frames that only look something up, and those that end in a name of the user's own."""
 
-from agents.understanding.clause import Clause
+from agents.understanding.clause import Clause, clauses_of
 from agents.understanding.grammar import grammar
-from agents.understanding.parts import node_in
+from agents.understanding.places import node_in
 from agents.understanding.scene import Scene
 from agents.understanding.settings import roles_in
 from agents.understanding.tokens import is_latin, key_of
+from agents.understanding.wishes import Wish
 from tools.advising import advise
 from tools.base import Order
 from tools.continuing import continue_after
@@ -23,6 +24,7 @@ _HINTS = {
     "of_length": "frames",
     "lora_file": "lora",
     "a_sampler": "sampler",
+    "a_scheduler": "scheduler",
     "wh>picture|at_once": "batch",
 }
 #: These have a note that says what they are, which no other question wants.
@@ -31,6 +33,10 @@ _TALK = "filler mood article the me it own all new find show best installed want
 
 
 def read_question(clause: Clause, scene: Scene) -> Order | None:
+    if clause.fits(
+        "supposition ^wh|^aux-polite-can technical", "supposition asked|particle technical !latin"
+    ):
+        return advice(clause)
     if not clause.fits("question|show|explain|find !supposition|negation"):
         return _search(clause) if clause.fits("wanted") else None
     return (
@@ -54,7 +60,11 @@ def _about_settings(clause: Clause, scene: Scene) -> Order | None:
         return show_settings.order(about=topics)
     if not topics and clause.fits("the_workflow"):
         return explain.order()
-    return advice(clause) if topics or clause.fits("how_to|latent|clip|family|best !it") else None
+    return (
+        advice(clause)
+        if topics or clause.fits("how_to|latent|clip|family|best !it", "about_a_term")
+        else None
+    )
 
 
 def advice(clause: Clause) -> Order:
@@ -137,6 +147,19 @@ def _search(clause: Clause) -> Order | None:
     return search.order(
         kind=KINDS[clause.of(heads[-1:]).which(" ".join(KINDS))], query=query, installed_only=is_own
     )
+
+
+def read_next_search(clause: Clause, scene: Scene) -> list[Wish] | None:
+    """After a search, "and one for videos?" seeks another thing of that kind."""
+    if scene.is_just_changed or not clause.fits("elliptic") or not scene.previous.tokens:
+        return None
+    earlier = (read_question(each, scene) for each in clauses_of(scene.previous))
+    kind = next((each.arguments["kind"] for each in earlier if each and each.tool == search.name), "")
+    named = clause.first("workflow pack lora node model")
+    query = clause.after(link) if (link := clause.first("for")) else clause
+    kind = kind and (KINDS[clause.of([named]).which(" ".join(KINDS))] if named else kind)
+    words = query.trimmed().words
+    return [search.order(kind=kind, query=words)] if kind and words else None
 
 
 def read_naming(clause: Clause) -> list[Order] | None:

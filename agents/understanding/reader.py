@@ -7,6 +7,7 @@ from agents.understanding.amounts import without_old_values
 from agents.understanding.clause import Clause, clauses_of
 from agents.understanding.creating import WANTS_A_WORKFLOW, description_of
 from agents.understanding.frames import read_frame
+from agents.understanding.places import without_counts
 from agents.understanding.prompts import prompt_guess, read_prompt, with_texts
 from agents.understanding.scene import Focus, Scene, focus_of
 from agents.understanding.settings import read_settings, roles_in, subjects_in
@@ -78,7 +79,7 @@ def _read_clauses(whole: Clause, scene: Scene) -> Reading:
         )
         earlier = clause
         reading.is_loose |= clause.fits("stray|unmarked")
-        clause = following_up.with_direction(_without_purpose(clause), scene)
+        clause = following_up.with_direction(without_counts(_without_purpose(clause)), scene)
         if not sweep and _amends(reading.wishes, clause):
             continue
         if clause.fits("complaint !action|question", "a_motive"):
@@ -107,9 +108,9 @@ def _after(earlier: Clause, clause: Clause, reading: Reading) -> Clause:
 
 
 def _note(reading: Reading, clause: Clause, wishes: list[Wish] | None, scene: Scene) -> None:
-    if not wishes and clause.trimmed().tokens:
+    if not wishes and clause.trimmed().tokens and clause.fits("!handing_over"):
         reading.unread.append(clause)
-        known = clause.without("word-file" if clause.fits("technical") else "")
+        known = clause.without("word-file machinery" if clause.fits("technical") else "")
         guess = None if clause.fits("negation") else _change(known, scene)
         reading.guesses += recipes_among(guess or prompt_guess(clause))
     for wish in wishes or ():
@@ -171,7 +172,13 @@ def _without_purpose(clause: Clause) -> Clause:
 
 
 def _read_clause(clause: Clause, scene: Scene) -> list[Wish] | None:
-    frames = (following_up.read_pick, following_up.read_going_back, read_frame, following_up.read_holding)
+    frames = (
+        following_up.read_pick,
+        questions.read_next_search,
+        following_up.read_going_back,
+        read_frame,
+        following_up.read_holding,
+    )
     if found := next(filter(None, (frame(clause, scene) for frame in frames)), None):
         return found
     if named := questions.read_naming(clause):
@@ -181,7 +188,7 @@ def _read_clause(clause: Clause, scene: Scene) -> list[Wish] | None:
     if clause.fits("!negation"):
         return _change(clause, scene) if clause.fits("request") else None
     # "I don't want the LoRA" takes out what is there, and leaves the rest be.
-    is_there = clause.which(" ".join(scene.parts - {"video", "question"})) or clause.fits(
+    is_there = clause.which(" ".join(scene.parts - {"video", "question", "detailer"})) or clause.fits(
         "!technical", "lora_file"
     )
     is_gone = is_there and clause.fits("unwanted !action-mood|direction|amount")
@@ -201,7 +208,7 @@ def _change(clause: Clause, scene: Scene) -> list[Wish] | None:
     # A node's whole title says more than a word of it that names a part.
     switch = parts.read_switch(clause, scene)
     found = (
-        (switch if clause.fits("stray|tiled") else None)
+        (switch if clause.fits("stray|tiled|node") else None)
         or parts.read_chain(clause)
         or parts.read_part(bare, scene)
         or switch

@@ -34,6 +34,8 @@ _PARTS = {
     "upscale": "upscale",
     "reference": "ipadapter|stylemodel",
     "overlay": "overlay",
+    "detailer": "detailer",
+    "hires": "hi(gh)?res",
 }
 _SUBJECTS = {"hires_fix": "hires", "img2img": "denoise", "text": "overlay"}
 _NAME_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -150,7 +152,7 @@ def _look_at(scene: Scene, draft: Draft) -> None:
     types = " ".join(node.type.lower() for node in running)
     there = {part: bool(re.search(pattern, types)) for part, pattern in _PARTS.items()}
     there |= {"lora": bool(scene.loras), "edit_model": bool(draft.stages) and draft.first.edits_picture}
-    there |= {"hires": any(stage.is_later and not stage.continues for stage in draft.stages)}
+    there["hires"] |= any(stage.is_later and not stage.continues for stage in draft.stages)
     there |= {"video": bool(draft.settings("frames"))}
     scene.parts = set(filter(there.get, there))
     numbers = (name for node in running for name, value in node.values() if is_number(value) and name[3:])

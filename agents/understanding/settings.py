@@ -8,6 +8,7 @@ from agents.understanding.amounts import Amount, amount_in, amount_of
 from agents.understanding.clause import Clause
 from agents.understanding.grammar import grammar
 from agents.understanding.lexicon import lexicon
+from agents.understanding.places import place_in
 from agents.understanding.scene import Focus, Scene
 from agents.understanding.tokens import Token
 from agents.understanding.wishes import Either, Wish, merged_size
@@ -54,15 +55,10 @@ def _fits(subject: str, clause: Clause) -> bool:
 
 
 def read_settings(clause: Clause, scene: Scene) -> list[Wish] | None:
-    where, place = clause.first("node_id first_pass second_pass hires"), dict[str, Any]()
-    if where:
-        stage = "first" if where.has("first_pass") else "second"
-        place = {"node": where.value} if where.has("node_id") else {"stage": stage}
+    place, clause = place_in(clause, scene)
     counted = [token for token in clause.all("picture at_once") if _is_a_batch(clause, token)]
-    clause = clause.of(t.becomes("setting batch") if t in counted else t for t in clause.tokens).without(
-        [where]
-    )
-    if not clause.fits("plain_settings") or (counted and clause.strays > 1):
+    clause = clause.of(t.becomes("setting batch") if t in counted else t for t in clause.tokens)
+    if not clause.fits("plain_settings !qualified") or (counted and clause.strays > 1):
         return None
     found: list[Wish] = [*_options(clause), *_seed(clause), *_shapes(clause)]
     rest = clause.without("sampler scheduler filename_prefix" + " seed" * any(_seed(clause)))
@@ -70,6 +66,8 @@ def read_settings(clause: Clause, scene: Scene) -> list[Wish] | None:
     if numbers is None:
         return None
     sizes = [wish for wish in (*found, *numbers) if isinstance(wish, SetSize)]
+    if place and sizes:
+        return None
     others = (replace(w, **place) if isinstance(w, SetSetting) else w for w in (*found, *numbers))
     return [*(w for w in others if not isinstance(w, SetSize)), *([merged_size(*sizes)] if sizes else [])]
 

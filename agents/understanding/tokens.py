@@ -189,21 +189,23 @@ def _with_files(message: str, tokens: list[Token], names: Names) -> Iterator[Tok
             words = message[token.start : span[-1].end]
             bare = words.rpartition(".")[0] if count == 1 and token.has("model_file") else words
             files = names.files.get(key_of(re.split(r"[/\\]", bare)[-1])) if words.isascii() else None
-            if files and (tags := _as_a_name(span, words)):
+            if files and (tags := _as_a_name(span, words, is_model="base_file" in files)):
                 token, length = joined(message, token, span[-1], " ".join([tags, *files]), files), count
                 break
         yield token
         at += length
 
 
-def _as_a_name(span: list[Token], words: str) -> str:
+def _as_a_name(span: list[Token], words: str, *, is_model: bool) -> str:
     own = " ".join(() if span[1:] else span[0].tags)
     if any(token.has("text comma ask") for token in span) or not (words[0] + words[-1]).isalnum():
         return ""
     is_one_word = not span[1:] and not span[0].has("word")
     if span[0].has("model_file") or (_SPELT_AS_A_FILE.fullmatch(words) and not is_one_word):
         return f"file name {own}"
-    is_framed = span[0].has("light amount add use") or span[-1].has("filler link break amount lora")
+    # A number after a LoRA's name is its strength, and after a model's its version.
+    ends = "filler link break lora" + " amount" * (not is_model)
+    is_framed = span[0].has("light amount add use") or span[-1].has(ends)
     return "" if is_framed or not any(token.has("word content") for token in span) else f"file word {own}"
 
 
@@ -247,6 +249,9 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
     is_factor = after.has("fold-cross") or (after.has("fold") and token.end == after.start)
     is_unit = after.has("steps frames seconds picture at_once plain_more less")
     is_count = before.has("to by of batch") or (is_unit and not before.has("ordinal the it word"))
+    is_noun = before.has("earlier the it undo all setting part number") and (
+        after is NOTHING or after.has("break polite chat me back")
+    )
     readings: tuple[tuple[str, bool, str, Any], ...] = (
         (
             "number",
@@ -261,6 +266,7 @@ def _in_context(before: Token, token: Token, after: Token) -> Token:
             None,
         ),
         ("number", before.has("way") and before.text == after.text and token.value == 1, "quality bit", None),
+        ("change", is_noun and is_latin(token.text), "thing change", None),
         ("letter_s", before.has("number"), "setting seconds plain", None),
         (
             "seconds",
