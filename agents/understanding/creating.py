@@ -2,7 +2,7 @@
 
 from agents.understanding.clause import Clause
 
-WANTS_A_WORKFLOW = "request a_new_workflow|a_first_picture action|new !find|chain|example|open"
+WANTS_A_WORKFLOW = "request a_new_workflow|a_first_picture action|new !find|some_workflows|chain|example|open"
 _HAS_A_START = "img2img|inpaint|outpaint|upscale|controlnet|reference|txt2img|to"
 
 

@@ -19,6 +19,7 @@ from tools.locking import lock, unlock
 from tools.remembering import pick
 
 _TAKES_AWAY = re.compile("remove|delete|mute|bypass|disable|off|out", re.IGNORECASE)
+_DEEDS = ("run_workflow", "repair_workflow")
 _QUALITIES = {"wider": "of_width", "taller": "of_height", "scale": "of_size"}
 
 
@@ -30,6 +31,9 @@ def read_pick(clause: Clause, scene: Scene) -> list[Wish] | None:
     named = clause.trimmed("light use try set", "light lora")
     is_answer = clause.fits("+question") and not scene.is_just_changed
     nth = clause.first("ordinal") or (named.first("number") if is_answer and not named.tokens[1:] else None)
+    # Buttons that were only a way on, shown turns ago, are not what "the second one" counts.
+    if clause.fits("!+question") and any(o.tool in _DEEDS for each in scene.offer for o in each.orders):
+        return None
     if nth and clause.without([nth]).fits("~0.5 =lora|model|upscale|open"):
         fitting = [nth.value % (len(labels) + 1)] if nth.value in range(-1, len(labels) + 1) else []
         fitting = fitting or [nth.value] * nth.has("ordinal")
@@ -51,6 +55,9 @@ def read_going_back(clause: Clause, scene: Scene) -> list[Wish] | None:
     """One setting as it was, with all that was changed since left as it is."""
     if scene.is_undone and clause.fits("request doing_again"):
         return [TypeAdapter(Recipe).validate_python(each.recipe) for each in scene.changed]
+    was_removed = any(each.recipe.get("recipe", "").startswith("remove") for each in scene.changed)
+    if was_removed and scene.is_just_changed and clause.fits("request keep part !setting|field"):
+        return [undo.order()] if scene.said.fits("correction") else None
     named_before = [each.subject for each in scene.focus if not each.recipe and clause.fits("it back")]
     if not clause.fits("request going_back") or not (roles := roles_in(clause) or named_before):
         return None

@@ -32,7 +32,9 @@ def _nodes_called(words: str, span: Clause, clause: Clause, scene: Scene) -> lis
     is_named = is_long or span.fits("word|machinery") or clause.fits("node") or words[1:] != words[1:].lower()
     if is_named and key in scene.nodes:
         return scene.nodes[key]
-    is_technical = span.fits("machinery|node_like") or clause.beside(span.tokens[-1], 1).has("node")
+    is_technical = span.fits("machinery|node_like !second_pass") or clause.beside(span.tokens[-1], 1).has(
+        "node"
+    )
     is_part = key[3:] and span.trimmed() == span and (is_technical or (is_long and span.fits("word")))
     return list({i: 0 for name, ids in scene.nodes.items() if is_part and key in name for i in ids})
 
@@ -56,4 +58,5 @@ def without_counts(clause: Clause) -> Clause:
         and not clause.beside(token, -1).has("setting to by")
         and clause.beside(token, 1, "article").has("lora controlnet sampler")
     ]
+    counts += [after for token in counts if (after := clause.beside(token, 1, "")).has("article")]
     return clause.of(t.becomes("pointer all") if t in counts else t for t in clause.tokens)

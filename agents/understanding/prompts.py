@@ -177,7 +177,7 @@ def _unquoted(clause: Clause, scene: Scene, side: Side) -> list[Wish] | None:
     if (
         added
         and body.fits("request @prompt|@negative remove it|words")
-        and not body.without("light remove").tokens
+        and not body.without("light remove further").tokens
     ):
         return [EditPrompt(added.name, added.recipe["side"], "remove")]
     if not body.fits("about_a_picture"):

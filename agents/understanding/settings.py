@@ -66,7 +66,7 @@ def read_settings(clause: Clause, scene: Scene) -> list[Wish] | None:
     if numbers is None:
         return None
     sizes = [wish for wish in (*found, *numbers) if isinstance(wish, SetSize)]
-    if place and sizes:
+    if sizes and place not in ({}, {"stage": "first"}):
         return None
     others = (replace(w, **place) if isinstance(w, SetSetting) else w for w in (*found, *numbers))
     return [*(w for w in others if not isinstance(w, SetSize)), *([merged_size(*sizes)] if sizes else [])]

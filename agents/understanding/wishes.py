@@ -43,6 +43,8 @@ def add_wish(wishes: list[Wish], wish: Wish, *, is_listed: bool) -> None:
     for place, earlier in enumerate(wishes):
         if isinstance(earlier, r.SetSize) and isinstance(wish, r.SetSize):
             wishes[place] = merged_size(earlier, wish)
+        elif earlier == r.RemovePart("upscale") and isinstance(wish, r.Upscale):
+            wishes[place] = wish
         elif isinstance(earlier, r.AddLora) and isinstance(wish, r.AddLora) and not earlier.name:
             wishes[place] = replace(wish, replaces=wish.replaces or earlier.replaces)
         elif (
