@@ -63,6 +63,7 @@ _RAM = Text(
     "version of the model.",
     "电脑内存不足。请关闭其他程序、增大虚拟内存（页面文件），或改用更小的模型版本。",
 )
+_FAILED_IN = Text("It happened in {node}.", "出错的节点是 {node}。")
 _TILED = Text("Work in tiles, with {type}", "改用 {type} 分块处理")
 _DISK = Text("The server's disk is full. Free some space.", "服务器的磁盘已满。请腾出空间。")
 _ACCELERATOR = Text(
@@ -114,9 +115,18 @@ def out_of_memory(scene: Scene) -> list[Problem]:
     if scene.says(r"No space left on device|Errno 28|WinError 112"):
         return problems("disk-full", [scene.here(_DISK)])
     message = _RAM if scene.says(_NO_RAM) else _VRAM if scene.says(_NO_VRAM) else None
-    return problems(
-        "low-memory", [scene.here(message)._replace(propose=lambda: _savings(scene))] if message else []
-    )
+    if message is None:
+        return []
+    if node := _failed_node(scene):
+        message = Text.join([message, _FAILED_IN.format(node=scene.graph.label(node.id))], SPACE)
+    return problems("low-memory", [scene.here(message)._replace(propose=lambda: _savings(scene))])
+
+
+def _failed_node(scene: Scene) -> Node | None:
+    """A traceback names no node, but shows when it was the decoding that failed."""
+    decoders = [node for node in scene.case.nodes if node.type == "VAEDecode"]
+    is_decoding = not scene.failure.node_type and scene.passed_through(r"vae\.decode\(")
+    return scene.node or (decoders[0] if is_decoding and len(decoders) == 1 else None)
 
 
 def _upstream(scene: Scene) -> list[Node]:
@@ -130,7 +140,7 @@ def _files_upstream(scene: Scene) -> list[FileUse]:
 
 
 def _savings(scene: Scene) -> Iterator[Fix]:
-    node = scene.node
+    node = _failed_node(scene)
     if (
         node
         and node.type in ("VAEDecode", "VAEEncode")

@@ -10,6 +10,7 @@ from nodewright.graph.workflow import Workflow
 from nodewright.install_facts import InstallFacts
 from nodewright.rules.base import Area, Problem
 from nodewright.rules.engine import find_errors
+from nodewright.sampler_names import translate_sampler
 from nodewright.text import Text
 
 MOST_REASONS = 50
@@ -113,6 +114,8 @@ _KINDS: tuple[tuple[str, str, Area, Text], ...] = (
 REASON = re.compile("|".join(pattern for pattern, *_ in _KINDS))
 
 _OTHER = Text("ComfyUI refused this.", "ComfyUI 拒绝了此项。")
+_CALLED = Text('ComfyUI calls the sampler "{theirs}" {ours}.', "采样器“{theirs}”在 ComfyUI 里叫 {ours}。")
+_SAMPLER = re.compile(r"sampler_name: '([^'\n]{1,60})' not in")
 _SAID = Text("{cause} ComfyUI said: {words}", "{cause}ComfyUI 的原话：{words}")
 _HEADING = re.compile(r"\* (?P<type>[^\n]{1,100}) (?P<node>\d[\d:]{0,40}):$|(?P<only>\w[^\n:]{0,100}):$")
 _INPUT = re.compile(
@@ -140,6 +143,8 @@ def _problem(error: NodeError) -> Problem:
     code, area, cause = next(
         (k[1:] for k in _KINDS if re.search(k[0], words)), ("refused", "parameter", _OTHER)
     )
+    if (named := _SAMPLER.search(words)) and (known := translate_sampler(named[1])) and known[0] != named[1]:
+        cause = _CALLED.format(theirs=named[1], ours=known[0])
     said = quote(f"{error.node_type}: {words}" if error.node_type else words)
     return Problem(
         code, "error", area, error.node or None, error.input, _SAID.format(cause=cause, words=said)

@@ -37,6 +37,7 @@ _READERS = {
     (2560, 0): ("z-image",),
     (2304, 0): ("lumina2",),
 }
+_MODEL_BY_WIDTH = {768: "sd15", 1024: "sd2", 2048: "sdxl"}
 _VARIANT_BY_WIDTH = {7680: "klein-4b", 12288: "klein-9b", 15360: "dev"}
 #: A first layer this narrow reads latents: four pixels of 16 or 32 channels, and maybe a mask.
 _WIDEST_LATENT_LAYER = 384
@@ -52,6 +53,9 @@ _CONTROLNET = Text(
     "The ControlNet{family} was made for another family of models than the one that it is used with. "
     "Use one made for this model.",
     "此 ControlNet{family}与所用的模型不属于同一系列。请改用为该模型制作的 ControlNet。",
+)
+_MODEL_SEEMS = Text(
+    "By the numbers in the error, the model is {family}.", "从报错中的数字看，所用的模型是 {family}。"
 )
 _OR_CONTROLNET = Text(
     "If the workflow uses a ControlNet, one made for another family gives the same error.",
@@ -169,8 +173,11 @@ def _unplaced(scene: Scene, clash: Clash) -> list[Problem]:
 
 def _controlnets(scene: Scene, readers: list[Family]) -> list[Problem]:
     named = _IN_BRACKETS.format(name=readers[0].name) if len(readers) == 1 else ""
-    findings = list(_controlnet_findings(scene, _CONTROLNET.format(family=named)))
-    return problems("foreign-controlnet", findings or [scene.here(_CONTROLNET.format(family=named))])
+    message, clash = _CONTROLNET.format(family=named), read_clash(scene)
+    if clash and (model := _MODEL_BY_WIDTH.get(clash.given)):
+        message = Text.join([message, _MODEL_SEEMS.format(family=FAMILIES[model].name)], SPACE)
+    findings = list(_controlnet_findings(scene, message))
+    return problems("foreign-controlnet", findings or [scene.here(message)])
 
 
 def _controlnet_findings(scene: Scene, message: Text) -> Iterator[Finding]:

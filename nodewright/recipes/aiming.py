@@ -6,12 +6,11 @@ from typing import Literal
 
 from nodewright.graph.view import Node, Socket
 from nodewright.recipes.base import NeedsName
-from nodewright.recipes.choosing import listed
 from nodewright.recipes.draft import Draft
 from nodewright.semantics import Pass
 from nodewright.text import Text
 
-_WHICH = Text("Which of these do you mean? {names}", "你指的是哪一个？{names}")
+_WHICH = Text("There are several. Which do you mean?", "有好几个，你指的是哪一个？")
 _CLASS_WORDS = {"face": "detailer", "upscale": "upscale"}
 
 
@@ -39,4 +38,4 @@ def only_one(draft: Draft, nodes: Sequence[Node], field: str) -> Node:
 
 
 def which_of(labels: dict[str, Text], field: str) -> NeedsName:
-    return NeedsName(_WHICH.format(names=listed(each.en for each in labels.values())), field, labels, labels)
+    return NeedsName(_WHICH, field, labels, labels)

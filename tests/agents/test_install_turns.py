@@ -129,9 +129,10 @@ async def test_asking_shows_the_list_and_changes_nothing(chat, models, looked_up
 
 
 async def test_the_indexes_know_the_templates_models(chat, models, looked_up):
+    """Downloads are off, so the plan only names the source."""
     await chat.send("install them", text_to_image(loader={"ckpt_name": "flux1-schnell-fp8.safetensors"}))
-    [need] = listed(chat).installs
-    assert (need.source, need.target, looked_up) == ("huggingface.co", str(models / "checkpoints"), [])
+    [need] = listed(chat).needs
+    assert (need.source, need.target, looked_up) == ("huggingface.co", "models/checkpoints", [])
 
 
 @pytest.mark.parametrize(

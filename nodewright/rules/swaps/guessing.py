@@ -23,6 +23,8 @@ _LITERALS = {
     "FLOAT": ((int, float), "float(value) if wired(value) else value", {"float", *_NUMBER}),
     "BOOLEAN": ((bool,), "value", {"bool", "boolean", "toggle"}),
 }
+_SIZE_WORDS = {"aspect", "ratio", "resolution", "resolutions", "size", "dimensions"}
+_SIZE = re.compile(r"(?<!\d)(\d{3,4}) ?[x×*] ?(\d{3,4})(?!\d)")
 _SEED = {"seed", "generator"}
 _SHOWS = {"show", "display", "preview", "print", "debug", "view", "viewer"}
 _SHOWN = {"text", "string", "any", "anything", "int", "integer", "float", "number", "image", "console", "to"}
@@ -40,6 +42,8 @@ def guessed_equivalents(graph: Graph, node: Node) -> Iterator[Equivalent]:
     words = {word.lower() for word in _WORD.findall(_PACK_MARK.sub(" ", node.type))} - _FILLER
     letters = re.sub(r"[\W_]", "", node.type)
     yield from _literal(node, words)
+    if words & _SIZE_WORDS:
+        yield from _size_preset(node)
     if words & _SHOWS and words <= _SHOWS | _SHOWN:
         yield from _display(graph, node)
     if _SAVES_RESOURCES.search(letters):
@@ -64,6 +68,20 @@ def _literal(node: Node, words: set[str]) -> Iterator[Equivalent]:
             let = {} if name == "value" else {"value": f"input({name!r})"}
             yield Equivalent([written], let=let, widgets=[name])
             return
+
+
+def _size_preset(node: Node) -> Iterator[Equivalent]:
+    """A list's entry states the size, and no other value could turn, scale or override it."""
+    values = node.saved_values or ()
+    stated = [found for value in values if isinstance(value, str) and (found := _SIZE.search(value))]
+    if len(stated) != 1 or any(node.links()) or node.origins:
+        return
+    sides = {"width": int(stated[0][1]), "height": int(stated[0][2])}
+    idle = (stated[0].string, *sides.values(), 0, 1, "Off", "No")
+    names = [name.lower() for name in node.saved_output_names]
+    if sides.keys() <= set(names) and all(value in idle and value is not True for value in values):
+        outputs = [f"literal_int({sides[name]})" if name in sides else "" for name in names]
+        yield Equivalent(outputs, ignores=["*"], widgets=["-"])
 
 
 def _only_widget(node: Node) -> str:
