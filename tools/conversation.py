@@ -43,6 +43,8 @@ class Offer(BaseModel):
     choices: list[Choice]
     #: The last turn in which one of them was taken.
     taken_in: int | None = None
+    #: Found things, each on a card.
+    is_of_cards: bool = False
 
 
 class Pasted(BaseModel):

@@ -7,6 +7,7 @@ from nodewright.secrets import redact
 from nodewright.text import Text
 from tools.base import Reply, ToolError, tool
 from tools.budget import shortened
+from tools.cards import Cards
 from tools.conversation import Alteration, File, Offer, Value
 from tools.events import Files, ModelSaid, NotDone, Part, Report
 from tools.keeping import note_turn, undo
@@ -63,17 +64,27 @@ def _note_change(bench: Workbench, parts: Sequence[Part]) -> None:
 def _note_offer(bench: Workbench, parts: Sequence[Part]) -> None:
     conversation = bench.conversation
     offering = [part for part in parts if part.options()]
+    # "The second one" counts found things, not the fixes that a report puts before them or repeats after a change.
+    cards: list[Part] = [part for part in offering if isinstance(part, Cards)]
+    standing = conversation.offer
+    is_aside = standing and standing.is_of_cards and bench.changed_by and all(map(_offers_fixes, offering))
+    offering = cards or ([] if is_aside else offering)
     if offering:
         conversation.last_offer = Offer(
             turn=conversation.turn,
             question=_first_line(offering[0]),
             choices=[choice for part in offering for choice in part.options()],
+            is_of_cards=bool(cards),
         )
     elif any(isinstance(part, NotDone) for part in parts) and _would_run(conversation.last_offer):
         # "The second one" may now mean something in this answer, and must not start a run.
         conversation.last_offer = None
     asking = (p for p in parts if isinstance(p, NotDone) or p in offering or _is_a_question(p))
     conversation.question = next((_first_line(part).en for part in asking), "")
+
+
+def _offers_fixes(part: Part) -> bool:
+    return all(order.tool == "choose_fix" for choice in part.options() for order in choice.orders)
 
 
 def _would_run(offer: Offer | None) -> bool:

@@ -125,7 +125,8 @@ def out_of_memory(scene: Scene) -> list[Problem]:
 def _failed_node(scene: Scene) -> Node | None:
     """A traceback names no node, but shows when it was the decoding that failed."""
     decoders = [node for node in scene.case.nodes if node.type == "VAEDecode"]
-    is_decoding = not scene.failure.node_type and scene.passed_through(r"vae\.decode\(")
+    failure = scene.failure
+    is_decoding = not failure.node_type and "vae.decode(" in failure.traceback + failure.message
     return scene.node or (decoders[0] if is_decoding and len(decoders) == 1 else None)
 
 

@@ -1,11 +1,12 @@
 import pytest
 
 from nodewright.graph.catalog import Catalog
-from nodewright.graph.view import Link
+from nodewright.graph.view import Link, Socket
 from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Case
 from nodewright.rules.engine import find_errors
 from nodewright.rules.swaps import swaps_for
+from nodewright.semantics import Meaning
 from tests.support.editor_files import MUTED, Sheet
 from tests.support.workflows import catalog, node, object_info, text_to_image, workflow
 
@@ -297,3 +298,20 @@ def test_an_unknown_dead_end_may_save_so_it_is_not_switched_off():
     document = text_to_image() | {"8": node("Mystery", images=["6", 0]), "9": node("MysteryLoader", name="x")}
     assert offered(workflow(document), "8") == []
     assert [swap.kind for swap in offered(workflow(document), "9")] == ["leave-out"]
+
+
+@pytest.mark.parametrize(("more", "sides"), [([], [832, 1216]), (["On"], None), ([2.0], None)])
+def test_a_size_list_of_an_unknown_pack_is_swapped_unless_a_value_may_change_it(more, sides):
+    top = Sheet()
+    preset = top.custom("FancyAspectRatio", ["2:3 - 832x1216", *more], outputs=["INT", "INT"])
+    image = top.add("EmptyImage", width=preset[0], height=preset[1])
+    top.add("PreviewImage", images=image)
+    document = top.workflow().document
+    [saved] = [each for each in document["nodes"] if each["type"] == "FancyAspectRatio"]
+    saved["outputs"][0]["name"], saved["outputs"][1]["name"] = "Width", "Height"
+    before = Workflow(document, top.workflow().catalog)
+    graphs = [before.apply(swap.edits).graph for swap in offered(before, preset.id)]
+    found = [
+        [Meaning(g).wires.value_at(Socket(image.id, side)) for side in ("width", "height")] for g in graphs
+    ]
+    assert found == ([sides] if sides else [])
