@@ -58,11 +58,11 @@ class Upscale(Step):
         # A copy that is saved at its first size, beside an enlarged one, stays as it is.
         present = {first.id: (first, scaler) for by, scaler in ends.values() if (first := by or scaler)}
         if self.scale and not (present or self.another) and (scalers := self._scalers(draft)):
-            scaler = only_one(draft, scalers, "node")
+            chosen = only_one(draft, scalers, "node")
             if self.model not in ("", "none") and earlier:
                 self._exchange_earlier(draft, earlier)
                 draft.refresh()
-            rescale(draft, scaler, self.scale)
+            rescale(draft, chosen, self.scale)
             return
         if self.existing and self.scale and not present:
             raise RecipeError(_NO_FACTOR.format(scale=f"{self.scale:g}"))
