@@ -204,9 +204,10 @@ def _can_carry(draft: Draft, family: Family) -> bool:
 
 def _can_be_rebuilt(draft: Draft, stage: Pass) -> bool:
     """A pipe would keep the old model, and a plain sampler could not give all that a pack's does."""
-    outputs = draft.flows.wires.outputs[stage.sampler.id]
-    is_simple = draft.graph.spec(stage.sampler) and all(output.kind == "LATENT" for output in outputs)
-    return stage.is_plain and bool(is_simple or stage.retouches)
+    wires, spec = draft.flows.wires, draft.graph.spec(stage.sampler)
+    is_simple = spec and spec.is_core and all(o.kind == "LATENT" for o in wires.outputs[stage.sampler.id])
+    is_piped = any(map(wires.takes_pipe, wires.upstream([stage.sampler])))
+    return stage.is_plain and not is_piped and bool(is_simple or stage.retouches)
 
 
 def _parts(draft: Draft, family: Family, model: _Model) -> tuple[list[str], str | None]:

@@ -14,6 +14,8 @@ from nodewright.semantics.wires import Wires
 def shape_of(each: Pass, role: str, *, is_enlarged: bool) -> list[Setting]:
     """On the nodes that make its latent, and on those that must be told the same."""
     wires = each.wires
+    if role in SIDES and _encodes_a_picture(each):
+        return []
     makers = [node for node in each.own_latents if "upscale" not in node.type.lower() or not each.is_later]
     if each.is_remote or not (makers or each.is_later):
         makers = [each.sampler]
@@ -31,6 +33,12 @@ def shape_of(each: Pass, role: str, *, is_enlarged: bool) -> list[Setting]:
     return (
         [_at_full_size(wires, setting) for setting in settings] if is_enlarged and role in SIDES else settings
     )
+
+
+def _encodes_a_picture(each: Pass) -> bool:
+    """A node along the pipe takes a picture for the latent, so the loader's empty one is not used."""
+    slots = each.wires.slots(each.sampler)
+    return any("to_latent" in name and each.wires.source(part) for name, part in slots.items())
 
 
 def _inputs(wires: Wires, node: Node, role: str) -> list[Socket]:

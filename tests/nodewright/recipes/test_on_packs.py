@@ -137,3 +137,15 @@ def test_constants_outlive_the_node_that_used_them():
     document = sized(["8", 0], 512, n8=node("INTConstant", value=512))
     after = r.apply_recipe(r.ImageToImage(), with_packs(document)).workflow.graph
     assert ("8" in after.nodes, "4" in after.nodes) == (True, False)
+
+
+def test_a_model_behind_a_pipe_is_changed_in_its_loader():
+    suited = {"5.sampler_name": "dpmpp_2m", "5.scheduler": "karras", "5.steps": 25}
+    assert changes(unpacked(), r.UseModel("SDXL")) == {"1.ckpt_name": "sdxl_base_1.0.safetensors", **suited}
+
+
+def test_an_empty_latent_that_a_picture_replaces_is_not_the_size():
+    document = pre_sampled() | {"9": node("LoadImage", image="photo.png")}
+    document["2"]["inputs"]["image_to_latent"] = ["9", 0]
+    with pytest.raises(r.RecipeError, match="no size"):
+        changes(document, r.SetSize(640, 896))
