@@ -71,7 +71,7 @@ def _understand(message: str, bench: Workbench) -> Understanding:
             scene, reading.unread, is_held=any(isinstance(w, Hold) for w in reading.wishes)
         )
         if routed:
-            is_plain = routed == [REPAIR] and scene.said.fits("broken ~0")
+            is_plain = routed == [REPAIR] and scene.said.fits("broken ~0 !value|past|add")
             return Understanding(routed, "", is_plain, guesses[:_MOST_BUTTONS])
         guesses += offered
     doubts = [

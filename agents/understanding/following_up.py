@@ -58,6 +58,8 @@ def read_going_back(clause: Clause, scene: Scene) -> list[Wish] | None:
     was_removed = any(each.recipe.get("recipe", "").startswith("remove") for each in scene.changed)
     if was_removed and scene.is_just_changed and clause.fits("request keep part !setting|field"):
         return [undo.order()] if scene.said.fits("correction") else None
+    if scene.is_just_changed and clause.fits("request @switch_node enabling it ~0 =nothing"):
+        return [undo.order()] if scene.changed[-1].recipe.get("mode") != "active" else None
     named_before = [each.subject for each in scene.focus if not each.recipe and clause.fits("it back")]
     if not clause.fits("request going_back") or not (roles := roles_in(clause) or named_before):
         return None

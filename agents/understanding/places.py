@@ -39,12 +39,18 @@ def _nodes_called(words: str, span: Clause, clause: Clause, scene: Scene) -> lis
     return list({i: 0 for name, ids in scene.nodes.items() if is_part and key in name for i in ids})
 
 
+def stage_in(clause: Clause) -> Any:
+    return _STAGES[clause.which(" ".join(_STAGES))]
+
+
 def place_in(clause: Clause, scene: Scene) -> tuple[dict[str, Any], Clause]:
     """Where a setting is meant, as arguments of its recipe, and the clause without those words."""
     if clause.fits("+detailer scope denoise|steps|cfg"):
         return {"stage": "face"}, clause.without("face_pass scope")
     if clause.fits("!node_id") and (kind := clause.which(" ".join(_STAGES))):
-        return {"stage": _STAGES[kind]}, clause.without(f"{kind} tile" + " sampler" * clause.fits("quantity"))
+        return {"stage": stage_in(clause)}, clause.without(
+            f"{kind} tile" + " sampler" * clause.fits("quantity")
+        )
     node, rest = node_in(clause, scene) if clause.fits("node_id|stray") else ("", clause)
     return ({"node": node}, rest) if node and rest.fits("setting|option") else ({}, clause)
 

@@ -165,6 +165,9 @@ def _replacement(clause: Clause, scene: Scene) -> tuple[str, str] | None:
     for old, new in [*sides, *((body.before(token), body.after(token)) for token in pivots)]:
         going, coming = (each.trimmed("light action", "light replace remove").said for each in (old, new))
         is_there = _holder(going, "negative" if clause.fits("negative|@negative") else "positive", scene)
+        # "Make her hair red" does not put "red" in place of "hair".
+        if new.fits("color") and not new.without("light action color").tokens and old.fits("!color|text"):
+            continue
         if going and coming and (is_there or (old.fits("text") and new.fits("text"))):
             return going, coming
     return None

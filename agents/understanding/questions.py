@@ -73,10 +73,11 @@ def advice(clause: Clause) -> Order:
         each for each in named if each not in _CONCEPTS or clause.fits("~0 !best|how_to|strength|family")
     ]
     topics = topics or ["steps", "cfg", "sampler", "scheduler", "size"] * clause.fits("family settings")
+    topics = [*clause.pick("notes").split(), *topics]
     # The notes are searched by character, so in Chinese the rest of the sentence would drown the symptom.
     question = clause.of(clause.all("symptom")).words if clause.fits("symptom !latin") else clause.words
     given = {
-        "value": number.value if number and len(topics) == 1 else None,
+        "value": number.value if number and len(named) == 1 else None,
         "family": clause.of(clause.all("family speed_lora")).words if clause.fits("family") else "",
         "wants_nodes": clause.fits("how_to") and not topics,
     }
@@ -103,7 +104,7 @@ def _node_name(clause: Clause, scene: Scene) -> str:
 def _about_a_node(clause: Clause, scene: Scene) -> Order | None:
     if not clause.fits("next|explain|work|wh|plug") or clause.fits("setting !sampler|node|next"):
         return None
-    name = _node_name(clause, scene)
+    name = _node_name(clause, scene) if clause.fits("!block_swap", "node") else ""
     if clause.fits("next", "plug") and (name or clause.fits("~0 =next|find")):
         return continue_after.order(node=name)
     is_sought = clause.fits("find", "node for..word", "wh>node stray !explain")

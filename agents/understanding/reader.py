@@ -7,7 +7,7 @@ from agents.understanding.amounts import without_old_values
 from agents.understanding.clause import Clause, clauses_of
 from agents.understanding.creating import WANTS_A_WORKFLOW, description_of
 from agents.understanding.frames import read_frame
-from agents.understanding.places import without_counts
+from agents.understanding.places import stage_in, without_counts
 from agents.understanding.prompts import prompt_guess, read_prompt, with_texts
 from agents.understanding.scene import Focus, Scene, focus_of
 from agents.understanding.settings import read_settings, roles_in, subjects_in
@@ -136,9 +136,14 @@ def _spoken_of(clause: Clause) -> list[Focus]:
 
 
 def _completed(wish: Wish, reading: Reading) -> Wish:
-    """With what other clauses said of it: the picture that a remark named, the character that is to stay."""
+    """With what other clauses said of it: the picture that a remark named, the character that is to stay, the pass."""
     if isinstance(wish, r.Restyle) and Hold("character") in reading.wishes:
         wish = replace(wish, keep="character")
+    for each in (each for each in reading.unread if each.fits("only_a_pass")):
+        stage = stage_in(each)
+        if isinstance(wish, r.SetSetting) and wish.stage == "all" and not wish.node:
+            other = "second" if stage == "first" else "first"
+            wish = replace(wish, stage=other if each.fits("not") else stage)
     named = next((token.value for each in reading.unread for token in each.all("image_file")), "")
     return replace(wish, picture=named) if getattr(wish, "picture", None) == "" else wish  # type: ignore[type-var]
 
