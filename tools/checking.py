@@ -1,5 +1,6 @@
 """Tools that only look."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from nodewright.graph.editor.remarks import Region, remarks_of
@@ -12,6 +13,7 @@ from tools.base import Reply, ToolError, tool
 from tools.events import NEWLINE
 from tools.outline import input_facts, node_details, node_line, quoted, spec_line
 from tools.overview import overview
+from tools.summarising import node_purpose
 from tools.workbench import Workbench
 
 PASSES = Text("It passes the checks.", "通过检查。")
@@ -58,7 +60,8 @@ async def inspect_node(bench: Workbench, node: str) -> Reply:
     if not found:
         raise ToolError(_NO_NODE.format(node=node))
     if len(found) == 1 and found[0].mode == "active":
-        return node_details(graph, found[0])
+        purpose = await asyncio.to_thread(node_purpose, bench, found[0].type)
+        return f"{node_details(graph, found[0])}\n{purpose.en}".strip()
     lines = [spec_line(bench.catalog[name], "")] if is_class else []
     lines += [node_line(graph, each) for each in found[:_MOST_OPENED]]
     rest = " ".join(f"#{each.id}" for each in found[_MOST_OPENED:][:_MOST_LISTED])

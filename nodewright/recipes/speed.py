@@ -22,6 +22,12 @@ _NO_SPEED_LORA = Text(
     "No speed LoRA for {family} is installed. Put one ({kinds}) in ComfyUI's models/loras folder, or ask for fewer steps.",
     "没有安装 {family} 的加速 LoRA。请把一个（{kinds}）放进 ComfyUI 的 models/loras 文件夹，或改为减少步数。",
 )
+_FEWER_STEPS = Text(
+    "No speed LoRA that fits this {family} model is installed, so the steps were lowered to the fewest that suit it. "
+    "One ({kinds}) in ComfyUI's models/loras folder would save far more.",
+    "没有安装适用于这个 {family} 模型的加速 LoRA，因此把步数降到了适合它的最低值。"
+    "把一个（{kinds}）放进 ComfyUI 的 models/loras 文件夹可以快得多。",
+)
 _LEAN = Text(
     "If memory is still short, ask for a smaller size or fewer frames, or start ComfyUI with --lowvram.",
     "如果显存仍然不够，可以缩小尺寸、减少帧数，或用 --lowvram 启动 ComfyUI。",
@@ -34,9 +40,11 @@ _LARGE_MODEL = 5
 
 @dataclass(frozen=True)
 class GoFaster(Step):
-    """Use an installed speed LoRA (Lightning, LCM, Turbo), with the steps and cfg that it needs."""
+    """Use an installed speed LoRA (Lightning, LCM, Turbo), with the steps and cfg that it needs. With none
+    installed it lowers the steps, unless `needs_lora`."""
 
     steps: int | None = None
+    needs_lora: bool = False
     recipe: Literal["faster"] = "faster"
     title = Text("Go faster", "加速")
 
@@ -62,7 +70,14 @@ class GoFaster(Step):
         if not found:
             kinds = ", ".join(stage.family.speed_loras) if stage.family else ""
             family = stage.family.name if stage.family else stage.model_name
-            raise RecipeError(_NO_SPEED_LORA.format(family=family, kinds=kinds or "lightning, turbo"))
+            names = {"family": family, "kinds": kinds or "lightning, turbo"}
+            steps, usual = stage.value("steps"), stage.pipeline.settings
+            fewest = int(usual.steps_range[0]) if usual else 0
+            if self.needs_lora or self.steps or not (isinstance(steps, int) and 0 < fewest < steps):
+                raise RecipeError(_NO_SPEED_LORA.format(**names))
+            set_steps(draft, [each for each in draft.stages if each.continues or not each.is_later], fewest)
+            draft.notes.append(_FEWER_STEPS.format(**names))
+            return
         load_lora(draft, next((name for name in found if f"{self.steps}step" in name.lower()), found[0]), 1.0)
 
 
