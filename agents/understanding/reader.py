@@ -1,6 +1,7 @@
 """Reads a message clause by clause. Each clause leaves its subject for the next."""
 
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from agents.understanding import following_up, parts, questions
 from agents.understanding.amounts import without_old_values
@@ -142,7 +143,7 @@ def _completed(wish: Wish, reading: Reading) -> Wish:
     for each in (each for each in reading.unread if each.fits("only_a_pass")):
         stage = stage_in(each)
         if isinstance(wish, r.SetSetting) and wish.stage == "all" and not wish.node:
-            other = "second" if stage == "first" else "first"
+            other: Any = "second" if stage == "first" else "first"
             wish = replace(wish, stage=other if each.fits("not") else stage)
     named = next((token.value for each in reading.unread for token in each.all("image_file")), "")
     return replace(wish, picture=named) if getattr(wish, "picture", None) == "" else wish  # type: ignore[type-var]
