@@ -78,7 +78,7 @@ def read_lora(clause: Clause, scene: Scene) -> Wish | None:
             name, clause, scene, lambda each: RemoveLora(each, clause.fits("disable|bypass|mute|turn"))
         )
     if clause.fits("speed_lora faster|enabling !file"):
-        return GoFaster()
+        return GoFaster(needs_lora=True)
     if clause.fits("enabling") and not amount:
         return AddLora(name or _last_named(scene) or next(iter(scene.loras_off), ""))
     is_new = clause.fits("add|use|try|want") and (name or clause.fits("!direction"))
