@@ -12,7 +12,6 @@ from nodewright.rules.provenance import (
     pack_key,
     saved_pack,
 )
-from nodewright.rules.swaps import swaps_for
 from nodewright.text import SPACE, Text
 
 _MESSAGE = Text(
@@ -74,6 +73,8 @@ def unknown_node(case: Case) -> Iterator[Finding]:
 
 
 def _fixes(case: Case, node: Node) -> Iterator[Fix]:
+    from nodewright.rules.swaps import swaps_for  # A check never needs it, and it is slow to load.
+
     yield from successor_fixes(case, node)
     yield from (swap.as_fix() for swap in swaps_for(case, node))
 
