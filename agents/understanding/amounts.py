@@ -18,6 +18,8 @@ class Amount(NamedTuple):
 def direction(clause: Clause) -> int:
     """1 for up, -1 for down, and 0 where it does not say."""
     words = [t for t in clause.all("way") if not (t.has("bit lot") and clause.after(t).first("way"))]
+    # In "down a notch more", "more" only says to go on.
+    words = [t for t in words if not (t.has("plain_more") and clause.before(t).first("down-degree"))]
     signs = {token: 1 if token.has("up") else -1 for token in words}
     degree, verb = clause.of(words).first("degree"), clause.of(words[::-1]).first("way-degree")
     if degree and clause.fits("complaint") and not (verb and verb.start > degree.start):
