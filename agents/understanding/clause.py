@@ -136,6 +136,7 @@ def _begins_anew(so_far: Clause, token: Token) -> bool:
         return not last.has("show to back me wh keep of") and so_far.fits("!if|wh")
     is_bound = last.has("to me polite not aux article the wh is of bit lot action-it direction-quality")
     is_bound = is_bound or (token.has("use take") and last.has("it") and so_far.fits("make>it !value|way"))
+    is_bound = is_bound or (last.has("also") and so_far.beside(last, -1).has("colon"))
     return not is_bound and with_mood(so_far).fits("before_a_request")
 
 

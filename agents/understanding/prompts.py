@@ -111,7 +111,8 @@ def _lead(rest: Clause) -> list[Token]:
         is_begun = any(each.has("colon") or (each.has("to") and is_latin(each.text)) for each in lead)
         if token.text.isascii() and token.text[0].isalpha() and not all(is_latin(t.text) for t in lead):
             break
-        if not (token.has("colon chat add-thing set-thing") if is_begun else is_leading):
+        is_also_add = token.has("also") and rest.beside(token, 1).has("add-thing")
+        if not (token.has("colon chat add-thing set-thing") or is_also_add if is_begun else is_leading):
             break
         lead.append(token)
     return lead
