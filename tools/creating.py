@@ -31,6 +31,8 @@ from tools.workbench import Workbench
 _CONSIDERED = 8
 _NAME = "composed.json"
 _WANTS_PAID = re.compile(r"\b(?:api|paid|cloud)\b|付费|云端", re.IGNORECASE)
+_WANTS_VIDEO = re.compile(r"to[ -]video|\b[it]2v\b|生视频", re.IGNORECASE)
+_SAVES_VIDEO = re.compile("video|animated|webm", re.IGNORECASE)
 
 _TITLE = Text("Composed for your request", "按你的描述组合")
 _OFFER = Text(
@@ -112,6 +114,8 @@ def _basis(
     bench: Workbench, purpose: str, recalled: Sequence[Recalled], supplies: Supplies
 ) -> _Composition | None:
     """The best that can be made to run here, else a plain one built up by recipes, else the best as it is."""
+    if _WANTS_VIDEO.search(purpose):
+        recalled = [each for each in recalled if _makes_video(each.workflow)]
     fitted, family = [], family_of_name(purpose, hints=False)
     of_family = [each for each in recalled if family and family_of_workflow(each.workflow.graph) is family]
     plain = from_scratch(purpose, bench.catalog, supplies)
@@ -134,6 +138,10 @@ def _basis(
     for recipe in plain[1]:
         composed.apply(recipe, Row(_DONE, recipe.title))
     return composed
+
+
+def _makes_video(workflow: Workflow) -> bool:
+    return any(_SAVES_VIDEO.search(node.type) for node in workflow.graph.nodes.values())
 
 
 def _card(bench: Workbench, composed: _Composition, *, is_current: bool) -> Card:

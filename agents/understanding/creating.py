@@ -12,6 +12,9 @@ def description_of(clause: Clause) -> tuple[str, str, Clause]:
     details, clause = (clause.after(link), clause.before(link)) if link else (clause.of([]), clause)
     subject, kind = _subject(clause)
     kind = kind.trimmed("light make want set", "light make draw")
+    if kind.fits("animate picture|draw|it", "animate>article !video"):
+        # What follows "of" tells of their picture, and is no prompt.
+        return f"image to video {' '.join(t.text for t in kind.all('family'))}".strip(), "", details
     is_from_words = kind.fits(f"!{_HAS_A_START}") and (subject or kind.fits("~0 !video"))
     start = "" if not is_from_words else "text to video " if clause.fits("video") else "text to image "
     return start + kind.words, subject, details
