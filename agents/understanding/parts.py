@@ -109,7 +109,7 @@ def _enlarging(clause: Clause, scene: Scene, part: str) -> Recipe | None:
 
 
 def _steering(clause: Clause, scene: Scene, part: str) -> Recipe | None:
-    if clause.fits(f"+{part} !add|image_file|article") and (amount := strength_in(clause)):
+    if clause.fits(f"+{part} nothing_added !image_file|article") and (amount := strength_in(clause)):
         name = _which(clause, scene) if part == "controlnet" else ""
         rest = clause.without([token for token in clause.tokens if token.text == name])
         is_plain = rest.fits(f"no_subject !steps|denoise|percent|quantity..quantity ={_SLOTS}|{part}")

@@ -13,7 +13,7 @@ from agents.understanding.prompts import prompt_guess, read_prompt, with_texts
 from agents.understanding.scene import Focus, Scene, focus_of
 from agents.understanding.settings import read_settings, roles_in, subjects_in
 from agents.understanding.sweeps import read_sweep
-from agents.understanding.wishes import Hold, Wish, add_wish, in_working_order, recipes_among
+from agents.understanding.wishes import Either, Hold, Wish, add_wish, in_working_order, recipes_among
 from nodewright import recipes as r
 from nodewright.recipes.choosing import matching
 from tools.base import Order
@@ -71,7 +71,7 @@ def read(scene: Scene) -> Reading:
 def _read_clauses(whole: Clause, scene: Scene) -> Reading:
     reading, hints, clauses = Reading(), list[Wish](), clauses_of(with_texts(whole, scene))
     alone = {"alone"} if not any(each.fits("request technical|quantity !keep") for each in clauses) else set()
-    earlier = whole.of([])
+    earlier, loras = whole.of([]), scene.loras
     while clauses:
         count, sweep = read_sweep(clauses, scene)
         clause, clauses = (
@@ -96,7 +96,15 @@ def _read_clauses(whole: Clause, scene: Scene) -> Reading:
     has_steps = any(isinstance(wish, r.SetSetting) and wish.name == "steps" for wish in reading.wishes)
     is_idle = has_steps and whole.fits("!speed_lora|lora")
     reading.wishes = [_completed(w, reading) for w in reading.wishes if not (is_idle and w == r.GoFaster())]
+    if loras and any(each.fits("in_its_place") for each in reading.unread):
+        reading.wishes = [_added_or_swapped(wish, loras) for wish in reading.wishes]
     return reading
+
+
+def _added_or_swapped(wish: Wish, loras: list[str]) -> Wish:
+    if not isinstance(wish, r.AddLora) or wish.replaces:
+        return wish
+    return Either([*(replace(wish, replaces=each) for each in loras), wish])
 
 
 def _after(earlier: Clause, clause: Clause, reading: Reading) -> Clause:

@@ -27,6 +27,7 @@ Wish = r.Recipe | Order | Hold | Either
 
 _KINDS: dict[str, type[r.Recipe]] = {kind.recipe: kind for kind in get_args(r.Recipe)}
 _LONGEST_LABEL = 60
+_SWAP = Text("Use {new} in place of {old}", "用 {new} 替换 {old}")
 _SIGNS = {"times": "×", "plus": "+"}
 
 
@@ -104,6 +105,8 @@ def in_working_order(recipes: Sequence[r.Recipe]) -> list[r.Recipe]:
 
 def choice_for(option: r.Recipe) -> Choice:
     """Its label is the recipe's title, and the arguments that are not the usual ones."""
+    if isinstance(option, r.AddLora) and option.name and option.replaces not in ("", "*"):
+        return Choice(_SWAP.format(new=option.name, old=option.replaces), (order_for([option]),))
     sign = _SIGNS.get(getattr(option, "how", ""), "")
     given = (
         getattr(option, f.name)
