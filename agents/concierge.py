@@ -6,7 +6,7 @@ from pydantic import PrivateAttr
 from agents.base import Specialist, Steps
 from agents.brief import Ask
 from agents.grounds import Grounds
-from agents.understanding import Understanding, picture_use, understand
+from agents.understanding import Understanding, asks_for_repair, picture_use, understand
 from tools.advising import advice_for, advise
 from tools.attachments import is_picture
 from tools.base import Order
@@ -76,6 +76,13 @@ from what you are given or can look up. Never name a node, pack, model or LoRA f
         turn.is_open = bool(turn.model and turn.request) and not understood.is_complete
         self._is_to_repair = not understood.orders and is_new_workflow
         bench.ledger.only_offers &= REPAIR not in understood.orders
+        if (
+            is_new_workflow
+            and bench.conversation.just_pasted
+            and not await asks_for_repair(turn.request, bench)
+        ):
+            # With no ComfyUI to prove it, a crash's fix is a guess.
+            bench.ledger.only_offers = await bench.connection.server() is None
         if turn.is_open:
             turn.grounds = await asyncio.to_thread(Grounds.of, turn.request, understood, bench)
         elif pasted := bench.conversation.just_pasted:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from agents.understanding.clause import Clause
+from agents.understanding.clause import Clause, clauses_of
 from agents.understanding.examples import route
 from agents.understanding.reader import read
 from agents.understanding.scene import scene_of
@@ -97,6 +97,12 @@ def _is_beyond_doubt(said: Clause, wishes: Sequence[Wish]) -> bool:
     if not wishes:
         return not said.without("chat praise thanks break").tokens
     return is_plain and len(said.tokens) <= _MOST_PLAIN_WORDS and not (recipes and said.fits("telling_apart"))
+
+
+async def asks_for_repair(message: str, bench: Workbench) -> bool:
+    """Whether the words that came with a pasted error ask to have it mended."""
+    scene = await asyncio.to_thread(scene_of, message[:_LONGEST_MESSAGE], bench)
+    return any(each.fits("repair !negation") for each in clauses_of(scene.said))
 
 
 async def picture_use(message: str, bench: Workbench) -> PictureUse:
