@@ -10,7 +10,7 @@ Language = Literal["en", "zh"]
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,}")
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|\S+\.\w{2,12}\b')
+_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|\S+\.[A-Za-z]\w{1,11}\b')
 
 
 class Text(NamedTuple):
