@@ -56,6 +56,8 @@ def _fits(subject: str, clause: Clause) -> bool:
 
 def read_settings(clause: Clause, scene: Scene) -> list[Wish] | None:
     place, clause = place_in(clause, scene)
+    # "A wider frame" is about the width.
+    clause = clause.without("aspect frames-plural" if clause.fits("of_width !value") else "")
     counted = [token for token in clause.all("picture at_once") if _is_a_batch(clause, token)]
     clause = clause.of(t.becomes("setting batch") if t in counted else t for t in clause.tokens)
     if not clause.fits("plain_settings !qualified") or (counted and clause.strays > 1):

@@ -34,6 +34,15 @@ CONVERSATIONS = {
     "30 steps > undo > redo": {"steps": 30},
     "cfg是多少？ > 改成5吧": {"cfg": 5},
     "lower the cfg > again": {"cfg": 3.938},
+    "cfg 4 > down a notch more": {"cfg": 3.4},
+    "cfg 4 > lower it a bit more": {"cfg": 3.4},
+    "画幅再宽一些": {"width": 592},
+    "same again but in a wider frame": {"width": 640},
+    "add the ink lora > I prefer the clay lora, replace with it please": INK | strengths(1),
+    "add the ink lora > I prefer the clay lora, replace with it please > the first one": {
+        "lora_name": "clay.safetensors"
+    }
+    | strengths(1),
     "what if I used 30 steps? > yes please": {"steps": 30},
     "30 steps and cfg 5 > a bit more > the second one": {"steps": 30, "cfg": 5.75},
     "my friend uses 50 steps > is that too many? > don't change anything": {},
@@ -67,3 +76,13 @@ async def test_a_conversation_changes_what_was_asked_and_nothing_else(chat, conv
 async def test_a_question_about_values_gets_them(chat):
     answer = await chat.send("what size and how many steps is this?", text_to_image())
     assert all(each in answer.plain() for each in ("512 × 512", "20"))
+
+
+@pytest.mark.parametrize(
+    ("words", "is_changed"), [("got this halfway through:", False), ("please fix this:", True)]
+)
+async def test_a_crash_that_comes_with_its_workflow_is_mended_only_when_asked(chat, words, is_changed):
+    error = "VAEDecode\nCUDA out of memory. Tried to allocate 3.12 GiB."
+    answer = await chat.send(f"{words}\n{error}", text_to_image())
+    assert (values(chat.document) != values(text_to_image())) == is_changed
+    assert "VAEDecodeTiled" in " ".join([answer.plain(), *chat.labels])
