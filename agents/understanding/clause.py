@@ -132,6 +132,8 @@ def _begins_anew(so_far: Clause, token: Token) -> bool:
         return so_far.fits("before_an_if" if token.has("if") else "before_a_remark") and not last.has("link")
     if not token.has("lead") or not (so_far.trimmed().tokens or so_far.fits("is|correction")):
         return False
+    if token.has("polite") and so_far.fits("only_a_topic"):
+        return False
     if token.has("polite wh not"):
         return not last.has("show to back me wh keep of") and so_far.fits("!if|wh")
     is_bound = last.has("to me polite not aux article the wh is of bit lot action-it direction-quality")

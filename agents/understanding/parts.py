@@ -38,7 +38,10 @@ def _which(clause: Clause, scene: Scene) -> str:
     """The words that tell one ControlNet from another."""
     if clause.fits("all") or any(token.has("plural") for token in clause.all("controlnet")):
         return "all"
-    front = clause.before(anchor).tokens[-1:] if (anchor := clause.first("controlnet strength to")) else ()
+    anchor = clause.first("controlnet strength to")
+    front = (
+        clause.before(anchor).without("" if clause.fits("latin") else "it of").tokens[-1:] if anchor else ()
+    )
     named = (token.text for token in front if token.has("word new") and is_latin(token.text))
     last = (each.name for each in scene.focus if each.subject == "controlnet" and clause.fits("!controlnet"))
     return (

@@ -28,7 +28,8 @@ class _Axis:
 
     @property
     def varies(self) -> bool:
-        return bool(self.values[1:] or ":" in self.values[0]) if self.values else self.is_several
+        is_range = self.name != "aspect" and any(":" in each for each in self.values)
+        return bool(self.values[1:] or is_range) if self.values else self.is_several
 
 
 def read_sweep(clauses: list[Clause], scene: Scene) -> tuple[int, Order | None]:

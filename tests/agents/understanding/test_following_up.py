@@ -43,6 +43,7 @@ CONVERSATIONS = {
         "lora_name": "clay.safetensors"
     }
     | strengths(1),
+    "步数帮我改成30": {"steps": 30},
     "what if I used 30 steps? > yes please": {"steps": 30},
     "30 steps and cfg 5 > a bit more > the second one": {"steps": 30, "cfg": 5.75},
     "my friend uses 50 steps > is that too many? > don't change anything": {},

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 from agents.understanding import understand
-from nodewright.recipes import EditPrompt, SetSetting, WeighLora, WeighPart
+from nodewright.recipes import EditPrompt, RemovePart, SetSetting, SetSize, WeighLora, WeighPart
 from nodewright.text import detect_language
 from tests.support.workflows import text_to_image
+from tools.creating import create_workflow
+from tools.recalling import recall
 from tools.workbench import Workbench
 
 
@@ -52,3 +56,24 @@ async def test_animating_a_picture_is_image_to_video(bench):
     empty = Workbench(bench.services, "ann", "empty", bench.catalog, None)
     (order,) = (await understand("I want to animate a still picture of my cat", empty)).orders
     assert order.arguments["description"] == "image to video"
+
+
+async def test_one_ratio_is_no_sweep(recipes):
+    assert await recipes("要做视频封面，比例改成16比9") == [SetSize(aspect="16:9")]
+
+
+async def test_chinese_may_name_the_thing_first(orders, recipes):
+    assert await orders("步数帮我锁住") == [("lock", {"what": "steps"})]
+    assert await recipes("把shuffle那个controlnet去掉") == [RemovePart("controlnet", name="shuffle")]
+
+
+async def test_no_picture_workflow_is_made_current_for_a_video(bench, monkeypatch):
+    first, *_ = await recall(bench, "image to video")
+
+    async def only_pictures(*_, **__):
+        return [replace(first, workflow=bench.workflow)]
+
+    monkeypatch.setattr("tools.creating.recall", only_pictures)
+    empty = Workbench(bench.services, "ann", "empty", bench.catalog, None)
+    await create_workflow(empty, description="image to video")
+    assert not empty.workflow.graph.of_type("SaveImage")
