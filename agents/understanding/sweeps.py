@@ -6,6 +6,7 @@ from agents.understanding.clause import Clause
 from agents.understanding.scene import Scene
 from agents.understanding.settings import subjects_in
 from agents.understanding.tokens import Token
+from nodewright.genlab.plan import NO_LORA
 from nodewright.genlab.proposing import Vary
 from tools.base import Order
 from tools.keeping import previous_snapshot
@@ -80,6 +81,8 @@ def _axes(clause: Clause) -> list[_Axis]:
         if name := _name(clause, token):
             current = axes.setdefault(name, _Axis(name, clause.before(token).fits("together")))
             _take(current, loose, clause, token)
+        elif token.has("none") and current and current.name == "lora":
+            current.values.append(NO_LORA)
         elif token.has(_VALUES):
             owner = _OWNERS.get(
                 clause.of([token]).which(" ".join(_OWNERS)), "prompt" * (token.has("text") and not current)

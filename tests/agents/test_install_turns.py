@@ -121,7 +121,8 @@ async def test_asking_shows_the_list_and_changes_nothing(chat, models, looked_up
     document = shared(url="https://files.example/a")
     next(node for node in document["nodes"] if node["type"] == "EmptyImage")["widgets_values"][0] = -1
     answer = await chat.send("安装缺少的模型", document)
-    assert "下载（大小未知）\n   来自 files.example" in answer.plain()
+    # Tests run with downloads switched off, so the line gives the link and no button.
+    assert "自行下载\n   来自 files.example" in answer.plain()
     assert (chat.document, looked_up) == (document, [])
     assert (
         "No model or node pack needs" in (await chat.send("install what is missing", text_to_image())).plain()

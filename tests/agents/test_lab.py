@@ -43,7 +43,7 @@ async def test_a_sentence_runs_a_sweep_that_fills_in_and_changes_nothing(chat, c
     assert "Cells to run: 15" in first and later
     assert chat.document == SMALL
     buttons = [*grid.choices, *grid.controls.values()]
-    assert {b.orders[0].tool for b in buttons} <= {tool.name for tool in Lab.reserved}
+    assert {b.orders[0].tool for b in buttons} <= {tool.name for tool in (*Lab.offered, *Lab.reserved)}
 
 
 async def test_the_winner_is_adopted_with_its_seed_and_reproduced(chat, comfyui):

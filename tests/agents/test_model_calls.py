@@ -194,9 +194,9 @@ def test_the_model_can_reach_what_the_readers_frames_can():
 
 
 async def test_an_order_of_the_readers_that_fails_goes_to_the_model(ask, chat, model):
-    answer = await ask("remove the controlnet", calls("apply_recipes", recipes=[STEPS]), DONE)
-    assert "has no ControlNet" in json.dumps(model.requests[0])
-    assert steps(chat) == 30 and "has no ControlNet" not in answer
+    answer = await ask("24 fps", calls("apply_recipes", recipes=[STEPS]), DONE)
+    assert "has no fps" in json.dumps(model.requests[0])
+    assert steps(chat) == 30 and "has no fps" not in answer
 
 
 async def test_that_failure_stands_if_the_model_only_talks(ask):
