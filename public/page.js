@@ -1,5 +1,6 @@
 // What Chainlit's page lacks. It is the same for every user, and holds no words.
 (() => {
+  /** @type {(selector: string) => HTMLElement | null} */
   const find = (selector) => document.querySelector(selector);
 
   // The first screen's text. Chainlit's place for it is a chat profile, but with one the page is built twice and
@@ -8,7 +9,7 @@
     const screen = find("#welcome-screen");
     if (!screen || find("#nodewright-greeting")) return;
     const greeting = Object.assign(document.createElement("div"), { id: "nodewright-greeting" });
-    screen.firstElementChild.after(greeting);
+    screen.firstElementChild?.after(greeting);
     const reply = await fetch(`/first-screen?language=${encodeURIComponent(navigator.language)}`);
     for (const line of reply.ok ? await reply.json() : []) {
       greeting.append(Object.assign(document.createElement("p"), { textContent: line }));
@@ -17,9 +18,14 @@
 
   // While it connects, answers or uploads, the page ignores a dropped file and may fail a pasted one.
   // Such files wait here until it is ready.
+  /** @type {File[]} */
   const waiting = [];
   const isReady = () => find("#upload-button");
 
+  /**
+   * @param {Event} event
+   * @param {FileList | null | undefined} files
+   */
   function hold(event, files) {
     if (isReady() || !files?.length || find("#password")) return;
     event.preventDefault();
@@ -30,7 +36,7 @@
 
   function handOver() {
     if (waiting.length && isReady()) {
-      const input = find("#upload-button-input");
+      const input = /** @type {HTMLInputElement} */ (find("#upload-button-input"));
       const list = new DataTransfer();
       for (const file of waiting.splice(0)) list.items.add(file);
       input.files = list.files;
@@ -43,7 +49,7 @@
   addEventListener("dragover", (event) => event.preventDefault(), true);
   addEventListener("drop", (event) => hold(event, event.dataTransfer?.files), true);
   addEventListener("paste", (event) => hold(event, event.clipboardData?.files), true);
-  addEventListener("change", (event) => hold(event, event.target.files), true);
+  addEventListener("change", (event) => hold(event, /** @type {HTMLInputElement} */ (event.target).files), true);
 
   // Opening a chat's address, the page connects twice, each time after this request, and keeps the later socket.
   // Answers out of order would leave it on the wrong chat. The cookie is only for load balancers.

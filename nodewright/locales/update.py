@@ -13,11 +13,12 @@ from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po, write_po
 
 from nodewright.locales import FOLDER
+from nodewright.sidebar import words as sidebar_words
 
 #: The languages that may lack no entry. The others fall back to English.
 COMPLETE = ("zh",)
 
-_NOT_SOURCE = ("tests", "benchmarks", "dist", "build", "venv", "shared")
+_NOT_SOURCE = ("tests", "benchmarks", "dist", "build", "venv", "shared", "node_modules")
 _KEYWORDS: Any = {"msg": {1: (1,), 2: (1, (2, "c"))}, "plural": (1, 2)}
 
 #: What a Babel extractor yields: the line, the function whose arguments these are, and comments.
@@ -133,6 +134,7 @@ def main() -> int:
     for path in sorted(FOLDER.glob("*.po")):
         update(path, template)
         found += [f"{path.name}: {fault}" for fault in faults(path, template)]
+    sidebar_words.write()
     print("\n".join(found) or f"The catalogs hold {len(template)} texts.")
     return bool(found)
 

@@ -1,0 +1,1 @@
+"""The extension that puts the chat into the sidebar of ComfyUI: its words, and putting it in place."""
