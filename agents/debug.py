@@ -14,6 +14,7 @@ from tools.present.node_outline import outline, problem_lines
 from tools.run.diagnosis import diagnose_error, write_forum_report
 from tools.run.health import check_install
 from tools.run.investigation import unexplained_error
+from tools.run.last_run import repair_failure
 from tools.run.results import follow_result
 from tools.run.rounds import keep_trying
 from tools.run.runs import run_workflow, trial_run
@@ -49,7 +50,7 @@ off to Concierge. When the request is met, or only the user can go further, answ
         *(check_workflow, repair_workflow, run_workflow, trial_run, follow_result, keep_trying),
         *(show_plan, swap_missing_nodes, write_forum_report, check_install, *LOOKING),
     )
-    reserved = (diagnose_error, unload_model, carry_out_plan)
+    reserved = (diagnose_error, repair_failure, unload_model, carry_out_plan)
 
     async def steps(self) -> Steps:
         turn, ledger = self.turn, self.bench.ledger

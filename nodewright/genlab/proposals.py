@@ -65,6 +65,13 @@ def propose(graph: Graph) -> list[Vary]:
     return list(found.values())[:2]
 
 
+def axis_for(graph: Graph, name: str) -> Vary:
+    """One input with values to try. A text has only its present one."""
+    target = find_targets(graph, name)[0]
+    now = held_value(graph, target)
+    return Vary(input=name, values=sensible_values(graph, target) or ([] if now is None else [now]))
+
+
 def sensible_values(graph: Graph, target: Target, count: int | None = None) -> list[Value]:
     """Values to try, including the present one. Empty for a text."""
     kind, spec, now = kind_of(graph, target), spec_of(graph, target), held_value(graph, target)

@@ -14,12 +14,13 @@ from nodewright.diagnosis.missing_nodes import diagnose_refused_node
 from nodewright.graph.workflow import Workflow
 from nodewright.text import SPACE, Text, moment, msg, plural
 from tools.run.crashes import keep_crash, log_of_last_job, lost_job, with_death_advice
+from tools.run.diagnosis import diagnose_error, is_diagnosable
 from tools.runtime.errors import ToolError
 from tools.runtime.events import NEWLINE, Preface
 from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, tool
 from tools.runtime.workbench import Workbench
-from tools.workflow.repairs import REPAIR
+from tools.workflow.repairs import REPAIR, repair_workflow
 from tools.workflow.undo import is_unsaved, note_saved, send_to_comfyui
 
 _FILE_NAME = "last_run.json"
@@ -49,6 +50,7 @@ _WOULD_REPLACE = msg(
 _SAVE_FIRST = msg("Save mine in ComfyUI, then open the run")
 _OPEN_ANYWAY = msg("Open the run without saving")
 _OPEN_EARLIER = msg("Open the run before it")
+_NODE_GONE = msg("The workflow as it is now does not run that node, so I can only check it.")
 
 
 async def open_last_run(bench: Workbench) -> Reply:
@@ -76,10 +78,30 @@ async def open_last_run(bench: Workbench) -> Reply:
 @tool(msg("Open a run"))
 async def open_job(bench: Workbench, job: str) -> Reply:
     """Make a job of ComfyUI's history the current workflow."""
-    found = await (await bench.server()).job(job)
-    if found is None or not await asyncio.to_thread(_is_users, bench, found):
+    if (found := await _users_job(bench, await bench.server(), job)) is None:
         raise ToolError(_NO_HISTORY)
     return await _open(bench, found)
+
+
+@tool(msg("Read the failed run"))
+async def repair_failure(bench: Workbench, job: str = "", error: str = "") -> Reply:
+    """Repair the current workflow, by the failure of a job of ComfyUI's history or else by an error's text."""
+    server = await bench.connection.server()
+    found = await _users_job(bench, server, job) if server and job else None
+    if found and found.failure:
+        bench.follow_ups.append(REPAIR)
+        return await _take_up(bench, found, await asyncio.to_thread(_workflow_of, bench, found))
+    if not await asyncio.to_thread(is_diagnosable, error):
+        return await repair_workflow(bench)
+    causes = await diagnose_error(bench, report=error)
+    # Where the install is at fault, "it passes the checks" would mislead.
+    bench.ledger.repairing |= bool(await bench.errors())
+    return causes
+
+
+async def _users_job(bench: Workbench, server: ComfyUI, job: str) -> Job | None:
+    found = await server.job(job)
+    return found if found and await asyncio.to_thread(_is_users, bench, found) else None
 
 
 def _is_users(bench: Workbench, job: Job) -> bool:
@@ -108,9 +130,9 @@ async def _last_refusal(bench: Workbench) -> Text | None:
 
 async def _open(bench: Workbench, job: Job) -> Text:
     workflow = await asyncio.to_thread(_workflow_of, bench, job)
-    words = await asyncio.to_thread(_described, job, workflow)
     if not await asyncio.to_thread(_is_current, bench, job, workflow.document):
         if is_unsaved(bench) and not bench.consented:
+            words = await asyncio.to_thread(_described, job, workflow)
             opening = open_job.order(job=job.id)
             anyway = replace(opening, consented=True, snapshot=bench.state["snapshot"])
             return bench.stop(
@@ -120,12 +142,25 @@ async def _open(bench: Workbench, job: Job) -> Text:
             )
         await bench.adopt(workflow.document, _FILE_NAME)
         note_saved(bench)
-    if job.failure:
+    return await _take_up(bench, job, workflow)
+
+
+async def _take_up(bench: Workbench, job: Job, ran: Workflow) -> Text:
+    """Tell how a job ended, and make its crash the current workflow's."""
+    words = await asyncio.to_thread(_described, job, ran)
+    if job.failure and _has_lost(bench.workflow, ran, job.failure.node):
+        words = Text.join([words, _NODE_GONE], SPACE)
+    elif job.failure:
         await keep_crash(bench, job.failure)
         # A trial is too small to prove that a fix saves enough memory, so the user chooses.
         bench.ledger.only_offers = any(problem.code == "low-memory" for problem in await bench.errors())
     bench.parts.append(Preface(words))
     return words
+
+
+def _has_lost(now: Workflow, ran: Workflow, node_id: str) -> bool:
+    was, node = ran.graph.nodes.get(node_id), now.graph.nodes.get(node_id)
+    return was is not None and (node is None or node.type != was.type)
 
 
 def _workflow_of(bench: Workbench, job: Job) -> Workflow:

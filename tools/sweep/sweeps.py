@@ -7,7 +7,7 @@ from dataclasses import replace
 from nodewright.comfyui import ComfyUI
 from nodewright.genlab.forecast import Forecast, best_reading, forecast
 from nodewright.genlab.planner import is_baseline_current, make_plan, store_plan, upload_name
-from nodewright.genlab.proposals import Vary, propose
+from nodewright.genlab.proposals import Vary, axis_for, propose
 from nodewright.genlab.runner import SweepRunner
 from nodewright.genlab.scores import Measurer
 from nodewright.genlab.sweep import Sweep
@@ -58,11 +58,11 @@ _RUNS_CONSULTED = 200
 
 
 @tool(msg("Propose a sweep"))
-async def propose_sweep(bench: Workbench) -> Reply:
-    """Show a form with sensible axes for the workflow's model family."""
+async def propose_sweep(bench: Workbench, input: str = "") -> Reply:
+    """Show a form with sensible axes for the workflow's model family, or with that one input."""
     graph = bench.workflow.graph
     submit = Choice(RUN_SWEEP, (replace(run_sweep.order(axes=None), snapshot=bench.state["snapshot"]),))
-    axes = await asyncio.to_thread(propose, graph)
+    axes = await asyncio.to_thread(lambda: [axis_for(graph, input)] if input else propose(graph))
     bench.parts.append(form := SweepForm(_PROPOSAL if axes else _NO_PROPOSAL, graph, axes, submit))
     return form.plain()
 
