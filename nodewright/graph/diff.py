@@ -115,7 +115,7 @@ def _added(graph: Graph, node: Node) -> Iterator[Change]:
     for name, value in node.inputs.items():
         if isinstance(value, Link):
             yield Change("link", node.id, title, name, NOTHING, _source(graph, value))
-        elif name not in specs or not _same(value, specs[name].default) or folder_of(node.type, specs[name]):
+        elif name not in specs or not same(value, specs[name].default) or folder_of(node.type, specs[name]):
             yield Change("value", node.id, title, name, NOTHING, describe(value))
 
 
@@ -127,7 +127,7 @@ def _node_changes(before: Graph, old: Node, after: Graph, new: Node) -> Iterator
         yield Change("mode", new.id, title, None, _MODES[old.mode], _MODES[new.mode])
     for name in {**new.inputs, **old.inputs}:
         was, now = old.inputs.get(name, _ABSENT), new.inputs.get(name, _ABSENT)
-        if not _same(was, now):
+        if not same(was, now):
             is_link = isinstance(was, Link) or isinstance(now, Link)
             words = (_feed(before, old, name), _feed(after, new, name)) if is_link else _values(was, now)
             yield Change("link" if is_link else "value", new.id, title, name, *words)
@@ -160,16 +160,16 @@ def _really_changed(was: Mapping[str, Any], graph: Graph, node: Node) -> Iterato
     specs = graph.input_specs(node)
     for name, now in node.values():
         if name in was:
-            if not _same(was[name], now):
+            if not same(was[name], now):
                 first, second = _values(was[name], now)
                 yield _BECAME.format(name=name, before=first, after=second)
-        elif not any(_same(now, value) for value in was.values()):
+        elif not any(same(now, value) for value in was.values()):
             spec = specs.get(name)
-            if spec is None or not _same(now, spec.default) or folder_of(node.type, spec):
+            if spec is None or not same(now, spec.default) or folder_of(node.type, spec):
                 yield Text.join([name, describe(now)], SPACE)
 
 
-def _same(first: Any, second: Any) -> bool:
+def same(first: Any, second: Any) -> bool:
     """7 and 7.0 are one value, and so are two NaNs; 1 and true are not, nor a link and a list."""
     if any(isinstance(first, kind) != isinstance(second, kind) for kind in (bool, Link)):
         return False

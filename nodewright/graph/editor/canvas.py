@@ -125,6 +125,18 @@ class Canvas:
         slots = self.nodes.get(wire.target, {}).get("inputs") or ()
         return next((slot.get("name") for slot in slots if wire_key(slot.get("link")) == wire.id), None)
 
+    def renumber_inputs(self, node_id: str) -> None:
+        """Make the wires into a node follow, after its inputs changed places."""
+        places = {
+            wire_key(slot.get("link")): i for i, slot in enumerate(self.nodes[node_id].get("inputs") or ())
+        }
+        for saved in filter(None, self.raw.get("links") or ()):
+            wire = read_wire(saved)
+            if wire.target == node_id and wire.id in places and wire.id in self.wires:
+                key = 4 if isinstance(saved, list) else "target_slot" if "id" in saved else "4"
+                saved[key] = places[wire.id]
+                self.wires[wire.id] = wire._replace(target_slot=places[wire.id])
+
     def unplug(self, node_id: str) -> None:
         for slot in self.nodes[node_id].get("inputs") or ():
             self.disconnect(node_id, slot.get("name"))

@@ -40,6 +40,16 @@ class Placer:
         node["pos"] = [round(box[0]), round(box[1]) + TITLE_HEIGHT]
         self._take(box)
 
+    def settle(self, node: Raw, near: Raw | None) -> None:
+        """Leave a node that has a spot where it is, unless that is taken or it is to go beside another."""
+        box = _box(node)
+        if box and near is None and self._is_free(box):
+            self._take(box)
+        else:
+            sized = {"size": pair(node.get("size")) or _USUAL_SIZE, "inputs": node.get("inputs")}
+            self.place(sized, near or (node if box else None))
+            node["pos"] = sized["pos"]
+
     def _take(self, box: Box) -> None:
         self._bottom = max(self._bottom, box[3])
         padded = box[0] - _CLEARANCE, box[1] - _CLEARANCE, box[2] + _CLEARANCE, box[3] + _CLEARANCE

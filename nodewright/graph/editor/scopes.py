@@ -7,7 +7,7 @@ from functools import cached_property
 
 from nodewright.config.limits import MAX_EXPANDED_NODES, MAX_SUBGRAPH_DEPTH
 from nodewright.errors import InputError
-from nodewright.graph.editor.canvas import BYPASSED, MUTED, Canvas, Raw
+from nodewright.graph.editor.canvas import BYPASSED, MUTED, Canvas, Raw, list_at
 from nodewright.text import msg
 
 _CONTAINS_ITSELF = msg("The subgraph {name} contains itself.")
@@ -41,6 +41,14 @@ class Scope:
         """How many nodes of each type the file has, counting each subgraph once. For the top scope only."""
         canvases = [self.canvas, *self.definitions.values()]
         return Counter(node.get("type", "") for canvas in canvases for node in canvas.nodes.values())
+
+    def file(self, definition: Raw) -> None:
+        """Add a subgraph to the file. For the top scope only."""
+        uses, canvas = self.uses, Canvas(definition, is_subgraph=True)
+        self.canvas.raw["definitions"] = self.canvas.raw.get("definitions") or {}
+        list_at(self.canvas.raw["definitions"], "subgraphs").append(definition)
+        self.definitions[definition["id"]] = canvas
+        uses.update(node.get("type", "") for node in canvas.nodes.values())
 
     def child(self, node_id: str) -> "Scope | None":
         """The inside of a node, if it is a subgraph."""

@@ -80,6 +80,10 @@ class WireEditor:
         for hop in Tracer(self._catalog).hops(entry) if "_users" in self.__dict__ else ():
             self._users.pop(hop[:3], None)
 
+    def forget_users(self) -> None:
+        """To be called after wires were drawn by other means than `connect`."""
+        self.__dict__.pop("_users", None)
+
     def draw(self, scope: Scope, outlet: Outlet, target: str, name: str) -> None:
         with self.changing(scope) as canvas:
             if target != OUTPUT_EDGE:
