@@ -10,7 +10,7 @@ from nodewright.errors import NodewrightError
 from nodewright.store.recovery import open_or_begin_anew
 from nodewright.tracing.log import start_logging
 from tools.runtime.services import Services
-from ui import buttons, chats, page_texts, plan_picks, settings, views, welcome
+from ui import buttons, chats, page_texts, pairing, plan_picks, settings, views, welcome
 from ui.guard import protect_chainlit
 from ui.session import Session
 
@@ -23,6 +23,7 @@ store, store_notice = open_or_begin_anew()
 services = Services(store)
 chats.install(services)
 page_texts.install(services)
+pairing.install(services)
 welcome.install(services, store_notice)
 
 

@@ -1,4 +1,6 @@
 // What Chainlit's page lacks. It is the same for every user, and holds no words.
+import "./bridge.js";
+
 (() => {
   /** @type {(selector: string) => HTMLElement | null} */
   const find = (selector) => document.querySelector(selector);

@@ -78,6 +78,12 @@ def login_of(token: str | None) -> Login | None:
     return Login.find(user.identifier, login) if (login := user.metadata.get("login")) else None
 
 
+def user_of(connection: HTTPConnection) -> str | None:
+    """Who sent a request, if anyone is signed in."""
+    token = _valid_token(connection)
+    return decode_jwt(token).identifier if token else None
+
+
 def signed_in(login: Login) -> cl.User:
     return cl.User(login.user, metadata={"login": login.kept(config.project.user_session_timeout).id})
 

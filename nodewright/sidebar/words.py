@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from nodewright.text import Text, language_names
+from nodewright.text import Text, language_names, msg
 
 #: In a checkout.
 FILE = Path(__file__).parents[2] / "sidebar" / "web" / "words.json"
@@ -12,6 +12,38 @@ FILE = Path(__file__).parents[2] / "sidebar" / "web" / "words.json"
 WORDS: dict[str, Text] = {
     # The tab.
     "title": Text.same("Nodewright"),
+    "address": msg("Nodewright's address"),
+    "badAddress": msg("“{address}” is not an address. Correct it in ComfyUI's settings, under Nodewright."),
+    "connecting": msg("Connecting to Nodewright…"),
+    "stopped": msg(
+        "Nodewright is not running at {address}. Start it in a terminal with this command, and the chat "
+        "appears here. If it runs elsewhere, enter its address in ComfyUI's settings, under Nodewright."
+    ),
+    "retry": msg("Try again"),
+    "unpaired": msg(
+        "Nodewright is running at {address}, but is not paired with this ComfyUI. Pairing lets it read and "
+        "change the workflow on the canvas."
+    ),
+    "pair": msg("Pair"),
+    "oldNodewright": msg(
+        "What answers at {address} is an older Nodewright, or another program. Update Nodewright and start it "
+        "again, or correct the address in ComfyUI's settings, under Nodewright."
+    ),
+    "oldSidebar": msg(
+        "This sidebar is too old for Nodewright {version}. Update it with this command or in the Manager, "
+        "then reload this page."
+    ),
+    "needsWindow": msg(
+        "The browser cannot show the chat inside this page. In a window of its own it works on this canvas "
+        "just the same."
+    ),
+    "openWindow": msg("Open in a window"),
+    "inWindow": msg("The chat is in a window of its own, and works on this canvas."),
+    "showWindow": msg("Show the window"),
+    "noWindow": msg(
+        "No window that can reach this canvas was opened. Allow pop-ups for this page. In ComfyUI Desktop, "
+        "open {editor} in your browser and use the sidebar there."
+    ),
     # The canvas and its menus.
 }
 

@@ -1,0 +1,65 @@
+// A frame reloads when it is moved or taken out, and the editor does both to a tab's content.
+// So the chat's frame stays in the body, and is laid over its place in the tab.
+
+const host = Object.assign(document.createElement("div"), { id: "nodewright-chat" });
+const root = host.attachShadow({ mode: "open" });
+// Hidden, it keeps its size, and so the chat its scroll position.
+host.style.cssText = "position: fixed; z-index: 999; left: 0; top: 0; width: 350px; height: 600px; visibility: hidden";
+
+/** @type {HTMLElement | null} */
+let place = null;
+let isFollowing = false;
+
+/**
+ * @param {string} url
+ * @param {string} name
+ */
+export function openFrame(url, name) {
+  const frame = Object.assign(document.createElement("iframe"), { src: url, name, title: "Nodewright" });
+  frame.allow = "clipboard-write; fullscreen";
+  frame.style.cssText = "display: block; width: 100%; height: 100%; border: 0";
+  root.replaceChildren(frame);
+  if (!host.isConnected) document.body.append(host);
+  return frame;
+}
+
+export function closeFrame() {
+  root.replaceChildren();
+}
+
+/** Shows the frame over an element for as long as that is in the page. @param {HTMLElement | null} element */
+export function layOver(element) {
+  place = element;
+  if (!isFollowing) follow();
+}
+
+// No observer reports that an element has moved.
+function follow() {
+  isFollowing = Boolean(place?.isConnected);
+  const box = place?.getBoundingClientRect();
+  if (box?.width && box.height) {
+    const [left, top, width, height] = [box.left, box.top, box.width, box.height].map((length) => `${length}px`);
+    Object.assign(host.style, { left, top, width, height, visibility: "visible" });
+  } else host.style.visibility = "hidden";
+  if (isFollowing) requestAnimationFrame(follow);
+}
+
+// A drag that began in the editor must go on over the frame.
+addEventListener(
+  "pointerdown",
+  () => {
+    host.style.pointerEvents = "none";
+    // The canvas cancels the click that would take the keyboard from the frame.
+    if (root.activeElement instanceof HTMLElement) root.activeElement.blur();
+  },
+  true,
+);
+for (const type of ["pointerup", "dragend", "pointermove"]) {
+  addEventListener(
+    type,
+    (event) => {
+      if (!(/** @type {MouseEvent} */ (event).buttons)) host.style.pointerEvents = "";
+    },
+    true,
+  );
+}
