@@ -1,0 +1,127 @@
+// Reading the canvas, and replacing it as one step of the editor's own undo.
+import { app } from "../../scripts/app.js";
+import { nodeAt, selection } from "./nodes.js";
+import { stampOf } from "./stamps.js";
+import { activeTab, nameOf, openTab, switchTo } from "./tabs.js";
+import { commitTyping, keepView } from "./view.js";
+import { drawn, isBusy, isLoading, outwait } from "./waiting.js";
+
+const PATIENCE_MS = 3000;
+
+/** @returns {SavedWorkflow} */
+export const saved = () => JSON.parse(JSON.stringify(app.rootGraph.serialize()));
+
+function snapshot() {
+  const tab = activeTab();
+  if (!tab) throw new Error("The editor has no workflow open.");
+  const document = saved();
+  return { tab: nameOf(tab), name: tab.filename, stamp: stampOf(document), document, selection: selection() };
+}
+
+async function loaded() {
+  if (!(await outwait(isLoading, 3 * PATIENCE_MS))) throw new Error("The editor is still loading a workflow.");
+}
+
+/** @param {string | null} [tab] the tab to switch to first */
+export async function read(tab) {
+  await loaded();
+  if (tab && !(await switchTo(tab))) return null;
+  commitTyping();
+  return snapshot();
+}
+
+/**
+ * @param {string} name
+ * @param {SavedWorkflow} document
+ */
+export async function open(name, document) {
+  requireWorkflow(document);
+  await loaded();
+  await openTab(name, document);
+  await drawn();
+  return snapshot();
+}
+
+/**
+ * Null, with nothing touched, if the canvas is not the one that was read or the user is in the middle of something.
+ * @param {{tab: string, stamp: string, document: SavedWorkflow}} change
+ */
+export async function write({ tab, stamp, document }) {
+  requireWorkflow(document);
+  if (!(await outwait(isBusy, PATIENCE_MS))) return null;
+  commitTyping();
+  const active = activeTab();
+  if (!active || nameOf(active) !== tab || stampOf(saved()) !== stamp) return null;
+  return await replace(active, { ...document, id: app.rootGraph.id });
+}
+
+/**
+ * Given anything else, the editor would load its default workflow or an empty one.
+ * @param {SavedWorkflow} document
+ */
+function requireWorkflow(document) {
+  if (!Array.isArray(document?.nodes)) throw new Error("The document is not a workflow in the editor's format.");
+}
+
+/**
+ * The editor takes a load for a fresh start: it records no step, and the tab counts as saved. Both are put right here.
+ * @param {EditorWorkflow} tab
+ * @param {SavedWorkflow} document
+ */
+async function replace(tab, document) {
+  const tracker = tab.changeTracker;
+  // An edit that the editor has not recorded yet becomes a step of its own.
+  tracker.captureCanvasState();
+  const { activeState: before, initialState } = tracker;
+  const restoreView = keepView();
+  const clearMended = keepErrors();
+  tracker.beforeChange();
+  try {
+    await load(tab, document);
+    tracker.undoQueue.push(before);
+    tracker.redoQueue.length = 0;
+    clearMended();
+  } catch (error) {
+    await load(tab, before);
+    throw error;
+  } finally {
+    await restoreView();
+    // Nodes take their size as they are drawn. That is part of this step, or the next click would make it another.
+    if (activeTab() === tab) tracker.activeState = saved();
+    tracker.initialState = initialState;
+    tracker.changeCount--;
+    tracker.updateModified(before);
+  }
+  return snapshot();
+}
+
+/**
+ * @param {EditorWorkflow} tab
+ * @param {SavedWorkflow} document
+ */
+async function load(tab, document) {
+  const { activeState } = tab.changeTracker;
+  const { lastNodeErrors, lastExecutionError } = app.extensionManager;
+  // As undo loads it, but cleaning up if a run has left red marks.
+  const clean = Boolean(lastNodeErrors || lastExecutionError);
+  await app.loadGraphData(document, clean, false, tab, { silentAssetErrors: true, restoreHistory: true });
+  // The editor shows a load's failure in a dialog and throws nothing.
+  if (tab.changeTracker.activeState === activeState) throw new Error("The editor could not load the workflow.");
+}
+
+/** Newer editors keep a refused value's red mark through a load. Gives the function that says which ones changed. */
+function keepErrors() {
+  const refused = Object.entries(app.extensionManager.lastNodeErrors ?? {}).flatMap(([id, { errors }]) =>
+    errors.map(({ extra_info }) => ({ id, name: extra_info?.input_name })),
+  );
+  /** @type {(place: {id: string, name?: string}) => EditorWidget | undefined} */
+  const widgetAt = ({ id, name }) => nodeAt(id)?.widgets?.find((widget) => widget.name === name);
+  const values = refused.map((place) => widgetAt(place)?.value);
+  return () => {
+    for (const [index, place] of refused.entries()) {
+      const widget = widgetAt(place);
+      if (!widget || widget.value === values[index]) continue;
+      nodeAt(place.id)?.onWidgetChanged?.(widget.name, widget.value, values[index], widget);
+    }
+  };
+}
