@@ -38,7 +38,8 @@ def merge(
         changes = Changes(Version(base), Version(ours), Version(theirs))
         steps = changes.steps()
     clashes = [fact for step in steps for fact in step.clashes]
-    steps = [step for step in steps if prefer == "ours" or not step.clashes]
+    if prefer == "theirs":
+        steps = [left for step in steps if (left := changes.conceded(step))]
     merged = _attempt(changes, theirs, steps)
     if merged is None:
         merged, fitting = _attempt(changes, theirs, []) or theirs, []

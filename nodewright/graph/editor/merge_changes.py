@@ -53,6 +53,18 @@ class Changes:
             self._mind_insertions(step)
         return steps
 
+    def conceded(self, step: Step) -> Step | None:
+        """What is left of a step if they win its clashes: all of a refit but the values that they set, or nothing."""
+        if not all(self._is_a_refitted_value(step, fact) for fact in step.clashes):
+            return None
+        return Step(step.facts | {fact: self.theirs.facts[fact] for fact in step.clashes}, step.clashes)
+
+    def _is_a_refitted_value(self, step: Step, fact: Fact) -> bool:
+        kind = Fact(fact.node, "type")
+        values = [facts.get(fact, ABSENT) for facts in (step.facts, self.theirs.facts)]
+        is_plain = fact.input is not None and not any(v is ABSENT or isinstance(v, Link) for v in values)
+        return is_plain and step.facts.get(kind, ABSENT) == self.theirs.facts.get(kind)
+
     def _is_by_hand(self, fact: Fact) -> bool:
         """Whether a difference is the user's doing, and not a widget that the editor added or a seed that it
         moved on."""
@@ -111,8 +123,7 @@ class Changes:
         return [facts for _, facts in groups]
 
     def _host(self, name: str) -> str:
-        side = self.ours if name in self.ours.ids else self.base
-        return side.names.get(side.named(name).scope, "")
+        return (self.ours if name in self.ours.ids else self.base).host(name)
 
     def _is_contested(self, fact: Fact) -> bool:
         """Whether they changed the very thing that we did, or the type of its node."""
@@ -133,16 +144,10 @@ class Changes:
         was, now = self.base.raw(self.base.ids[name]), self.theirs.raw(name)
         if any(now.get(key) and now[key] != was.get(key) for key in ("title", "color")):
             step.clashes.append(Fact(name, "type"))
-        step.clashes += [
-            fact
-            for fact, value in self._by_hand.items()
-            if fact.node == name and value is not ABSENT and not self.theirs.is_carrier(name)
-        ]
-        step.clashes += [
-            fact
-            for fact, value in self._by_hand.items()
-            if fact.node == name and self.theirs.is_carrier(name) and not isinstance(value, Link)
-        ]
+        for fact, value in self._by_hand.items():
+            is_passing = isinstance(value, Link) and self.theirs.is_carrier(fact.node)
+            if fact.node == name and value is not ABSENT and not is_passing:
+                step.clashes.append(fact)
         for inner in (i for i, n in self.theirs.nodes.items() if n.scope == name and i not in self.base.ids):
             step.clashes.append(Fact(inner, "type"))
             step.facts[Fact(inner, "type")] = ABSENT

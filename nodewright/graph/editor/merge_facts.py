@@ -60,6 +60,13 @@ class Version:
         scope, local_id = self.places[flat_id]
         return SUBGRAPH if scope.child(local_id) else self.nodes[flat_id].type
 
+    def local_id(self, name: str) -> str:
+        return self.places[self.ids[name]][1]
+
+    def host(self, name: str) -> str:
+        """The name of the subgraph node that holds a node; empty at the top."""
+        return self.names.get(self.named(name).scope, "")
+
     def named(self, name: str) -> Node:
         return self.nodes[self.ids[name]]
 

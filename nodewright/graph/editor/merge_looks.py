@@ -1,7 +1,7 @@
 """The part of a merge that changes no result: places, titles, properties and groups. Theirs wins in silence."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from nodewright.graph.editor.canvas import Raw, pair, properties_of
@@ -10,37 +10,41 @@ from nodewright.graph.editor.merge_facts import SUBGRAPH
 from nodewright.graph.editor.scopes import Scope
 
 _FIELDS = ("pos", "size", "title", "color", "bgcolor", "flags")
+_OF_A_TYPE = ("cnr_id", "aux_id", "ver", "models")
 # They say which widgets a subgraph node shows, and are kept in step with its wires and values.
 _OF_SUBGRAPHS = ("proxyWidgets", "proxyWidgetErrorQuarantine")
 
 
-def merge_looks(changes: Changes, top: Scope, ids: Mapping[str, str]) -> None:
-    base, ours = changes.base, changes.ours
+def merge_looks(changes: Changes, top: Scope, reshaped: Collection[str]) -> None:
+    base, ours, theirs = changes.base, changes.ours, changes.theirs
     _merge_groups(base.top.canvas.raw, ours.top.canvas.raw, top.canvas.raw)
-    for name in (name for name in changes.theirs.ids if name in base.ids and name in ours.ids):
-        if not (found := top.locate(ids.get(name, ""))):
-            continue
-        scope, local_id = found
+    for name in (name for name in theirs.ids if name in base.ids and name in ours.ids):
+        scope, local_id = top.require(name)
         was, own, node = base.raw(base.ids[name]), ours.raw(ours.ids[name]), scope.canvas.nodes[local_id]
-        if base.names.get(base.named(name).scope, "") == changes.theirs.named(name).scope:
-            _merge_fields(was, own, node, _FIELDS)
-        # What was said about a node's pack and models no longer holds once its type is another.
-        if was.get("type") == own.get("type") or own.get("type") == node.get("type"):
-            keys = [k for k in properties_of(was) | properties_of(own) if k not in _OF_SUBGRAPHS]
+        is_subgraph = base.type_of(base.ids[name]) == ours.type_of(ours.ids[name]) == SUBGRAPH
+        _merge_fields(was, own, node, _FIELDS if base.host(name) == theirs.host(name) else _FIELDS[1:])
+        # Properties tell a node's pack and its models, and so go with its type.
+        if was.get("type") == own.get("type") or is_subgraph or name in reshaped:
+            keys = [key for key in properties_of(was) | properties_of(own) if key not in _OF_SUBGRAPHS]
             properties = dict(properties_of(node))
             _merge_fields(properties_of(was), properties_of(own), properties, keys)
+            if was.get("type") != own.get("type") and not is_subgraph:
+                properties = {
+                    k: v for k, v in properties.items() if k not in _OF_A_TYPE or k in properties_of(own)
+                }
             node |= {"properties": properties} if properties != properties_of(node) else {}
-        if base.type_of(base.ids[name]) == ours.type_of(ours.ids[name]) == SUBGRAPH:
-            inner = [side.top.definitions[raw["type"]].raw for side, raw in ((base, was), (ours, own))]
-            if child := scope.child(local_id):
-                _merge_groups(inner[0], inner[1], child.canvas.raw)
+        if is_subgraph and (child := scope.child(local_id)):
+            inner = (side.top.definitions[raw["type"]].raw for side, raw in ((base, was), (ours, own)))
+            _merge_groups(next(inner), next(inner), child.canvas.raw)
 
 
-def _merge_fields(base: Raw, ours: Raw, theirs: Raw, keys: Any) -> None:
+def _merge_fields(base: Raw, ours: Raw, theirs: Raw, keys: Iterable[str]) -> None:
     for key in keys:
         was, own, now = (_plain(key, side.get(key)) for side in (base, ours, theirs))
         if own != was and now == was:
-            theirs.pop(key, None) if key not in ours else theirs.update({key: copy.deepcopy(ours[key])})
+            theirs[key] = copy.deepcopy(ours.get(key))
+            if key not in ours:
+                del theirs[key]
 
 
 def _plain(key: str, value: Any) -> Any:

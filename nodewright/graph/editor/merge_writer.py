@@ -1,11 +1,22 @@
 """Makes facts hold in their document, taking whole nodes from ours where it must."""
 
 import copy
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from nodewright.graph.diff import same
-from nodewright.graph.editor.canvas import INPUT_EDGE, Raw, input_slot, list_at, pair, properties_of, wire_key
+from nodewright.graph.editor.canvas import (
+    INPUT_EDGE,
+    Canvas,
+    Raw,
+    id_text,
+    input_slot,
+    list_at,
+    pair,
+    properties_of,
+    wire_key,
+)
 from nodewright.graph.editor.merge_changes import Changes
 from nodewright.graph.editor.merge_facts import (
     ABSENT,
@@ -35,12 +46,14 @@ class MergeWriter(EditorWriter):
         self._changes, self._ours = changes, changes.ours
         #: Each node's id in the document, by its name in the merge.
         self.ids = dict(changes.theirs.ids)
+        self._grafted: list[tuple[Scope, Raw]] = []
 
     def write(self, facts: Facts) -> None:
         types = {fact.node: value for fact, value in facts.items() if fact.kind == "type"}
         taken = [name for name in self._ours.ids if types.get(name, ABSENT) is not ABSENT]
-        new = [name for name in taken if name not in self.ids]
-        self._last_id = max([self._last_id, *(self._own_number(name) or 0 for name in new)])
+        numbers = (self._ours.local_id(name) for name in taken if name not in self.ids)
+        self._last_id = max([self._last_id, *(int(number) for number in numbers if number.isdecimal())])
+        merge_looks(self._changes, self._top, {name for name in taken if name in self.ids})
         for name in taken:
             if name in self._changes.theirs.ids:
                 self._reshape(name)
@@ -57,33 +70,33 @@ class MergeWriter(EditorWriter):
         for name in (name for name, kind in types.items() if kind is ABSENT and name in self.ids):
             if self._top.locate(flat_id := self.ids.pop(name)):
                 self.remove(flat_id)
-        merge_looks(self._changes, self._top, self.ids)
+        self._make_room()
         switch_back(self._document)
         self.finish()
 
-    def _own_number(self, name: str) -> int | None:
-        """The id that a node has in our document, if it can keep it: the chat may have named it by that."""
-        local_id = self._ours.places[self._ours.ids[name]][1]
-        canvases = [self._top.canvas, *self._top.definitions.values()]
-        is_taken = any(
-            local_id in canvas.nodes or any(wire.origin == local_id for wire in canvas.wires.values())
-            for canvas in canvases
-        )
-        return int(local_id) if local_id.isdecimal() and not is_taken else None
+    def _number(self, name: str, scope: Scope) -> int:
+        """The id that a node has in our document if that is free, since the chat may have named it by that."""
+        own = self._ours.local_id(name)
+        # The copies of one subgraph have the same ids.
+        family = original_id(scope.canvas.raw) if scope.parent else None
+        others = (c for c in self._top.definitions.values() if original_id(c.raw) != family)
+        is_taken = any(own in canvas.nodes for canvas in (self._top.canvas, scope.canvas, *others))
+        if own.isdecimal() and not is_taken and all(w.origin != own for w in scope.canvas.wires.values()):
+            return int(own)
+        self._last_id += 1
+        return self._last_id
 
     def _graft(self, name: str, facts: Facts) -> None:
         """Copy a node of ours, without its wires."""
         flat_id = self._ours.ids[name]
-        node = _unwired(self._ours.raw(flat_id))
-        if (number := self._own_number(name)) is None:
-            number = self._last_id = self._last_id + 1
-        node["id"] = number
+        node, (scope, position) = _unwired(self._ours.raw(flat_id)), self._home(name, facts)
+        node["id"] = number = self._number(name, scope)
+        node |= {"pos": list(position)} if position else {}
         if self._ours.type_of(flat_id) == SUBGRAPH:
             node["type"] = self._copy_subgraph(node["type"])
-        scope, neighbour = self._home(name, facts)
         with self._wiring.changing(scope) as canvas:
-            self._floors.setdefault(canvas, Placer(canvas)).settle(node, neighbour)
             canvas.add(node)
+        self._grafted.append((scope, node))
         self._top.uses[node["type"]] += 1
         self.ids[name] = f"{scope.prefix}{number}"
         self._added.add(self.ids[name])
@@ -106,10 +119,8 @@ class MergeWriter(EditorWriter):
         self._top.file(definition)
         return str(definition["id"])
 
-    def _home(self, name: str, facts: Facts) -> tuple[Scope, Raw | None]:
-        """The scope for a new node, and the node to put it beside if our spot for it does not hold.
-
-        It follows its neighbours if they were all packed into a subgraph, or out of one."""
+    def _home(self, name: str, facts: Facts) -> tuple[Scope, tuple[float, float] | None]:
+        """Where a new node goes: it follows its neighbours if they were moved, packed or unpacked."""
         ends = ((fact.node, link.node) for fact, link in facts.items() if isinstance(link, Link))
         wired = [a if b == name else b for a, b in ends if name in (a, b)]
         host = self._ours.named(name).scope
@@ -122,11 +133,27 @@ class MergeWriter(EditorWriter):
         own = (found[0].child(found[1]) if found else None) if host else self._top
         scopes = [scope for scope, _ in beside.values()]
         home = scopes[0] if scopes and own not in scopes else own or self._top
-        near = {other: home.canvas.nodes[i] for other, (scope, i) in beside.items() if scope is home}
-        has_stayed = (
-            pair(node.get("pos")) == self._ours.named(other).position for other, node in near.items()
-        )
-        return home, None if any(has_stayed) else next(iter(near.values()), None)
+        position = self._ours.named(name).position
+        moves = [
+            (was, now)
+            for other, (scope, local_id) in beside.items()
+            if scope is home
+            and (was := self._ours.named(other).position)
+            and (now := pair(scope.canvas.nodes[local_id].get("pos")))
+        ]
+        if not (position and moves):
+            return home, position
+        was, now = min(moves, key=lambda move: math.dist(move[0], position))
+        return home, (position[0] + now[0] - was[0], position[1] + now[1] - was[1])
+
+    def _make_room(self) -> None:
+        """Move the new nodes off any that stand where they were put."""
+        new = {(scope.canvas, id_text(node["id"])) for scope, node in self._grafted}
+        for canvas, node_id in sorted(new, key=lambda each: each[1]):
+            if canvas not in self._floors:
+                old = [node for i, node in canvas.nodes.items() if (canvas, i) not in new]
+                self._floors[canvas] = Placer(Canvas({"nodes": old}, is_subgraph=False))
+            self._floors[canvas].settle(canvas.nodes[node_id])
 
     def _reshape(self, name: str) -> None:
         """Give their node the type, sockets and values of ours. Wires that still have a socket stay as drawn."""

@@ -33,22 +33,22 @@ class Placer:
         width, height = node["size"]
         anchor = _box(near or {}) or self._rightmost
         x = anchor[2] + _MARGIN if node["inputs"] or not near else anchor[0] - width - _MARGIN
-        y = anchor[1]
+        self._put(node, x, anchor[1], width, height)
+
+    def _put(self, node: Raw, x: float, y: float, width: float, height: float) -> None:
         boxes = ((x + dx, y + dy, x + dx + width, y + dy + TITLE_HEIGHT + height) for dx, dy in _OFFSETS)
         below_all = x, self._bottom + _MARGIN, x + width, self._bottom + _MARGIN + TITLE_HEIGHT + height
         box = next(filter(self._is_free, boxes), below_all)
         node["pos"] = [round(box[0]), round(box[1]) + TITLE_HEIGHT]
         self._take(box)
 
-    def settle(self, node: Raw, near: Raw | None) -> None:
-        """Leave a node that has a spot where it is, unless that is taken or it is to go beside another."""
-        box = _box(node)
-        if box and near is None and self._is_free(box):
-            self._take(box)
+    def settle(self, node: Raw) -> None:
+        """Leave a node where it is if that spot is free, else move it to the nearest that is."""
+        own = _box(node) or (0, 0, *_USUAL_SIZE)
+        if self._is_free(own) and _box(node):
+            self._take(own)
         else:
-            sized = {"size": pair(node.get("size")) or _USUAL_SIZE, "inputs": node.get("inputs")}
-            self.place(sized, near or (node if box else None))
-            node["pos"] = sized["pos"]
+            self._put(node, own[0], own[1], own[2] - own[0], own[3] - own[1] - TITLE_HEIGHT)
 
     def _take(self, box: Box) -> None:
         self._bottom = max(self._bottom, box[3])
