@@ -12,6 +12,7 @@ from agents.understanding import Understanding, asks_for_repair, picture_use, un
 from nodewright.diagnosis.pastes import COMPLAINT
 from nodewright.semantics.media import medium_of
 from tools.batch.inputs import is_container
+from tools.canvas.landing import apply_to_canvas, open_apart
 from tools.external_mcp import remote_tools, use_mcp_tool
 from tools.files import open_file, open_workflow, use_as_input
 from tools.help import DID_YOU_MEAN, not_understood, offer_help
@@ -66,6 +67,7 @@ What the user only quotes from others is no request."""
     )
     reserved = (
         *(open_file, open_job, use_as_input, offer_help, compose_workflow, use_for_wish),
+        *(apply_to_canvas, open_apart),
         *(
             use_workflow,
             attach_continuation,

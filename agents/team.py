@@ -34,6 +34,10 @@ from nodewright.text import Language, msg
 from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.trace_files import keep
 from tools.answer import final_parts
+from tools.canvas.landing import with_landing
+from tools.canvas.server import other_server_warning
+from tools.canvas.tabs import take_canvas
+from tools.runtime.editor import Editor
 from tools.files import open_file
 from tools.history.memory import remember_turn
 from tools.run.vision import held_request
@@ -72,6 +76,8 @@ class Request:
     language: Language = "en"
     #: What the user chose in the settings: `comfyui_url`, `base_url`, `model`, `api_key`.
     settings: Mapping[str, str] = field(default_factory=dict)
+    #: Where the chat is in ComfyUI's sidebar. Its canvas is then the workflow.
+    editor: Editor | None = None
 
 
 def build_team(turn: Turn) -> AgentWorkflow:
@@ -154,6 +160,9 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
     bench.language = _language(request, message.language_sample if message.pasted else own, usual)
     if bench.language != usual:
         bench.chat.set_state("language", bench.language)
+    if editor := request.editor:
+        bench.editor = editor
+        await take_canvas(bench, await editor.read())
     files = [*attached.files, *([(_PASTED_NAME, dump(pasted))] if pasted else [])]
     # Workflows first, so that the pictures sent along with one find it open.
     for name, content in sorted(files, key=lambda file: not file[0].lower().endswith(".json")):
@@ -207,7 +216,8 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
 async def _conclude(turn: Turn) -> Answer:
     bench = turn.bench
     turn.drop_mended_setback()
-    parts = await final_parts(bench, turn.plan)
+    parts = await with_landing(bench, await final_parts(bench, turn.plan))
+    parts += await other_server_warning(bench)
     await asyncio.to_thread(remember_turn, bench, turn.request, parts)
     answer = Answer(parts, bench.language, turn.agents, turn.usage)
     await asyncio.to_thread(bench.chat.add_message, "assistant", answer.plain())

@@ -154,7 +154,8 @@ def _choices(bench: Workbench, problems: Sequence[Problem], fixable: Sequence[Pr
         yield RUN_IT
     if previous_snapshot(bench) or replaced_snapshot(bench):
         yield _UNDO
-    yield _SEND
+    if not bench.editor:
+        yield _SEND
     if has_errors and bench.has_crashed:
         yield WRITE_REPORT
 

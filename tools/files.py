@@ -83,7 +83,8 @@ async def open_file(
             return bench.say(_WHAT_FOR.format(name=stored.name), *choices)
         return await use_as_input(bench, file=file)
     if not is_wanted:
-        if bench.has_workflow and is_picture(stored):  # It may have been meant as an input.
+        # It may have been meant as an input.
+        if bench.has_workflow and is_picture(stored) and not bench.editor:
             bench.parts.append(Preface(_REPLACES.format(name=stored.name, old=bench.state["file_name"])))
         return await _opened(bench, document, stored.name)
     graph = bench.workflow.graph

@@ -22,7 +22,7 @@ async def on_pick(session: Session, payload: dict[str, Any]) -> dict[str, Any]:
         return {"error": STALE.to(language)}
     try:
         pick = Pick.model_validate(payload)
-        url = services.settings(session.user).get("comfyui_url") or None
+        url = session.settings().get("comfyui_url") or None
         bench = await Workbench.open(services, session.user, chat.id, server_url=url)
         card = await changed_card(bench, meaning["orders"][0]["arguments"], pick)
     except ValidationError:

@@ -15,9 +15,11 @@ from nodewright.errors import NodewrightError
 from nodewright.security.logins import while_signed_in
 from nodewright.store import ChatStore
 from nodewright.text import Language, language_of, msg
+from tools.canvas.server import with_editors_server
+from ui.editor import links
 from tools.help import STARTERS
 from tools.runtime.events import Answer, Files, LanguageChosen, Part, Report
-from tools.runtime.orders import Order
+from tools.runtime.orders import Choice, Order
 from tools.runtime.services import Services
 from ui import buttons, experiments
 from ui.answer import Audience, message_for, usage_note
@@ -44,9 +46,15 @@ class Session:
         self.user = user_name(self._session.user)
         self._login = login_of(self._session.token)
         self.chat: ChatStore = services.store.chat(self.user, self._session.thread_id)
-        self._browsers = language_of(getattr(self._session, "language", None))
+        self._editor = links.get(self._session)
+        own = language_of(getattr(self._session, "language", None))
+        self._browsers = self._editor.language if self._editor else own
         chosen = chosen_language(services.settings(self.user))
         self.language: Language = chosen or self.chat.get_state("language", self._browsers)
+
+    def settings(self) -> dict[str, str]:
+        saved = self.services.settings(self.user)
+        return with_editors_server(saved, self._editor.origin) if self._editor else saved
 
     async def on_message(self, message: cl.Message) -> None:
         attached = [element for element in message.elements if element.path]
@@ -66,8 +74,22 @@ class Session:
         if pressed is None:
             await cl.Message(escape(_EXPIRED.to(self.language))).send()
             return
+        self._start(press, *pressed)
+
+    async def on_request(self, choice: Choice) -> None:
+        """A click in ComfyUI's editor, such as on a node's menu."""
+        label, tab = choice.label.to(self.language), self._session
+        if (press := (self.chat.id, label, "")) in _pressed:
+            return
+        self._start(press, label, choice.orders)
+        # The page lists a new chat, and offers Stop, only after this.
+        if not tab.has_first_interaction:
+            tab.has_first_interaction = True
+            await cl.context.emitter.init_thread(label)
+
+    def _start(self, press: tuple[str, str, str], label: str, orders: Sequence[Order]) -> None:
         _pressed.add(press)
-        self._session.current_task = turn = asyncio.create_task(self._button_turn(*pressed))
+        self._session.current_task = turn = asyncio.create_task(self._button_turn(label, orders))
         turn.add_done_callback(lambda _: _pressed.discard(press))
 
     async def _button_turn(self, label: str, orders: Sequence[Order]) -> None:
@@ -83,9 +105,8 @@ class Session:
     ) -> None:
         view = LiveView(Audience(self.chat, self.language))
         try:
-            settings = self.services.settings(self.user)
             request = Request(
-                self.user, self._session.thread_id, message, files, orders, self._browsers, settings
+                self.user, self.chat.id, message, files, orders, self._browsers, self.settings(), self._editor
             )
             async with (
                 while_signed_in(self._login),

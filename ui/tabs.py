@@ -20,6 +20,8 @@ from tools.runtime.services import Services
 from ui import buttons, experiments, settings
 from ui.answer import Audience
 from ui.data_layer import StoreDataLayer
+from ui.editor import post
+from ui.editor_messages import on_editor_message
 from ui.live import LiveView
 from ui.login import has_logins, login_of
 from ui.markdown import escape, printable
@@ -51,6 +53,7 @@ class Tabs:
             "connection_successful": self._on_connected,
             "client_message": self._on_message,
             "chat_settings_edit": self._on_settings_edit,
+            "window_message": self._on_window_message,
         }
         for event, handler in list(sio.handlers["/"].items()):
             # `chainlit run -w` loads the app again into a server that is running already.
@@ -74,6 +77,7 @@ class Tabs:
         sid = tab.socket_id
         if login := login_of(tab.token):
             self._watchers[sid] = self._spawn(self._close_at_end(login, sid))
+        await post(tab, "connected")
         await chainlits(sid)
         session = Session(self._services)
         if tab.has_first_interaction:
@@ -135,6 +139,9 @@ class Tabs:
     async def _on_settings_edit(self, _: Handler, tab: WebsocketSession, __: object) -> None:
         """The panel has arrived, and sending it again would wipe what is being typed."""
         self._have_panel.add(tab)
+
+    async def _on_window_message(self, _: Handler, tab: WebsocketSession, message: object = None) -> None:
+        await on_editor_message(self._services, tab, message)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(work))

@@ -22,14 +22,14 @@ async def queue_in_editor(comfyui, prompt, *, interrupt=False):
 
 
 class Chat:
-    def __init__(self, services, *, user="ann", name="chat", **settings):
+    def __init__(self, services, *, user="ann", name="chat", editor=None, **settings):
         self.services, self.user, self.name, self.settings = services, user, name, settings
         self.store = services.store.chat(user, name)
-        self.events = []
+        self.editor, self.events = editor, []
 
     def request(self, message="", workflow=None, *, files=(), orders=()):
         files = [*([("mine.json", json.dumps(workflow).encode())] if workflow else []), *files]
-        return Request(self.user, self.name, message, files, orders, settings=self.settings)
+        return Request(self.user, self.name, message, files, orders, settings=self.settings, editor=self.editor)
 
     async def send(self, message="", workflow=None, **more):
         """The Answer. `events` then has all that led to it."""

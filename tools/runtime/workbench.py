@@ -24,6 +24,7 @@ from nodewright.store import Snapshot
 from nodewright.store.preferences import SUBSTITUTION
 from nodewright.text import SPACE, Language, Text, msg
 from tools.runtime.conversation import Conversation
+from tools.runtime.editor import Canvas, Editor
 from tools.runtime.errors import ToolError
 from tools.runtime.events import Event, NotDone, Part, Say
 from tools.runtime.orders import Choice, Order
@@ -35,10 +36,13 @@ NO_WORKFLOW = msg(
     "There is no workflow in this chat yet. Paste its JSON, or attach the file or a picture made by ComfyUI."
 )
 # What these rules call missing may have been put into another folder since the catalog was read.
-_ABSENCES = ("missing-model", "missing-input-file", "unknown-node", "unknown-option")
+ABSENCES = ("missing-model", "missing-input-file", "unknown-node", "unknown-option")
 _LOCKS = "locks"
 #: In a chat's state: for each workflow that was brought, the snapshot whose place it took.
 REPLACED = "replaced_snapshots"
+#: In a chat's state: the snapshots that hold what the user changed on the canvas.
+BY_HAND = "hand_edited_snapshots"
+_HAND_EDITS = Text("Changed on the canvas", "在画布上修改")
 
 
 class SharedState(TypedDict):
@@ -86,6 +90,9 @@ class Workbench:
         self.state = SharedState(workflow=None, snapshot=None, file_name="", conversation={})
         self.conversation = Conversation()
         self.viewer: Viewer | None = None
+        #: In ComfyUI's sidebar: the editor, and its canvas as this turn last saw it.
+        self.editor: Editor | None = None
+        self.canvas: Canvas | None = None
         self.language: Language = "en"
         self.emit: Callable[[Event], None] = lambda event: None
         #: True only while a call that the user consented to is running.
@@ -118,11 +125,18 @@ class Workbench:
     async def open(cls, services: Services, user: str, chat: str, *, server_url: str | None = None) -> Self:
         bench = cls(services, user, chat, await services.connection(server_url).catalog(), server_url)
         bench.catalog = await privacy.visible_catalog(bench.catalog, bench.chat)
-        bench.baseline = await asyncio.to_thread(bench.chat.current)
+        bench.resume(await asyncio.to_thread(bench.chat.current))
         bench.conversation = await asyncio.to_thread(Conversation.load, bench.chat)
-        if bench.baseline:
-            bench._hold(bench.baseline)
         return bench
+
+    def resume(self, snapshot: Snapshot | None) -> None:
+        """Begin the turn's work from this snapshot, or with no workflow."""
+        self.baseline = snapshot
+        self.forget_install()
+        if snapshot:
+            self._hold(snapshot)
+        else:
+            self.state.update({"workflow": None, "snapshot": None, "file_name": ""})
 
     @property
     def has_workflow(self) -> bool:
@@ -277,7 +291,7 @@ class Workbench:
         if self._problems is None or self._problems[:2] != (workflow, symptoms):
             install = await self.install()
             found = await asyncio.to_thread(find_problems, workflow, install)
-            if any(problem.code in _ABSENCES for problem in found):
+            if any(problem.code in ABSENCES for problem in found):
                 await self.confirm_catalog()
                 if self.catalog is not workflow.catalog:
                     return await self.problems()
@@ -293,11 +307,14 @@ class Workbench:
         """Make a newly brought workflow the current one. One that cannot be flattened changes nothing."""
         workflow = Workflow(document, self.catalog)
         await asyncio.to_thread(lambda: workflow.graph)
+        if self.editor and workflow.format == "api":
+            workflow = Workflow(document := await asyncio.to_thread(workflow.to_editor), self.catalog)
         add = self.chat.add_snapshot
         self.baseline = await asyncio.to_thread(
             add, document, label=file_name, file_name=file_name, original=True
         )
-        if replaced := self.state["snapshot"]:
+        # In the editor it replaces nothing: it gets a tab of its own.
+        if (replaced := self.state["snapshot"]) and not self.editor:
             self.chat.set_state(
                 REPLACED, {**self.chat.get_state(REPLACED, {}), str(self.baseline.id): replaced}
             )
@@ -334,6 +351,17 @@ class Workbench:
         self._hold(await asyncio.to_thread(self.chat.checkout, snapshot_id))
         self.wants_report = True
         self.forget_install()
+
+    def add_hand_edits(self, document: dict[str, Any], file_name: str) -> Snapshot:
+        """Store what the user made of the chat's current snapshot. An undo in the chat leaves it be."""
+        snapshot = self.chat.add_snapshot(document, label=_HAND_EDITS.to(self.language), file_name=file_name)
+        self.chat.set_state(BY_HAND, [*self.chat.get_state(BY_HAND, []), snapshot.id])
+        return snapshot
+
+    def on_canvas(self, snapshot_id: int) -> Workflow:
+        """A snapshot in the editor's format."""
+        stored = Workflow(self.chat.snapshot(snapshot_id).document, self.catalog)
+        return Workflow(stored.to_editor(), self.catalog)
 
     def _hold(self, snapshot: Snapshot, workflow: Workflow | None = None) -> None:
         self.proof = None

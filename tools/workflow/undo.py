@@ -1,11 +1,15 @@
 """Tools that go back to an earlier snapshot, or hand the workflow to ComfyUI."""
 
 import asyncio
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 from pathlib import PurePosixPath
 from random import Random
 
 from nodewright.comfyui import privacy
 from nodewright.graph.diff import diff, folded
+from nodewright.graph.editor.merge import merge
 from nodewright.graph.edits import SetValue
 from nodewright.graph.seeds import next_seeds
 from nodewright.graph.workflow import Workflow
@@ -16,7 +20,7 @@ from tools.runtime.errors import ToolError
 from tools.runtime.events import NEWLINE, Preface
 from tools.runtime.tokens import shortened
 from tools.runtime.tool import Reply, tool
-from tools.runtime.workbench import REPLACED, Workbench
+from tools.runtime.workbench import BY_HAND, REPLACED, Workbench
 
 # For each snapshot that a turn ended on, the one that it began with: an undo takes back a whole answer.
 _TURNS = "turn_starts"
@@ -26,6 +30,8 @@ _RUNS_RECALLED = 20
 
 _NOTHING_TO_UNDO = msg("There is nothing to undo: this is the workflow as you brought it.")
 _UNDONE = msg("Undone")
+_HAND_EDITS_KEPT = Text("What you changed by hand stays. Ctrl+Z on the canvas takes that back.", "你手动做的修改保持不变。在画布上按 Ctrl+Z 可以撤销它们。")
+_PARTLY_UNDONE = Text("Some of it you have since changed by hand, and that stays as you have it.", "其中有些地方你后来手动改过，这些保持你改过的样子。")
 _REOPENED = msg("Back at {name}, which {closed} had replaced.")
 _WITH_SEED = msg("It has the seed of the last result.")
 _SENT = msg(
@@ -59,13 +65,27 @@ def change_lines(before: Workflow, after: Workflow) -> list[Text]:
     return [Text.same(line) for line in lines + more]
 
 
-def previous_snapshot(bench: Workbench, answers: int = 1) -> int | None:
-    """The snapshot before the last `answers` that changed the workflow, or before as many as there are."""
-    current, starts, found = bench.state["snapshot"], bench.chat.get_state(_TURNS, {}), None
-    while current and answers > 0:
-        current, answers = starts.get(str(current)) or bench.chat.snapshot(current).parent_id, answers - 1
-        found = current or found
-    return found
+class _Span(NamedTuple):
+    """The snapshots that an answer began with and ended on."""
+
+    start: int
+    end: int
+
+
+def _spans(bench: Workbench) -> Iterator[_Span]:
+    """Those of the answers that led to the current snapshot, latest first."""
+    chat, current = bench.chat, bench.state["snapshot"]
+    starts, by_hand = chat.get_state(_TURNS, {}), chat.get_state(BY_HAND, [])
+    while current:
+        start = (current not in by_hand and starts.get(str(current))) or chat.snapshot(current).parent_id
+        if start and current not in by_hand:
+            yield _Span(start, current)
+        current = start
+
+
+def previous_snapshot(bench: Workbench) -> int | None:
+    """The snapshot before the last answer that changed the workflow."""
+    return next((span.start for span in _spans(bench)), None)
 
 
 def replaced_snapshot(bench: Workbench) -> int | None:
@@ -77,17 +97,32 @@ def replaced_snapshot(bench: Workbench) -> int | None:
 @tool(msg("Undo"))
 async def undo(bench: Workbench, to_original: bool = False, answers: int = 1) -> Reply:
     """Take back the last answer's changes, those of the last few `answers`, or with `to_original` all."""
-    target = await asyncio.to_thread(previous_snapshot, bench, answers)
-    if target is None:
+    spans = await asyncio.to_thread(list, islice(_spans(bench), None if to_original else max(answers, 0)))
+    if not spans:
         if to_original or not (replaced := replaced_snapshot(bench)):
             raise ToolError(_NOTHING_TO_UNDO)
         return await _reopen(bench, replaced)
-    if to_original:
-        target = (await asyncio.to_thread(bench.chat.original_of, target)).id
-    before = bench.workflow
-    await bench.restore(target)
+    before, later = bench.workflow, [bench.state["snapshot"], *(span.start for span in spans[:-1])]
+    has_hand_edits = later != [span.end for span in spans]
+    await (_undo_around_hand_edits(bench, spans) if has_hand_edits else bench.restore(spans[-1].start))
     bench.reasons["", None] = _UNDONE
     return Text.join([_UNDONE, *await asyncio.to_thread(change_lines, before, bench.workflow)], NEWLINE)
+
+
+async def _undo_around_hand_edits(bench: Workbench, spans: Sequence[_Span]) -> None:
+    """Take back the answers, and keep what the user has changed on the canvas between and since."""
+
+    def undone() -> tuple[int, bool]:
+        workflow, is_whole = bench.workflow, True
+        for span in spans:
+            merged = merge(bench.on_canvas(span.end), bench.on_canvas(span.start), workflow)
+            workflow, is_whole = merged.workflow, is_whole and not merged.conflicts
+        earlier = bench.chat.checkout(spans[-1].start)
+        return bench.add_hand_edits(workflow.document, earlier.file_name).id, is_whole
+
+    snapshot, is_whole = await asyncio.to_thread(undone)
+    await bench.restore(snapshot)
+    bench.say(_HAND_EDITS_KEPT if is_whole else _PARTLY_UNDONE)
 
 
 async def _reopen(bench: Workbench, snapshot: int) -> Text:

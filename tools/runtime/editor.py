@@ -1,0 +1,44 @@
+"""ComfyUI's editor, as a turn in its sidebar sees it."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from tools.runtime.errors import ToolError
+
+
+class Canvas(BaseModel):
+    """One workflow tab of the editor, at one moment."""
+
+    tab: str
+    name: str
+    #: It differs as soon as anything but the view does.
+    stamp: str
+    document: dict[str, Any]
+    selection: list[str] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.document.get("nodes")
+
+
+class EditorError(ToolError):
+    """The editor did not answer, or could not do as it was asked."""
+
+
+class Editor(Protocol):
+    #: The address of its page, without a path.
+    origin: str
+
+    async def read(self) -> Canvas:
+        """The tab that is open."""
+
+    async def switch_to(self, tab: str) -> Canvas | None:
+        """None if that tab has been closed."""
+
+    async def write(self, over: Canvas, document: dict[str, Any], marks: Sequence[str]) -> Canvas | None:
+        """Replace the graph, as one step of the editor's undo. None, and no change, if it is no longer as in `over`."""
+
+    async def open(self, name: str, document: dict[str, Any]) -> Canvas:
+        """In a new tab."""
