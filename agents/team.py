@@ -37,11 +37,11 @@ from tools.answer import final_parts
 from tools.canvas.landing import with_landing
 from tools.canvas.server import other_server_warning
 from tools.canvas.tabs import take_canvas
-from tools.runtime.editor import Editor
 from tools.files import open_file
 from tools.history.memory import remember_turn
 from tools.run.vision import held_request
 from tools.runtime.conversation import File
+from tools.runtime.editor import Editor
 from tools.runtime.events import Answer, Event, LanguageChosen, ModelText, NotDone, Usage
 from tools.runtime.orders import Order
 from tools.runtime.services import Services

@@ -10,18 +10,15 @@ from typing import Any
 from chainlit.session import WebsocketSession
 from pydantic import ValidationError
 
-from nodewright.text import Language, Text, msg
+from nodewright.text import Language, msg
 from tools.runtime.editor import Canvas, EditorError
 
 PROTOCOL = 1
 _PATIENCE_SECONDS, _LONGEST_CAUSE = 30, 200
 
-_SILENT = Text(
-    "ComfyUI's page did not answer. See that it is still open, and reload it if need be.",
-    "ComfyUI 的页面没有响应。请确认它还开着，必要时刷新页面。",
-)
-_FAILED = Text("ComfyUI's page could not do that: {cause}", "ComfyUI 的页面无法完成这个操作：{cause}")
-_UNREADABLE = Text("ComfyUI's page sent something that is no workflow.", "ComfyUI 的页面发来的内容不是工作流。")
+_SILENT = msg("ComfyUI's page did not answer. See that it is still open, and reload it if need be.")
+_FAILED = msg("ComfyUI's page could not do that: {cause}")
+_UNREADABLE = msg("ComfyUI's page sent something that is no workflow.")
 
 #: The tabs whose editor has said hello.
 links: weakref.WeakKeyDictionary[WebsocketSession, "EditorLink"] = weakref.WeakKeyDictionary()
@@ -44,7 +41,9 @@ class EditorLink:
         return await self._ask("read", tab=tab)
 
     async def write(self, over: Canvas, document: dict[str, Any], marks: Sequence[str]) -> Canvas | None:
-        return await self._ask("write", tab=over.tab, stamp=over.stamp, document=_for_page(document), marks=marks)
+        return await self._ask(
+            "write", tab=over.tab, stamp=over.stamp, document=_for_page(document), marks=marks
+        )
 
     async def open(self, name: str, document: dict[str, Any]) -> Canvas:
         return _present(await self._ask("open", name=name, document=_for_page(document)))

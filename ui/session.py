@@ -16,13 +16,13 @@ from nodewright.security.logins import while_signed_in
 from nodewright.store import ChatStore
 from nodewright.text import Language, language_of, msg
 from tools.canvas.server import with_editors_server
-from ui.editor import links
 from tools.help import STARTERS
 from tools.runtime.events import Answer, Files, LanguageChosen, Part, Report
 from tools.runtime.orders import Choice, Order
 from tools.runtime.services import Services
 from ui import buttons, experiments
 from ui.answer import Audience, message_for, usage_note
+from ui.editor import links
 from ui.live import LiveView
 from ui.login import login_of
 from ui.markdown import escape

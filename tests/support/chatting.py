@@ -29,7 +29,9 @@ class Chat:
 
     def request(self, message="", workflow=None, *, files=(), orders=()):
         files = [*([("mine.json", json.dumps(workflow).encode())] if workflow else []), *files]
-        return Request(self.user, self.name, message, files, orders, settings=self.settings, editor=self.editor)
+        return Request(
+            self.user, self.name, message, files, orders, settings=self.settings, editor=self.editor
+        )
 
     async def send(self, message="", workflow=None, **more):
         """The Answer. `events` then has all that led to it."""

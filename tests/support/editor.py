@@ -32,7 +32,9 @@ class FakeEditor:
 
     def _canvas(self):
         document, stamp = copy.deepcopy(self.document), json.dumps(self.document)
-        return Canvas(tab=self.active, name=self.active, stamp=stamp, document=document, selection=self.selection)
+        return Canvas(
+            tab=self.active, name=self.active, stamp=stamp, document=document, selection=self.selection
+        )
 
     async def read(self):
         canvas = self._canvas()
@@ -49,7 +51,11 @@ class FakeEditor:
     async def write(self, over, document, marks):
         if (over.tab, over.stamp) != (self.active, self._canvas().stamp):
             return None
-        self.tabs[self.active], self.marks, self.writes = copy.deepcopy(document), list(marks), self.writes + 1
+        self.tabs[self.active], self.marks, self.writes = (
+            copy.deepcopy(document),
+            list(marks),
+            self.writes + 1,
+        )
         return self._canvas()
 
     async def open(self, name, document):

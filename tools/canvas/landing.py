@@ -19,20 +19,20 @@ from tools.runtime.workbench import Workbench
 
 _TRIES, _MOST_NAMED = 3, 5
 
-_NOT_YET = Text("This is not on the canvas yet.", "这些修改还没有放到画布上。")
-_ELSEWHERE = Text("It is for {name}, and another tab is open.", "它们属于 {name}，而现在打开的是另一个标签页。")
-_BUSY = Text("The canvas kept changing.", "画布一直在变化。")
-_CLASH = Text("While I worked, you changed this too: {places}.", "在我处理期间，你也改了这些地方：{places}。")
-_ON_TOP = Text("What you changed on the canvas meanwhile is kept.", "你在此期间对画布做的修改都已保留。")
-_NEW_TAB = Text("{name} is open in a new tab of the editor.", "已在编辑器的新标签页中打开 {name}。")
-_CLOSED = Text("The tab of {name} has been closed.", "{name} 的标签页已经关闭。")
-_LEFT_OUT = Text("Left as you have it: {places}.", "这些地方保持你改过的样子：{places}。")
-_FROM_EARLIER = Text("From the earlier answer", "来自之前的回答")
-_NO_EDITOR = Text("That works only in ComfyUI's sidebar.", "这只能在 ComfyUI 的侧边栏中使用。")
-_APPLY = Text("Apply it to {name}", "应用到 {name}")
-_KEEP_MINE = Text("Keep mine, apply the rest", "保留我的修改，应用其余部分")
-_TAKE_OURS = Text("Use Nodewright's there", "这些地方用 Nodewright 的")
-_OPEN_APART = Text("Open it in a new tab", "在新标签页中打开")
+_NOT_YET = msg("This is not on the canvas yet.")
+_ELSEWHERE = msg("It is for {name}, and another tab is open.")
+_BUSY = msg("The canvas kept changing.")
+_CLASH = msg("While I worked, you changed this too: {places}.")
+_ON_TOP = msg("What you changed on the canvas meanwhile is kept.")
+_NEW_TAB = msg("{name} is open in a new tab of the editor.")
+_CLOSED = msg("The tab of {name} has been closed.")
+_LEFT_OUT = msg("Left as you have it: {places}.")
+_FROM_EARLIER = msg("From the earlier answer")
+_NO_EDITOR = msg("That works only in ComfyUI's sidebar.")
+_APPLY = msg("Apply it to {name}")
+_KEEP_MINE = msg("Keep mine, apply the rest")
+_TAKE_OURS = msg("Use Nodewright's there")
+_OPEN_APART = msg("Open it in a new tab")
 
 
 async def with_landing(bench: Workbench, parts: list[Part]) -> list[Part]:
@@ -75,7 +75,7 @@ async def _onto(bench: Workbench, editor: Editor, tab: str) -> Say | None:
         now = await editor.read()
         if now.tab != tab:
             return _question(bench, tab, _ELSEWHERE.format(name=bench.state["file_name"]))
-        theirs = Workflow(now.document, bench.catalog)
+        theirs = await asyncio.to_thread(now.workflow, bench.catalog)
         merged = await asyncio.to_thread(merge, base, ours, theirs)
         if merged.conflicts:
             places = _places(merged.conflicts, theirs, ours, base)
@@ -106,7 +106,9 @@ def _places(conflicts: Sequence[Conflict], *versions: Workflow) -> Text:
     def place(conflict: Conflict) -> str:
         graphs = (each.graph for each in versions)
         graph = next((g for g in graphs if conflict.node in g.nodes or conflict.node in g.inactive), None)
-        return f"{graph.label(conflict.node) if graph else '#' + conflict.node} {conflict.input or ''}".strip()
+        return (
+            f"{graph.label(conflict.node) if graph else '#' + conflict.node} {conflict.input or ''}".strip()
+        )
 
     return Text.join([*map(place, conflicts[:_MOST_NAMED]), *["…"] * (len(conflicts) > _MOST_NAMED)])
 
@@ -117,11 +119,13 @@ def _question(bench: Workbench, tab: str | None, why: Text, *, is_clash: bool = 
         change = {"tab": tab, "base": ties(bench)[tab].snapshot, "result": _current(bench)}
         mine = Choice(_KEEP_MINE, (apply_to_canvas.order(**change),))
         ours = Choice(_TAKE_OURS, (replace(apply_to_canvas.order(**change, prefer="ours"), consented=True),))
-        choices[:0] = [mine, ours] if is_clash else [mine._replace(label=_APPLY.format(name=bench.state["file_name"]))]
+        choices[:0] = (
+            [mine, ours] if is_clash else [mine._replace(label=_APPLY.format(name=bench.state["file_name"]))]
+        )
     return NotDone(Text.join([_NOT_YET, why], SPACE), choices)
 
 
-@tool(Text("Apply to the canvas", "应用到画布"))
+@tool(msg("Apply to the canvas"))
 async def apply_to_canvas(
     bench: Workbench, tab: str, base: int, result: int, prefer: Literal["theirs", "ours"] = "theirs"
 ) -> Reply:
@@ -132,7 +136,10 @@ async def apply_to_canvas(
         bench.say(_CLOSED.format(name=bench.chat.snapshot(result).file_name))
         return await open_apart(bench, snapshot=result)
     await take_canvas(bench, canvas)
-    theirs, before, ours = bench.workflow, *[await asyncio.to_thread(bench.on_canvas, id) for id in (base, result)]
+    theirs, before, ours = (
+        bench.workflow,
+        *[await asyncio.to_thread(bench.on_canvas, id) for id in (base, result)],
+    )
     merged = await asyncio.to_thread(merge, before, ours, theirs, prefer=prefer)
     await bench.commit(merged.workflow, [((), _FROM_EARLIER)])
     bench.reasons["", None] = _FROM_EARLIER
@@ -141,7 +148,7 @@ async def apply_to_canvas(
     return _FROM_EARLIER
 
 
-@tool(Text("Open in a new tab", "在新标签页打开"))
+@tool(msg("Open in a new tab"))
 async def open_apart(bench: Workbench, snapshot: int) -> Reply:
     """Make a snapshot a workflow of its own, which then gets its own tab."""
     found = await asyncio.to_thread(bench.chat.snapshot, snapshot)

@@ -4,22 +4,25 @@ from collections.abc import Mapping
 
 from nodewright.comfyui.address import USUAL_URLS, named_url
 from nodewright.config.local_user import LOCAL_USER
-from nodewright.security.pairing import is_paired, same_origin
-from nodewright.text import Text, msg
+from nodewright.security.pairing import is_paired, origin_of
+from nodewright.text import msg
 from tools.runtime.events import Say
 from tools.runtime.workbench import Workbench
 
 _WARNED = "warned_of_server"
-_OTHER_SERVER = Text(
-    "This editor is at {editor}, but I check and run on the ComfyUI at {server}. If that is another one, change the address in the settings (⚙).",
-    "这个编辑器位于 {editor}，但我检查和运行用的是 {server} 上的 ComfyUI。如果它们不是同一个，请在设置（⚙）中修改地址。",
+_OTHER_SERVER = msg(
+    "This editor is at {editor}, but I check and run on the ComfyUI at {server}. If that is another one, change the address in the settings (⚙)."
 )
 
 
 def with_editors_server(settings: Mapping[str, str], origin: str) -> dict[str, str]:
     """The editor's own ComfyUI, unless one is named. Only the owner chooses servers, so it must be theirs."""
-    is_settled = settings.get("comfyui_url") or named_url() or same_origin(origin, USUAL_URLS[0])
-    return {**settings} if is_settled or not is_paired(LOCAL_USER, origin) else {**settings, "comfyui_url": origin}
+    is_settled = settings.get("comfyui_url") or named_url() or origin_of(origin) == USUAL_URLS[0]
+    return (
+        {**settings}
+        if is_settled or not is_paired(LOCAL_USER, origin)
+        else {**settings, "comfyui_url": origin}
+    )
 
 
 async def other_server_warning(bench: Workbench) -> list[Say]:
@@ -27,7 +30,7 @@ async def other_server_warning(bench: Workbench) -> list[Say]:
     if not bench.editor or bench.chat.get_state(_WARNED):
         return []
     server, origin = await bench.connection.server(), bench.editor.origin
-    if not server or same_origin(origin, server.url):
+    if not server or origin_of(origin) == origin_of(server.url):
         return []
     bench.chat.set_state(_WARNED, True)
     return [Say(_OTHER_SERVER.format(editor=origin, server=server.url))]

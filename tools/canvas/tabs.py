@@ -44,11 +44,13 @@ def _snapshot_of(bench: Workbench, canvas: Canvas) -> Snapshot:
         bench.conversation.changes.clear()
     if known is None:
         name = f"{canvas.name.removesuffix('.json')}.json"
-        snapshot = chat.add_snapshot(canvas.document, label=name, file_name=name, original=True)
+        snapshot = chat.add_snapshot(
+            canvas.workflow(bench.catalog).document, label=name, file_name=name, original=True
+        )
     else:
         snapshot = chat.checkout(known.snapshot)
         if known.fingerprint != now:
-            snapshot = bench.add_hand_edits(canvas.document, snapshot.file_name)
+            snapshot = bench.add_hand_edits(canvas.workflow(bench.catalog).document, snapshot.file_name)
     tie(bench, canvas.tab, Tie(snapshot.id, now))
     return snapshot
 
@@ -68,6 +70,8 @@ def fingerprint(bench: Workbench, canvas: Canvas) -> str:
 def _without_layout(graph: dict[str, Any]) -> list[Any]:
     """The editor also reorders its nodes, to bring one to the front."""
     things = [*(graph.get("nodes") or ()), *(graph.get("groups") or ())]
-    kept = [json.dumps({k: v for k, v in each.items() if k not in _LAYOUT}, sort_keys=True) for each in things]
+    kept = [
+        json.dumps({k: v for k, v in each.items() if k not in _LAYOUT}, sort_keys=True) for each in things
+    ]
     subgraphs = (graph.get("definitions") or {}).get("subgraphs") or ()
     return [sorted(kept), graph.get("links"), *map(_without_layout, subgraphs)]

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from nodewright.graph.catalog import Catalog
+from nodewright.graph.workflow import Workflow
 from tools.runtime.errors import ToolError
 
 
@@ -17,6 +19,9 @@ class Canvas(BaseModel):
     stamp: str
     document: dict[str, Any]
     selection: list[str] = []
+
+    def workflow(self, catalog: Catalog) -> Workflow:
+        return Workflow(self.document, catalog)
 
     @property
     def is_empty(self) -> bool:

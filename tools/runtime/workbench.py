@@ -42,7 +42,7 @@ _LOCKS = "locks"
 REPLACED = "replaced_snapshots"
 #: In a chat's state: the snapshots that hold what the user changed on the canvas.
 BY_HAND = "hand_edited_snapshots"
-_HAND_EDITS = Text("Changed on the canvas", "在画布上修改")
+_HAND_EDITS = msg("Changed on the canvas")
 
 
 class SharedState(TypedDict):

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 from pathlib import PurePosixPath
 from random import Random
+from typing import NamedTuple
 
 from nodewright.comfyui import privacy
 from nodewright.graph.diff import diff, folded
@@ -30,8 +30,8 @@ _RUNS_RECALLED = 20
 
 _NOTHING_TO_UNDO = msg("There is nothing to undo: this is the workflow as you brought it.")
 _UNDONE = msg("Undone")
-_HAND_EDITS_KEPT = Text("What you changed by hand stays. Ctrl+Z on the canvas takes that back.", "你手动做的修改保持不变。在画布上按 Ctrl+Z 可以撤销它们。")
-_PARTLY_UNDONE = Text("Some of it you have since changed by hand, and that stays as you have it.", "其中有些地方你后来手动改过，这些保持你改过的样子。")
+_HAND_EDITS_KEPT = msg("What you changed by hand stays. Ctrl+Z on the canvas takes that back.")
+_PARTLY_UNDONE = msg("Some of it you have since changed by hand, and that stays as you have it.")
 _REOPENED = msg("Back at {name}, which {closed} had replaced.")
 _WITH_SEED = msg("It has the seed of the last result.")
 _SENT = msg(

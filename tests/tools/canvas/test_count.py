@@ -17,5 +17,7 @@ async def test_it_counts_and_stores_nothing(services, comfyui):
 async def test_a_model_that_has_just_been_installed_is_not_missing(services, comfyui):
     document = text_to_image(loader={"ckpt_name": "new.safetensors"})
     assert await errors(services, document) == 1
-    comfyui.object_info["CheckpointLoaderSimple"]["input"]["required"]["ckpt_name"][0].append("new.safetensors")
+    comfyui.object_info["CheckpointLoaderSimple"]["input"]["required"]["ckpt_name"][0].append(
+        "new.safetensors"
+    )
     assert await errors(services, document) == 0
