@@ -11,7 +11,8 @@ from tools.runtime.workbench import Workbench
 
 _WARNED = "warned_of_server"
 _OTHER_SERVER = msg(
-    "This editor is at {editor}, but I check and run on the ComfyUI at {server}. If that is another one, change the address in the settings (⚙)."
+    "This editor is at {editor}, but I check and run on the ComfyUI at {server}. "
+    "If that is another one, change the address in the settings (⚙)."
 )
 
 

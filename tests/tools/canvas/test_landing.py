@@ -1,6 +1,7 @@
 import pytest
 
 from nodewright.graph.edits import AddNode, RemoveNode, SetValue
+from nodewright.text import Text
 from tests.support.chatting import Chat
 from tests.support.editor import FakeEditor
 from tests.support.workflows import text_to_image
@@ -177,7 +178,7 @@ async def test_undo_leaves_a_value_that_was_set_by_hand_since(chat, editor):
 
 def _silence(editor):
     async def silent():
-        raise EditorError("No answer.")
+        raise EditorError(Text.same("No answer."))
 
     editor.read = silent
 
