@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
-from typing import Any
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from chainlit.context import init_ws_context
 from chainlit.session import WebsocketSession
+from pydantic import ValidationError
 
 from nodewright.errors import NodewrightError
 from nodewright.security.pairing import is_paired
 from nodewright.text import language_of
 from tools.canvas.count import count_problems
 from tools.canvas.requests import choice_for
+from tools.runtime.editor import Canvas
 from tools.runtime.services import Services
 from ui.editor import PROTOCOL, EditorLink, links, post
 from ui.session import Session, user_name
@@ -20,7 +22,7 @@ from ui.session import Session, user_name
 logger = logging.getLogger(__name__)
 
 #: Each tab's canvas that is being counted, or the latest that came meanwhile.
-_to_count: WeakKeyDictionary[WebsocketSession, dict[str, Any]] = WeakKeyDictionary()
+_to_count: WeakKeyDictionary[WebsocketSession, Canvas] = WeakKeyDictionary()
 
 
 async def on_editor_message(services: Services, tab: WebsocketSession, message: object) -> None:
@@ -39,13 +41,14 @@ async def on_editor_message(services: Services, tab: WebsocketSession, message: 
             links.pop(tab, None)
         case "reply" if link:
             link.take_reply(message)
-        case "changed" if link and isinstance(message.get("document"), dict):
-            await _count_latest(Session(services), tab, message)
+        case "changed" if link:
+            with suppress(ValidationError):
+                await _count_latest(Session(services), tab, Canvas.model_validate(message))
         case "request" if link and (choice := choice_for(message)):
             await Session(services).on_request(choice)
 
 
-async def _count_latest(session: Session, tab: WebsocketSession, canvas: dict[str, Any]) -> None:
+async def _count_latest(session: Session, tab: WebsocketSession, canvas: Canvas) -> None:
     """One count at a time, skipping the canvases that are out of date before their turn."""
     is_counting, _to_count[tab] = tab in _to_count, canvas
     if is_counting:
@@ -58,12 +61,12 @@ async def _count_latest(session: Session, tab: WebsocketSession, canvas: dict[st
         del _to_count[tab]
 
 
-async def _count(session: Session, tab: WebsocketSession, canvas: dict[str, Any]) -> None:
+async def _count(session: Session, tab: WebsocketSession, canvas: Canvas) -> None:
     try:
         settings = await asyncio.to_thread(session.settings)
         connection = session.services.connection(settings.get("comfyui_url") or None)
-        found = await count_problems(connection, session.chat, canvas["document"])
+        found = await count_problems(connection, session.chat, canvas)
     except NodewrightError as error:
         logger.info("The canvas was not counted: %s", error.text)
         return
-    await post(tab, "count", tab=canvas.get("tab"), errors=found["error"], warnings=found["warning"])
+    await post(tab, "count", tab=canvas.tab, errors=found["error"], warnings=found["warning"])

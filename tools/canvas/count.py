@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from typing import Any
 
 from nodewright.comfyui import privacy
 from nodewright.graph.catalog import Catalog
@@ -10,23 +9,24 @@ from nodewright.graph.workflow import Workflow
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import find_problems
 from nodewright.store import ChatStore
+from tools.runtime.editor import Canvas
 from tools.runtime.services import Backend
 from tools.runtime.workbench import ABSENCES
 
 
-async def count_problems(connection: Backend, chat: ChatStore, document: dict[str, Any]) -> Counter[str]:
+async def count_problems(connection: Backend, chat: ChatStore, canvas: Canvas) -> Counter[str]:
     """By severity."""
 
     async def problems(catalog: Catalog) -> list[Problem]:
-        workflow = Workflow(document, await privacy.visible_catalog(catalog, chat))
-        return await asyncio.to_thread(find_problems, workflow)
+        visible = await privacy.visible_catalog(catalog, chat)
+        return await asyncio.to_thread(lambda: find_problems(canvas.workflow(visible)))
 
-    if not document.get("nodes"):
+    if canvas.is_empty:
         return Counter()
     found = await problems(held := await connection.catalog())
     # What seems to be missing may have been installed or uploaded since the catalog was read.
     if absent := {problem.node for problem in found if problem.code in ABSENCES}:
-        graph = await asyncio.to_thread(lambda: Workflow(document, held).graph)
+        graph = await asyncio.to_thread(lambda: Workflow(canvas.document, held).graph)
         catalog = await connection.catalog_true_of({node.type for node in graph if node.id in absent})
         found = found if catalog is held else await problems(catalog)
     return Counter(problem.severity for problem in found)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.workflow import Workflow
+from nodewright.rules.drift.opened import as_opened
 from tools.runtime.errors import ToolError
 
 
@@ -14,14 +15,16 @@ class Canvas(BaseModel):
     """One workflow tab of the editor, at one moment."""
 
     tab: str
-    name: str
+    name: str = "workflow"
     #: It differs as soon as anything but the view does.
-    stamp: str
+    stamp: str = ""
     document: dict[str, Any]
     selection: list[str] = []
+    #: The file that the tab was opened with. Loading loses what an old node's repair needs.
+    opened: dict[str, Any] | None = None
 
     def workflow(self, catalog: Catalog) -> Workflow:
-        return Workflow(self.document, catalog)
+        return as_opened(Workflow(self.document, catalog), self.opened)
 
     @property
     def is_empty(self) -> bool:

@@ -5,7 +5,7 @@ from tools.canvas.count import count_problems
 
 async def errors(services, document):
     chat = services.store.chat("ann", "chat")
-    return (await count_problems(services.connection(), chat, FakeEditor(document).document))["error"]
+    return (await count_problems(services.connection(), chat, await FakeEditor(document).read()))["error"]
 
 
 async def test_it_counts_and_stores_nothing(services, comfyui):
