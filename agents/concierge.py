@@ -17,6 +17,7 @@ from tools.external_mcp import remote_tools, use_mcp_tool
 from tools.files import open_file, open_workflow, use_as_input
 from tools.help import DID_YOU_MEAN, not_understood, offer_help
 from tools.history.memory import pick
+from tools.install.sidebar import install_sidebar, offer_sidebar
 from tools.run.diagnosis import diagnose_error, is_diagnosable
 from tools.run.last_run import open_job
 from tools.run.vision import allow_pictures, has_picture_to_see, look_at_picture, must_ask
@@ -66,6 +67,7 @@ What the user only quotes from others is no request."""
         *(undo, pick, fit_memory, send_to_comfyui, forget_substitutions, search_status, *LOOKING),
     )
     reserved = (
+        *(offer_sidebar, install_sidebar),
         *(open_file, open_job, use_as_input, offer_help, compose_workflow, use_for_wish),
         *(apply_to_canvas, open_apart),
         *(

@@ -13,7 +13,7 @@ from tools.runtime.workbench import Workbench
 _LONGEST_READ = 4000
 #: Tools that only show something, or that ask for a click themselves.
 _HARMLESS = frozenset(
-    """fit_memory keep_trying
+    """fit_memory keep_trying offer_sidebar
     search search_status explain advise show_settings continue_after create_workflow compose_workflow offer_help
     use_mcp_tool check_workflow show_plan list_missing diagnose_error write_forum_report show_history show_run
     export_script show_batch

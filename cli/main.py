@@ -25,6 +25,7 @@ COMMANDS = {
     "search": "search nodes, packs, models, LoRAs and workflows",
     "ingest": "build or update the search indexes",
     "install": "list the models and node packs that a workflow lacks, and install them",
+    "sidebar": "put the chat into ComfyUI's sidebar or take it out, and pair ComfyUIs",
     "storage": "show how much disk space the chats take, and prune them on request",
     "trace": "show a recent turn as a tree, with times and tokens",
     "users": "list, add or remove the accounts of a shared Nodewright",

@@ -29,9 +29,15 @@ def python_lines():
 def command_lines():
     for name in COMMANDS:
         [commands] = parser_for(name)._subparsers._group_actions
-        for action in commands.choices[name]._actions:
-            for word in action.option_strings or [action.dest]:
-                yield f"command {name} {word}{' required' if action.required else ''}"
+        yield from option_lines(name, commands.choices[name])
+
+
+def option_lines(name, parser):
+    for action in parser._actions:
+        for word in action.option_strings or [action.dest]:
+            yield f"command {name} {word}{' required' if action.required else ''}"
+        for word, inner in action.choices.items() if isinstance(action.choices, dict) else ():
+            yield from option_lines(f"{name} {word}", inner)
 
 
 async def interface(services):

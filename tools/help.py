@@ -2,6 +2,7 @@
 
 from nodewright.text import Text, msg
 from tools.files import open_workflow
+from tools.install.sidebar import SIDEBAR, lacks_sidebar
 from tools.run.runs import run_workflow
 from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, tool
@@ -45,6 +46,7 @@ def not_understood(words: str) -> Text:
 @tool(msg("Offer help"))
 async def offer_help(bench: Workbench) -> Reply:
     """Show the user what they can do next."""
+    sidebar = [SIDEBAR] if bench.editor is None and await lacks_sidebar(bench.connection) else []
     if bench.has_workflow:
-        return bench.say(_WITH_THIS_ONE.format(name=bench.state["file_name"]), REPAIR_IT, RUN_IT)
-    return bench.say(_BRING_ONE, *STARTERS)
+        return bench.say(_WITH_THIS_ONE.format(name=bench.state["file_name"]), REPAIR_IT, RUN_IT, *sidebar)
+    return bench.say(_BRING_ONE, *STARTERS, *sidebar)

@@ -14,6 +14,7 @@ from nodewright.config.local_user import LOCAL_USER
 from nodewright.errors import NodewrightError
 from nodewright.text import SPACE, Language, Text, language_of, msg
 from tools.help import STARTERS
+from tools.install.sidebar import lacks_sidebar
 from tools.runtime.services import Services
 from tools.search.recommendations import indexing_status
 from ui.markdown import escape, printable
@@ -22,6 +23,7 @@ _INVITATION = msg("Drop in a workflow that will not run.")
 _COMFYUI = msg("ComfyUI {version} at {url}")
 _NO_COMFYUI = msg("No ComfyUI found: start it, or enter its address in the settings (⚙).")
 _SILENT = msg("No ComfyUI answers at {url}: start it, or correct its address in the settings (⚙).")
+_SIDEBAR = msg('To work on the canvas, with this chat inside ComfyUI, say "install the sidebar".')
 _MODEL = msg("Language model: {name} at {host}")
 _LOADED = msg("whichever is loaded")
 _NO_MODEL = msg("No language model: repairs need none. Add one in the settings (⚙) for free-form requests.")
@@ -40,6 +42,10 @@ def install(services: Services, notice: Text | None) -> None:
     async def first_screen(user: Annotated[Any, Depends(get_current_user)], language: str = "") -> list[str]:
         heading = notice if notice and user.identifier == LOCAL_USER else _INVITATION
         lines = [heading, *await _status_lines(services, user.identifier)]
+        if await lacks_sidebar(
+            services.connection(services.settings(user.identifier).get("comfyui_url") or None)
+        ):
+            lines.append(_SIDEBAR)
         return [printable(line.to(language_for(user, language))) for line in lines]
 
     @cl.set_starters

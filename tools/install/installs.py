@@ -50,7 +50,6 @@ _CONNECTING = msg("Connecting for {name}…")
 _NUMBERED = msg("{name} ({number} of {count})")
 _OF = msg("{done} of {total}")
 _MANAGER_WORKS = msg("ComfyUI-Manager is installing {name}. Stop ends only the waiting.")
-_RESTART = msg("Restart ComfyUI")
 _RESTARTING = msg("ComfyUI is restarting…")
 _RESTARTED = msg("ComfyUI has restarted. Reload its page in the browser.")
 
@@ -80,7 +79,7 @@ class Installed(Part):
 @tool(msg("Install models"))
 async def install_models(bench: Workbench, items: list[ModelInstall], server: str) -> Reply:
     """Download exactly these files for the ComfyUI at this address."""
-    site, web, outcomes = await _consented_site(bench, server), Web(InstallSettings.load()), []
+    site, web, outcomes = await consented_site(bench, server), Web(InstallSettings.load()), []
     for number, model in enumerate(items, start=1):
         name = base_name(model.name)
         label = (
@@ -106,7 +105,7 @@ async def install_models(bench: Workbench, items: list[ModelInstall], server: st
 @tool(msg("Install node packs"))
 async def install_packs(bench: Workbench, items: list[PackInstall], server: str) -> Reply:
     """Have ComfyUI-Manager install exactly these packs. They load at ComfyUI's next start."""
-    site, outcomes = await _consented_site(bench, server), []
+    site, outcomes = await consented_site(bench, server), []
     for pack in items:
         bench.emit(Working(_MANAGER_WORKS.format(name=pack.id)))
         try:
@@ -126,7 +125,7 @@ async def install_packs(bench: Workbench, items: list[PackInstall], server: str)
 @tool(msg("Restart ComfyUI"))
 async def restart_comfyui(bench: Workbench, server: str) -> Reply:
     """Have ComfyUI-Manager restart ComfyUI, unless it has jobs, and wait until it is back."""
-    manager = _manager(await _consented_site(bench, server))
+    manager = _manager(await consented_site(bench, server))
     bench.emit(Working(_RESTARTING))
     await manager.restart()
     await bench.refresh_catalog()
@@ -138,7 +137,7 @@ def outcomes_of(bench: Workbench) -> list[InstallOutcome]:
     return [outcome for part in bench.parts if isinstance(part, Installed) for outcome in part.outcomes]
 
 
-async def _consented_site(bench: Workbench, url: str) -> InstallTarget:
+async def consented_site(bench: Workbench, url: str) -> InstallTarget:
     if not bench.consented:
         raise ToolError(_USER_ONLY)
     server = await bench.server()

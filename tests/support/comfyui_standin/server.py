@@ -35,6 +35,8 @@ class StandIn:
     For assertions: `posted` (bodies of /prompt), `requests` ((method, path) pairs), `headers`, `files`
     ((type, subfolder, name) -> bytes), `workflows`, `history` and `queued`."""
 
+    routes = Routes
+
     def __init__(self, object_info=None, *, version="0.29.0", prefix="", step_seconds=0.0):
         self.object_info = small_catalog() if object_info is None else copy.deepcopy(object_info)
         self.version, self.old, self.prefix = version, version.startswith("0.3."), prefix
@@ -125,7 +127,7 @@ class StandIn:
     async def _start(self):
         self._engine = Engine(self)
         self._worker = asyncio.create_task(self._engine.work())
-        app = Routes(self, self._engine).application()
+        app = self.routes(self, self._engine).application()
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await self._runner.setup()
         listener = socket.create_server(("127.0.0.1", self._port))
