@@ -12,7 +12,6 @@ interface SavedWorkflow {
 
 interface EditorWidget {
   name: string;
-  label?: string;
   type: string;
   value: unknown;
   /** On the classic canvas, a text box's own element. */
@@ -21,6 +20,7 @@ interface EditorWidget {
 
 interface EditorInput {
   name: string;
+  label?: string;
   link: number | null;
   widget?: { name: string };
 }
@@ -31,6 +31,7 @@ interface EditorNode {
   mode: number;
   graph: EditorGraph | null;
   inputs: EditorInput[];
+  outputs: object[];
   widgets?: EditorWidget[];
   /** Only on a subgraph node. */
   subgraph?: EditorGraph;
@@ -82,7 +83,6 @@ interface ChangeTracker {
   constructor: { isLoadingGraph?: boolean };
   captureCanvasState(): void;
   beforeChange(): void;
-  afterChange(): void;
   updateModified(previous?: SavedWorkflow): void;
 }
 
@@ -143,3 +143,16 @@ type ChatRequest =
   | { verb: "fix"; job?: string; error?: string }
   | { verb: "explain" | "continue"; node: string }
   | { verb: "sweep"; node: string; input: string };
+
+interface Channel {
+  on(type: string, handler: (message: Message) => unknown): void;
+  send(type: string, fields: object): void;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: each type of message has its own fields
+type Message = any;
+
+interface Panel {
+  show(): void;
+  setCount(count: { errors: number; warnings: number } | null): void;
+}

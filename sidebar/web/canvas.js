@@ -1,5 +1,6 @@
 // Reading the canvas, and replacing it as one step of the editor's own undo.
 import { app } from "../../scripts/app.js";
+import { noteLoad, openedWith } from "./loads.js";
 import { nodeAt, selection } from "./nodes.js";
 import { stampOf } from "./stamps.js";
 import { activeTab, nameOf, openTab, switchTo } from "./tabs.js";
@@ -11,11 +12,18 @@ const PATIENCE_MS = 3000;
 /** @returns {SavedWorkflow} */
 export const saved = () => JSON.parse(JSON.stringify(app.rootGraph.serialize()));
 
-function snapshot() {
-  const tab = activeTab();
+/** The user may have left a tab while it was written to. It is then given as they left it. */
+function snapshot(tab = activeTab()) {
   if (!tab) throw new Error("The editor has no workflow open.");
-  const document = saved();
-  return { tab: nameOf(tab), name: tab.filename, stamp: stampOf(document), document, selection: selection() };
+  const isShown = tab === activeTab();
+  const document = isShown ? saved() : tab.changeTracker.activeState;
+  return {
+    tab: nameOf(tab),
+    name: tab.filename,
+    stamp: stampOf(document),
+    document,
+    selection: isShown ? selection() : [],
+  };
 }
 
 async function loaded() {
@@ -27,7 +35,9 @@ export async function read(tab) {
   await loaded();
   if (tab && !(await switchTo(tab))) return null;
   commitTyping();
-  return snapshot();
+  noteLoad();
+  const active = activeTab();
+  return { ...snapshot(), opened: active ? openedWith(active) : undefined };
 }
 
 /**
@@ -38,6 +48,7 @@ export async function open(name, document) {
   requireWorkflow(document);
   await loaded();
   await openTab(name, document);
+  noteLoad();
   await drawn();
   return snapshot();
 }
@@ -85,14 +96,14 @@ async function replace(tab, document) {
     await load(tab, before);
     throw error;
   } finally {
-    await restoreView();
+    if (activeTab() === tab) await restoreView();
     // Nodes take their size as they are drawn. That is part of this step, or the next click would make it another.
     if (activeTab() === tab) tracker.activeState = saved();
     tracker.initialState = initialState;
     tracker.changeCount--;
     tracker.updateModified(before);
   }
-  return snapshot();
+  return snapshot(tab);
 }
 
 /**

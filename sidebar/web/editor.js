@@ -1,49 +1,74 @@
 // The canvas side of the extension: what the chat may ask of the editor, and what the editor tells the chat.
 import { app } from "../../scripts/app.js";
 import { open, read, write } from "./canvas.js";
+import { loadBegins, loadEnds } from "./loads.js";
 import { clearMarks, mark } from "./marks.js";
+import { menuFor } from "./menu.js";
 import { enteredThrough } from "./nodes.js";
-import { keepTabNames, switchTo } from "./tabs.js";
+import { makeOffers, withdraw } from "./offers.js";
+import { isActive, keepTabNames, switchTo } from "./tabs.js";
 import { reveal } from "./view.js";
 import { watchTyping } from "./waiting.js";
+import { watch } from "./watch.js";
+
+/** @type {(request: ChatRequest) => void} */
+let ask = () => {};
 
 export const hooks = {
-  beforeConfigureGraph: clearMarks,
+  /** @param {SavedWorkflow} document */
+  beforeConfigureGraph(document) {
+    clearMarks();
+    loadBegins(document);
+  },
+  afterConfigureGraph: loadEnds,
+  // Newer editors switch tabs with this hook alone.
+  afterLoadGraph: loadEnds,
+  getNodeMenuItems: (/** @type {EditorNode} */ node) => menuFor(node, ask),
 };
 
-/** @type {Promise<unknown>} */
-let last = Promise.resolve();
-
-/**
- * A handler that waits for the ones before it, so that none sees a half-loaded graph.
- * @param {(message: any) => Promise<unknown>} handler
- */
-function inTurn(handler) {
-  return (/** @type {unknown} */ message) => {
-    const result = last.then(() => handler(message));
-    last = result.catch(() => {});
-    return result;
-  };
-}
-
-/**
- * @param {{on(type: string, handler: (message: any) => unknown): void, send(type: string, fields: object): void}} channel
- * @param {{show(): void, setCount(count: {errors: number, warnings: number} | null): void}} _panel
- */
-export function connect(channel, _panel) {
-  channel.on("read", inTurn(({ tab }) => read(tab)));
-  channel.on("open", inTurn(({ name, document }) => open(name, document)));
-  channel.on("write", inTurn(async (change) => {
+/** @type {Record<string, (message: any) => Promise<unknown>>} */
+const HANDLERS = {
+  read: ({ tab }) => read(tab),
+  open: ({ name, document }) => open(name, document),
+  async write(change) {
     const canvas = await write(change);
-    if (canvas) mark(change.marks ?? []);
+    if (canvas) {
+      withdraw();
+      if (isActive(canvas.tab)) mark(change.marks ?? []);
+    }
     return canvas;
-  }));
-  channel.on("reveal", inTurn(async ({ tab, node }) => {
+  },
+  async reveal({ tab, node }) {
     if (!tab || (await switchTo(tab))) await reveal(node);
-  }));
+  },
+};
+
+/**
+ * @param {Channel} channel
+ * @param {Panel} panel
+ */
+export function connect(channel, panel) {
+  ask = (request) => {
+    panel.show();
+    channel.send("request", request);
+  };
+  // One at a time, so that none sees a half-loaded graph.
+  /** @type {Promise<unknown>} */
+  let last = Promise.resolve();
+  let unanswered = 0;
+  for (const [type, handler] of Object.entries(HANDLERS)) {
+    channel.on(type, (message) => {
+      unanswered++;
+      const result = last.then(() => handler(message)).finally(() => unanswered--);
+      last = result.catch(() => {});
+      return result;
+    });
+  }
   app.canvas.canvas.addEventListener("subgraph-opened", (event) => {
     enteredThrough(/** @type {CustomEvent} */ (event).detail.fromNode);
   });
   watchTyping();
+  watch(channel, panel);
+  makeOffers(ask, () => unanswered > 0);
   keepTabNames();
 }

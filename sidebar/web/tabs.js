@@ -31,6 +31,12 @@ export function nameOf(tab) {
   return name;
 }
 
+/** @param {string} name */
+export function isActive(name) {
+  const tab = activeTab();
+  return Boolean(tab && nameOf(tab) === name);
+}
+
 /** @param {EditorWorkflow} tab */
 function claim(tab) {
   const old = earlier.get(tab.path);

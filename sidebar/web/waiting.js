@@ -57,3 +57,10 @@ export async function outwait(holds, ms) {
   }
   return true;
 }
+
+/** @param {() => void} work */
+export function whenIdle(work) {
+  // Safari has no idle callbacks.
+  if (globalThis.requestIdleCallback) requestIdleCallback(work, { timeout: 2000 });
+  else work();
+}
