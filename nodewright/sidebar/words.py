@@ -45,11 +45,11 @@ WORDS: dict[str, Text] = {
         "open {editor} in your browser and use the sidebar there."
     ),
     # The canvas and its menus.
-    "fix": Text("Fix with Nodewright", "用 Nodewright 修复"),
-    "dismiss": Text("Dismiss", "关闭"),
-    "explain": Text("Nodewright: Explain this node", "Nodewright：解释此节点"),
-    "continue": Text("Nodewright: What can follow it?", "Nodewright：后面可以接什么？"),
-    "sweep": Text("Nodewright: Sweep a value", "Nodewright：扫描参数"),
+    "fix": msg("Fix with Nodewright"),
+    "dismiss": msg("Dismiss"),
+    "explain": msg("Nodewright: Explain this node"),
+    "continue": msg("Nodewright: What can follow it?"),
+    "sweep": msg("Nodewright: Sweep a value"),
 }
 
 

@@ -107,6 +107,7 @@ interface ExtensionManager {
     activeWorkflow: EditorWorkflow | null;
     openWorkflows: EditorWorkflow[];
     createNewTemporary(filename: string, document: SavedWorkflow): EditorWorkflow;
+    getWorkflowByPath(path: string): EditorWorkflow;
     closeWorkflow(workflow: EditorWorkflow): Promise<void>;
   };
   lastNodeErrors: Record<string, NodeErrors> | null;

@@ -51,10 +51,13 @@ function workflowOf(job) {
     .catch(() => undefined);
 }
 
-/** The refused nodes, in the form of ComfyUI's own answer. The editor shares no refusal that names no node. */
+/** The refused nodes, in the form of ComfyUI's log. The editor shares no refusal that names no node. */
 function refusal() {
-  const nodes = app.extensionManager.lastNodeErrors ?? {};
-  return Object.keys(nodes).length ? JSON.stringify({ node_errors: nodes }) : undefined;
+  const lines = Object.entries(app.extensionManager.lastNodeErrors ?? {}).flatMap(([id, { class_type, errors }]) => [
+    `* ${class_type} ${id}:`,
+    ...errors.map(({ message, details }) => `  - ${message}: ${details}`),
+  ]);
+  return lines.length ? ["Prompt outputs failed validation", ...lines].join("\n") : undefined;
 }
 
 /**

@@ -64,7 +64,9 @@ export async function openTab(title, document) {
   const { workflow } = app.extensionManager;
   const filename = `${title.replace(/\.json$/i, "").replace(/[\\/]/g, " ")}.json`;
   // The editor gives it a free name and an id of its own: it keeps widgets' values and errors by that id.
-  const tab = workflow.createNewTemporary(filename, { ...document, id: undefined });
+  const { path } = workflow.createNewTemporary(filename, { ...document, id: undefined });
+  // Only this gives it in the wrapper that the editor's lists hold.
+  const tab = workflow.getWorkflowByPath(path);
   try {
     await show(tab);
   } catch (error) {

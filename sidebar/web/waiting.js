@@ -61,6 +61,6 @@ export async function outwait(holds, ms) {
 /** @param {() => void} work */
 export function whenIdle(work) {
   // Safari has no idle callbacks.
-  if (globalThis.requestIdleCallback) requestIdleCallback(work, { timeout: 2000 });
+  if ("requestIdleCallback" in globalThis) requestIdleCallback(work, { timeout: 2000 });
   else work();
 }
