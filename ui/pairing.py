@@ -1,7 +1,6 @@
 """What the sidebar asks before it shows the chat, and the page on which the user pairs an editor."""
 
 from html import escape
-from importlib.metadata import version
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -62,8 +61,8 @@ def routes(services: Services) -> APIRouter:
         }
         if not is_paired(user_of(request), origin):
             return Response(status_code=204, headers=headers)
-        facts = {"protocol": PROTOCOL, "version": version("nodewright")}
-        return JSONResponse(facts | {"login": has_logins(), "frame": can_frame(origin)}, headers=headers)
+        facts = {"protocol": PROTOCOL, "login": has_logins(), "frame": can_frame(origin)}
+        return JSONResponse(facts, headers=headers)
 
     @router.get(PAIRING_PATH)
     def page(request: Request, origin: str = "", language: str = "") -> Response:

@@ -30,7 +30,7 @@ WORDS: dict[str, Text] = {
         "again, or correct the address in ComfyUI's settings, under Nodewright."
     ),
     "oldSidebar": msg(
-        "This sidebar is too old for Nodewright {version}. Update it with this command or in the Manager, "
+        "This sidebar is older than the Nodewright at {address}. Update it with this command or in the Manager, "
         "then reload this page."
     ),
     "needsWindow": msg(

@@ -13,6 +13,7 @@ interface SidebarTab {
 
 interface ExtensionManager {
   command: { execute(id: string): unknown };
+  sidebarTab: { activeSidebarTabId: string | null };
   registerSidebarTab(tab: SidebarTab): void;
   getSidebarTabs(): SidebarTab[];
 }

@@ -35,7 +35,7 @@ addEventListener("securitypolicyviolation", (event) => {
 
 /**
  * @param {string} origin
- * @returns {Promise<{state: "ready" | "stopped" | "unpaired" | "oldNodewright" | "oldSidebar" | "needsWindow", version?: string}>}
+ * @returns {Promise<string>} "ready", or the key of the words that say what is in the way
  */
 export async function probe(origin) {
   const signal = AbortSignal.timeout(PATIENCE_MS);
@@ -46,15 +46,20 @@ export async function probe(origin) {
     await new Promise((resolve) => setTimeout(resolve, 50)); // A violation is reported after the failure.
     const isMixed =
       location.protocol === "https:" && origin.startsWith("http:") && !THIS_COMPUTER.includes(new URL(origin).hostname);
-    return { state: isMixed || forbidden.has(origin) ? "needsWindow" : "stopped" };
+    return isMixed || forbidden.has(origin) ? "needsWindow" : "stopped";
   }
   try {
     const reply = await fetch(`${origin}/sidebar/status`, { signal });
-    if (reply.status === 204) return { state: "unpaired" };
-    const { protocol, version, frame } = await reply.json();
-    if (protocol === PROTOCOL) return { state: frame ? "ready" : "needsWindow" };
-    return { state: protocol > PROTOCOL ? "oldSidebar" : "oldNodewright", version };
+    if (reply.status === 204) return "unpaired";
+    const { protocol, frame } = await reply.json();
+    if (protocol === PROTOCOL) return frame ? "ready" : "needsWindow";
+    return whichIsOld(protocol);
   } catch {
-    return { state: signal.aborted ? "stopped" : "oldNodewright" };
+    return signal.aborted ? "stopped" : "oldNodewright";
   }
+}
+
+/** @param {number} protocol Nodewright's */
+export function whichIsOld(protocol) {
+  return protocol > PROTOCOL ? "oldSidebar" : "oldNodewright";
 }

@@ -1,6 +1,8 @@
 // Messages to and from the chat's page, which passes them on to Nodewright.
 
 export const PROTOCOL = 1;
+/** Long enough to start Nodewright and sign in. Later, the request would come as a surprise. */
+const HOLD_MS = 5 * 60_000;
 
 /** @typedef {(message: any) => unknown} Handler */
 
@@ -11,7 +13,7 @@ let expected = null;
 /** @type {Window | null} */
 let chat = null;
 let isConnected = false;
-/** @type {object | null} */
+/** @type {{fields: object, until: number} | null} */
 let heldRequest = null;
 
 export const channel = {
@@ -30,7 +32,7 @@ export const channel = {
    * @param {object} [fields]
    */
   send(type, fields = {}) {
-    if (type === "request" && !isConnected) heldRequest = fields;
+    if (type === "request" && !isConnected) heldRequest = { fields, until: Date.now() + HOLD_MS };
     else if (expected) chat?.postMessage({ ...fields, nodewright: PROTOCOL, type }, expected.origin);
   },
 };
@@ -55,7 +57,7 @@ export function chatWindow() {
   return chat;
 }
 
-/** @param {{type: string, id?: unknown}} message */
+/** @param {{type: string, [field: string]: unknown}} message */
 async function dispatch(message) {
   const { type, id } = message;
   try {
@@ -70,12 +72,14 @@ async function dispatch(message) {
 addEventListener("message", async (event) => {
   const source = /** @type {Window | null} */ (event.source);
   if (!expected || event.origin !== expected.origin || !source || !expected.accepts(source)) return;
-  if (event.data?.nodewright !== PROTOCOL) return;
+  const protocol = event.data?.nodewright;
+  if (protocol !== PROTOCOL) return protocol ? dispatch({ type: "other-protocol", protocol }) : undefined;
+  if (source !== chat) isConnected = false;
   chat = source;
   await dispatch(event.data);
   if (event.data.type !== "connected") return;
   // Only now, so that it follows `hello`.
   isConnected = true;
-  if (heldRequest) channel.send("request", heldRequest);
+  if (heldRequest && Date.now() < heldRequest.until) channel.send("request", heldRequest.fields);
   heldRequest = null;
 });

@@ -1,15 +1,17 @@
 // Nodewright's extension: a tab with its chat, and the hooks by which that works on the canvas.
 import { app } from "../../scripts/app.js";
 import { DEFAULT_ADDRESS, SETTING } from "./address.js";
-import { check, start } from "./link.js";
+import { lookAgain, onAddressChange, start } from "./link.js";
 import { addTab } from "./panel.js";
 import { say } from "./words.js";
 
 app.registerExtension({
   name: "Nodewright",
-  settings: [{ id: SETTING, name: say("address"), type: "text", defaultValue: DEFAULT_ADDRESS }],
+  settings: [
+    { id: SETTING, name: say("address"), type: "text", defaultValue: DEFAULT_ADDRESS, onChange: onAddressChange },
+  ],
   setup() {
-    addTab(check);
+    addTab(lookAgain);
     start();
   },
 });

@@ -6,10 +6,6 @@ const root = host.attachShadow({ mode: "open" });
 // Hidden, it keeps its size, and so the chat its scroll position.
 host.style.cssText = "position: fixed; z-index: 999; left: 0; top: 0; width: 350px; height: 600px; visibility: hidden";
 
-/** @type {HTMLElement | null} */
-let place = null;
-let isFollowing = false;
-
 /**
  * @param {string} url
  * @param {string} name
@@ -27,21 +23,21 @@ export function closeFrame() {
   root.replaceChildren();
 }
 
-/** Shows the frame over an element for as long as that is in the page. @param {HTMLElement | null} element */
-export function layOver(element) {
-  place = element;
-  if (!isFollowing) follow();
-}
-
-// No observer reports that an element has moved.
-function follow() {
-  isFollowing = Boolean(place?.isConnected);
-  const box = place?.getBoundingClientRect();
-  if (box?.width && box.height) {
+/** Shows the frame where this element is now. With none, or one that cannot be seen, hides it. @param {HTMLElement | null} place */
+export function layOver(place) {
+  const box =
+    place?.checkVisibility({ opacityProperty: true, visibilityProperty: true }) && place.getBoundingClientRect();
+  if (box && box.width * box.height) {
     const [left, top, width, height] = [box.left, box.top, box.width, box.height].map((length) => `${length}px`);
     Object.assign(host.style, { left, top, width, height, visibility: "visible" });
-  } else host.style.visibility = "hidden";
-  if (isFollowing) requestAnimationFrame(follow);
+  } else {
+    host.style.visibility = "hidden";
+    giveBackKeyboard();
+  }
+}
+
+function giveBackKeyboard() {
+  if (root.activeElement instanceof HTMLElement) root.activeElement.blur();
 }
 
 // A drag that began in the editor must go on over the frame.
@@ -50,7 +46,7 @@ addEventListener(
   () => {
     host.style.pointerEvents = "none";
     // The canvas cancels the click that would take the keyboard from the frame.
-    if (root.activeElement instanceof HTMLElement) root.activeElement.blur();
+    giveBackKeyboard();
   },
   true,
 );

@@ -1,7 +1,8 @@
 // The tab in the editor's sidebar: the chat's place, or a notice of why there is no chat.
 import { app } from "../../scripts/app.js";
+import { chatWindow } from "./channel.js";
 import { layOver } from "./overlay.js";
-import { say } from "./words.js";
+import { language, say } from "./words.js";
 
 const TAB = "nodewright";
 const STYLE = `
@@ -19,6 +20,7 @@ const place = Object.assign(document.createElement("div"), { id: "nodewright-tab
 const section = document.createElement("section");
 place.attachShadow({ mode: "open" }).append(element("style", STYLE), section);
 let showsChat = false;
+let shown = "";
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -30,10 +32,11 @@ function element(tag, textContent) {
 }
 
 export const panel = {
-  isOpen: () => place.isConnected,
+  isOpen: () => app.extensionManager.sidebarTab.activeSidebarTabId === TAB,
 
   show() {
-    if (!place.isConnected) app.extensionManager.command.execute(`Workspace.ToggleSidebarTab.${TAB}`);
+    if (!panel.isOpen()) app.extensionManager.command.execute(`Workspace.ToggleSidebarTab.${TAB}`);
+    if (chatWindow()?.opener) chatWindow()?.focus();
   },
 
   /** @param {{errors: number, warnings: number} | null} count */
@@ -56,21 +59,34 @@ export function addTab(onOpen) {
     label: say("title"),
     iconBadge: "",
     render(container) {
-      if (place.isConnected && place.parentElement === container) return;
+      if (place.parentElement === container) return;
+      const wasClosed = !place.parentElement;
       container.style.height = "100%";
       container.replaceChildren(place);
-      // The editor puts the container into the page after this.
-      requestAnimationFrame(() => layOver(showsChat ? place : null));
+      if (!wasClosed) return;
+      requestAnimationFrame(followTab);
       onOpen();
     },
   });
 }
 
+// No observer reports that an element has moved, so this runs at each frame while the tab is open.
+function followTab() {
+  layOver(panel.isOpen() && showsChat ? place : null);
+  if (panel.isOpen()) return void requestAnimationFrame(followTab);
+  // The editor hands the same container to the next extension's tab.
+  place.parentElement?.style.removeProperty("height");
+  place.remove();
+}
+
 /** With no notice, the tab shows the chat's frame. @param {Notice | null} notice */
 export function showNotice(notice) {
   showsChat = !notice;
-  layOver(showsChat ? place : null);
   place.dataset.state = notice?.state ?? "chat";
+  // The same notice again would undo a selection of its command.
+  const wanted = JSON.stringify([notice, language()]);
+  if (wanted === shown) return;
+  shown = wanted;
   if (!notice) return section.replaceChildren();
   const buttons = Object.entries(notice.buttons ?? {}).map(([name, onclick]) =>
     Object.assign(element("button", say(name)), { name, onclick }),

@@ -1,0 +1,56 @@
+// What the chat's page needs as a guest of the editor, which reloads it at will and shares the keyboard with it.
+
+const draftBox = () => /** @type {HTMLTextAreaElement | null} */ (document.querySelector("#chat-input"));
+
+/**
+ * A frame on another site may be denied storage, which Chainlit needs, or the login's cookie.
+ * @param {boolean} hasLogin
+ */
+export function worksInFrame(hasLogin) {
+  try {
+    localStorage.getItem("");
+    if (!hasLogin) return true;
+    // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API is only for https.
+    document.cookie = "nodewright_probe=1; SameSite=Lax; Max-Age=2";
+    return document.cookie.includes("nodewright_probe");
+  } catch {
+    return false;
+  }
+}
+
+/** Chainlit takes the keyboard as it loads, and each chat would be a step of the editor's Back button. */
+export function behaveAsGuest() {
+  const { focus } = HTMLElement.prototype;
+  HTMLElement.prototype.focus = function (options) {
+    if (document.hasFocus()) focus.call(this, options);
+  };
+  history.pushState = history.replaceState;
+}
+
+/**
+ * Returns to the chat, and the unsent words, that this editor showed last. Must run before Chainlit reads the address.
+ * @param {string} origin
+ */
+export function keepPlace(origin) {
+  const key = `nodewright ${origin}`;
+  let { path, draft } = JSON.parse(sessionStorage.getItem(key) ?? "{}");
+  if (path?.startsWith("/thread/") && location.pathname === "/") history.replaceState(null, "", path);
+
+  // Only now: the box is made anew while a chat is resumed.
+  const restoring = setInterval(() => {
+    const box = draftBox();
+    if (draft && (!box || !document.querySelector("#upload-button:enabled"))) return;
+    if (draft && box && !box.value) {
+      box.setRangeText(draft); // React does not notice a value that is assigned.
+      box.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    draft = "";
+    clearInterval(restoring);
+  }, 500);
+
+  addEventListener("pagehide", () => {
+    // Whoever signs in next finds neither.
+    const place = location.pathname === "/login" ? {} : { path: location.pathname, draft: draftBox()?.value || draft };
+    sessionStorage.setItem(key, JSON.stringify(place));
+  });
+}
