@@ -48,7 +48,7 @@ function Row({ row, isFirst }) {
         </div>
         <div className="text-xs text-muted-foreground">{row.facts}</div>
       </div>
-      <div className="flex gap-1">
+      <div className="flex flex-wrap gap-1">
         {row.buttons.map(({ label, token }) => (
           <Button key={token} size="sm" variant="outline" onClick={() => press(token)}>{label}</Button>
         ))}

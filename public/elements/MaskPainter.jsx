@@ -56,7 +56,7 @@ export default function MaskPainter() {
   return (
     <div style={{ display: "grid", gap: 8, maxWidth: 560, justifyItems: "start" }}>
       <div style={{ position: "relative", lineHeight: 0 }}>
-        <img src={props.picture} alt="" onLoad={fit} style={{ minWidth: 256, maxWidth: "100%", borderRadius: 8 }} />
+        <img src={props.picture} alt="" onLoad={fit} style={{ minWidth: "min(256px, 80vw)", maxWidth: "100%", borderRadius: 8 }} />
         <canvas
           ref={canvas}
           role="img"

@@ -17,7 +17,7 @@ export default function Progress() {
         />
       </div>
       {props.preview && (
-        <figure style={{ width: 256, padding: 3, borderRadius: 8, border: "1px dashed hsl(var(--muted-foreground))" }}>
+        <figure style={{ width: 256, maxWidth: "100%", padding: 3, borderRadius: 8, border: "1px dashed hsl(var(--muted-foreground))" }}>
           <img src={props.preview} alt="" style={{ width: "100%", borderRadius: 5 }} />
           <figcaption className="text-sm text-muted-foreground" style={{ padding: 4 }}>{props.caption}</figcaption>
         </figure>

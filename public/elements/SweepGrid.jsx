@@ -8,6 +8,7 @@ const SELECT = "h-9 rounded-md border bg-background px-2 text-sm";
 const MUTED = "text-xs text-muted-foreground";
 const REFERENCE = 0;
 const MOST_ZOOM = 16;
+const NARROW = 460;
 // Chainlit builds an element anew whenever its props or the chat change, so the view is kept outside it.
 const views = (window.nodewrightSweeps ??= {});
 
@@ -28,7 +29,7 @@ async function request(payload) {
 
 function useView() {
   const [, redraw] = useState(0);
-  const view = (views[props.key] ??= { tab: "grid", size: 120, zoom: 1, split: 50, watchers: new Set() });
+  const view = (views[props.key] ??= { tab: "grid", size: innerWidth < NARROW ? 90 : 120, zoom: 1, split: 50, watchers: new Set() });
   const set = (changes) => {
     Object.assign(view, changes);
     view.watchers.forEach((watcher) => watcher((count) => count + 1));
@@ -136,7 +137,7 @@ function Cells({ view }) {
   const frame = useRef(null);
   useEffect(() => void frame.current.scrollTo(view.scroll), []);
   const track = `minmax(${view.size}px, ${Math.max(view.size, 260)}px)`;
-  const columns = props.columns.length ? `6.5rem repeat(${props.columns.length}, ${track})` : `repeat(auto-fill, minmax(${view.size * 1.25}px, 1fr))`;
+  const columns = props.columns.length ? `min(6.5rem, 20%) repeat(${props.columns.length}, ${track})` : `repeat(auto-fill, minmax(min(${view.size * 1.25}px, 100%), 1fr))`;
   return (
     <div
       ref={frame}
@@ -191,8 +192,8 @@ function Single({ view }) {
   const go = (step) => view.set({ open: shown[(shown.indexOf(view.open) + step + shown.length) % shown.length] });
   return (
     <>
-      <div className="flex items-center gap-1">
-        <div className="flex-1"><Heading words={`#${cell.number} · ${cell.label}`} /></div>
+      <div className="flex flex-wrap items-center justify-end gap-1">
+        <div style={{ flex: "1 1 10rem" }}><Heading words={`#${cell.number} · ${cell.label}`} /></div>
         <IconButton icon={ChevronLeft} label={labels.previous} onClick={() => go(-1)} />
         <IconButton icon={ChevronRight} label={labels.next} onClick={() => go(1)} />
         <ZoomButtons view={view} />
@@ -248,7 +249,7 @@ function Slider({ view }) {
         )}
       </Lens>
       <input type="range" aria-label={labels.divider} value={view.split} onChange={(event) => view.set({ split: +event.target.value })} />
-      <div className="flex justify-between">
+      <div className="flex justify-between gap-2">
         <Button variant="outline" size="sm" disabled={!canPick} onClick={() => pick(left, right, "right")}>{labels.leftBetter}</Button>
         <Button variant="outline" size="sm" disabled={!canPick} onClick={() => pick(right, left, "left")}>{labels.rightBetter}</Button>
       </div>
@@ -261,9 +262,9 @@ function Plot({ view }) {
   const figure = view.figure in plots ? view.figure : Object.keys(plots)[0];
   const along = view.along in plots[figure] ? view.along : Object.keys(plots[figure])[0];
   const choose = (name, value, options) => (
-    <label className={`flex items-center gap-2 ${MUTED}`}>
+    <label className={`flex items-center gap-2 ${MUTED}`} style={{ maxWidth: "100%" }}>
       {labels[name]}
-      <select className={`${SELECT} text-foreground`} value={value} onChange={(event) => view.set({ [name]: event.target.value })}>
+      <select className={`${SELECT} text-foreground`} style={{ minWidth: 0 }} value={value} onChange={(event) => view.set({ [name]: event.target.value })}>
         {Object.keys(options).map((option) => <option key={option}>{option}</option>)}
       </select>
     </label>
