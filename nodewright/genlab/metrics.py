@@ -20,6 +20,8 @@ _FULL = 255
 # In levels of 255: below these a frame is black, or all one colour.
 _BLACK_LEVEL, _BLANK_SPREAD = 8, 4
 _SSIM_WINDOW, _LPIPS_SIDE = 7, 64
+# SSIM is worked out in strips of about this many pixels, which stay in the processor's cache.
+_STRIP_PIXELS = 24_000
 
 log = logging.getLogger(__name__)
 
@@ -75,28 +77,41 @@ def _psnr(squared_error: float) -> float | None:
 
 def _ssim(x: Pixels, y: Pixels) -> float:
     """Wang et al. (2004) on one channel, with scikit-image's defaults: even 7 by 7 windows, sample variance."""
+    height, width = x.shape
+    margin, rows = _SSIM_WINDOW - 1, max(_STRIP_PIXELS // width, 2 * _SSIM_WINDOW)
+    likeness = np.empty((height - margin, width), np.float32)
+    for top in range(0, height - margin, rows):
+        strip = slice(top, top + rows + margin)
+        likeness[top : top + rows].ravel()[:-margin] = _ssim_map(x[strip].ravel(), y[strip].ravel(), width)
+    # The last windows of a row reach into the next.
+    return float(likeness[:, :-margin].copy().mean())
+
+
+def _ssim_map(x: Pixels, y: Pixels, width: int) -> Pixels:
     count = _SSIM_WINDOW**2
-    sum_x, sum_y = _window_sums(x), _window_sums(y)
+    sum_x, sum_y = _window_sums(x, width), _window_sums(y, width)
     product, squares = 2 * sum_x * sum_y, sum_x * sum_x + sum_y * sum_y
-    covariance = 2 * count * _window_sums(x * y) - product
-    variances = count * _window_sums(x * x + y * y) - squares
+    covariance = 2 * count * _window_sums(x * y, width) - product
+    variances = count * _window_sums(x * x + y * y, width) - squares
     # The paper's constants, scaled as the sums are.
     c1, c2 = (0.01 * _FULL * count) ** 2, (0.03 * _FULL) ** 2 * count * (count - 1)
-    return float(((product + c1) * (covariance + c2) / ((squares + c1) * (variances + c2))).mean())
+    return (product + c1) * (covariance + c2) / ((squares + c1) * (variances + c2))
 
 
-def _window_sums(values: Pixels) -> Pixels:
-    """The sum of each whole 7 by 7 window, as 2 + 2 + 2 + 1 along each axis."""
-    for _ in range(2):
-        pairs = values[:-1] + values[1:]
-        values = (pairs[:-5] + pairs[2:-3] + pairs[4:-1] + values[6:]).T
+def _window_sums(values: Pixels, width: int) -> Pixels:
+    """The sum of each 7 by 7 window of rows laid end to end, as 2 + 2 + 2 + 1 along each axis."""
+    for step in (width, 1):
+        pairs = values[:-step] + values[step:]
+        values = (
+            pairs[: -5 * step] + pairs[2 * step : -3 * step] + pairs[4 * step : -step] + values[6 * step :]
+        )
     return values
 
 
 def _pixels(picture: Image.Image, size: tuple[int, int], least: int) -> Pixels:
     """Channels first, which the filters are quickest at."""
     fitted = picture.resize((max(size[0], least), max(size[1], least)), Image.Resampling.LANCZOS)
-    return np.ascontiguousarray(np.asarray(fitted).transpose(2, 0, 1), dtype=np.float32)
+    return np.array([np.asarray(channel) for channel in fitted.split()], np.float32)
 
 
 @cache
