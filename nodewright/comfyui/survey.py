@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import uuid
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -27,9 +27,13 @@ async def fresh_catalog(server: ComfyUI | None, previous: Catalog | None = None)
     """The server's catalog as it is now, else the last one seen. `previous` is given back if still true."""
     if server is None:
         return await asyncio.to_thread(Catalog.offline)
+    return await asked_catalog(server, lambda reply: Catalog.from_reply(reply, previous))
+
+
+async def asked_catalog(server: ComfyUI, read: Callable[[bytes], Catalog] = Catalog.parse) -> Catalog:
     response = await server.connection.request("GET", "/object_info")
     try:
-        return await asyncio.to_thread(Catalog.from_reply, response.content, previous)
+        return await asyncio.to_thread(read, response.content)
     except (ValueError, RecursionError, InputError) as error:
         raise server.connection.bad_answer("/object_info") from error
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nodewright.comfyui import ComfyUI, privacy
 from nodewright.comfyui.pool import Ticket
+from nodewright.comfyui.survey import asked_catalog
 from nodewright.errors import ComfyUIError, EditError, InputError
 from nodewright.genlab.cells import Cell, CellSet
 from nodewright.genlab.schedule import (
@@ -85,7 +86,7 @@ async def catalogs_of(servers: Sequence[ComfyUI]) -> dict[str, Catalog]:
 
     async def ask(server: ComfyUI) -> Catalog | ComfyUIError:
         try:
-            return Catalog(await server.object_info())
+            return await asked_catalog(server)
         except ComfyUIError as error:
             return error
 
@@ -93,7 +94,7 @@ async def catalogs_of(servers: Sequence[ComfyUI]) -> dict[str, Catalog]:
     found: dict[str, Catalog] = {}
     for server, reply in zip(servers, replies, strict=True):
         if isinstance(reply, Catalog):
-            found[server.url] = next((c for c in found.values() if c.object_info == reply.object_info), reply)
+            found[server.url] = next((c for c in found.values() if c.stamp == reply.stamp), reply)
     if not found and isinstance(replies[0], ComfyUIError):
         raise replies[0]
     return found

@@ -13,7 +13,8 @@ from nodewright.charsets import decode
 from nodewright.config.home import home, write_atomically
 from nodewright.errors import InputError
 from nodewright.graph.compact_catalog import CompactEntries, entries_in, output_types
-from nodewright.graph.files import folder_of
+from nodewright.graph.files import SIGN_OF_FOLDER, folder_of
+from nodewright.graph.quirks import quirks_of
 from nodewright.graph.specs import NodeSpec, every_input, parse_node
 from nodewright.text import msg
 
@@ -54,6 +55,11 @@ class Catalog(Mapping[str, NodeSpec]):
         if previous and previous.source == "live" and previous.stamp == stamp:
             return previous
         return cls(_compacted(home() / _REMEMBERED, stamp, lambda: reply))
+
+    @classmethod
+    def parse(cls, reply: bytes) -> "Catalog":
+        """A server's that is not to be remembered, such as a further one of a sweep."""
+        return cls(CompactEntries.from_reply(reply, _stamp_of(reply)))
 
     @classmethod
     def bundled(cls) -> "Catalog":
@@ -148,11 +154,19 @@ class Catalog(Mapping[str, NodeSpec]):
     def _file_lists(self) -> dict[tuple[str, tuple[Any, ...]], NodeSpec]:
         """Each folder and list of options, with the first node that has it. Core nodes come first."""
         found: dict[tuple[str, tuple[Any, ...]], NodeSpec] = {}
-        for node in sorted(self.values(), key=lambda node: not node.is_core):
+        for node in sorted(self._possible_loaders(), key=lambda node: not node.is_core):
             for spec in every_input(node.inputs.values()):
                 if folder := folder_of(node.name, spec):
                     found.setdefault((folder, spec.options or ()), node)
         return found
+
+    def _possible_loaders(self) -> Iterator[NodeSpec]:
+        """Few nodes list files, and parsing all of a big install's takes most of a second."""
+        info = self.object_info
+        likely = info.mentioning(SIGN_OF_FOLDER) if isinstance(info, CompactEntries) else info
+        for name in self:
+            if name in likely or (quirks := quirks_of(name)).folder or quirks.input_settings:
+                yield self[name]
 
     @cached_property
     def _output_types(self) -> frozenset[str]:

@@ -4,6 +4,7 @@ Most of a big install's reply is the same few lists of files, repeated in every 
 list is held once, and an entry stays JSON text until it is asked for."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
@@ -12,6 +13,11 @@ _FORMAT = b"nodewright-catalog-1"
 _LONG = 32
 #: `{_LIST: 3}` stands for the list on line 3.
 _LIST = "\0list"
+_WRITTEN_KEY = json.dumps(_LIST)
+# Up to a list of words under "options", or first in a key's list. A quote behind a letter always ends a string.
+_BEFORE_LIST = re.compile(r'":(?:(?<=\w":)\s*\[|(?<="options":))\s*(?=\[\s*")')
+#: Lists that were seen are looked up by so many first characters.
+_BEGINNING = 100
 
 
 class CompactEntries(Mapping[str, Any]):
@@ -34,23 +40,10 @@ class CompactEntries(Mapping[str, Any]):
 
     @classmethod
     def from_reply(cls, reply: str | bytes, stamp: str) -> Self:
-        lists: dict[str, int] = {}
-
-        def mark(options: list[Any]) -> dict[str, int]:
-            return {_LIST: lists.setdefault(json.dumps(options), len(lists))}
-
-        def without_long_lists(found: dict[str, Any]) -> dict[str, Any]:
-            """Called as each object is parsed, so the copies are never all in memory."""
-            found.pop(_LIST, None)
-            for key, value in found.items():
-                if type(value) is list and value:
-                    if key == "options" and len(value) > _LONG:
-                        found[key] = mark(value)
-                    elif type(value[0]) is list and len(value[0]) > _LONG:
-                        value[0] = mark(value[0])
-            return found
-
-        entries = entries_in(json.loads(reply, object_hook=without_long_lists))
+        if isinstance(reply, bytes):
+            reply = reply.decode(json.detect_encoding(reply), "surrogatepass")
+        rest, lists = _without_long_lists(reply)
+        entries = entries_in(json.loads(rest))
         line_of = {name: line for line, name in enumerate(entries, len(lists))}
         header = {"stamp": stamp, "output_types": sorted(output_types(entries.values())), "line_of": line_of}
         body = "\n".join([json.dumps(header), *lists, *map(json.dumps, entries.values())]).encode()
@@ -59,6 +52,11 @@ class CompactEntries(Mapping[str, Any]):
     def to_bytes(self) -> bytes:
         body = b"\n".join([self._header, *self._lines])
         return _first_line(body) + b"\n" + body
+
+    def mentioning(self, pattern: str) -> set[str]:
+        """The entries whose JSON has this pattern outside its long lists. None is parsed."""
+        search = re.compile(pattern.encode()).search
+        return {name for name, line in self._line_of.items() if search(self._lines[line])}
 
     def _value(self, line: int) -> Any:
         if line not in self._parsed:
@@ -79,6 +77,33 @@ class CompactEntries(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._line_of)
+
+
+def _without_long_lists(reply: str) -> tuple[str, list[str]]:
+    """The reply with a mark for each long list, and those lists. A repeated one is recognised by its text and
+    skipped, which is far quicker than parsing it."""
+    kept: list[str] = []
+    lists: list[str] = []
+    decoder = json.JSONDecoder()
+    seen: dict[str, dict[str, int]] = {}
+    done = at = 0
+    while found := _BEFORE_LIST.search(reply, at):
+        start = found.end()
+        alike = seen.setdefault(reply[start : start + _BEGINNING], {})
+        if not (written := next((text for text in alike if reply.startswith(text, start)), "")):
+            options, at = decoder.raw_decode(reply, start)
+            if len(options) <= _LONG:
+                continue
+            alike[written := reply[start:at]] = len(lists)
+            lists.append(_without_marks(json.dumps(options)))
+        kept += _without_marks(reply[done:start]), json.dumps({_LIST: alike[written]})
+        done = at = start + len(written)
+    return "".join([*kept, _without_marks(reply[done:])]), lists
+
+
+def _without_marks(written: str) -> str:
+    """No key of a pack's may pass for ours."""
+    return written.replace(_WRITTEN_KEY, '"list"')
 
 
 def entries_in(reply: Any) -> dict[str, Any]:

@@ -26,6 +26,9 @@ _FOLDER_BY_INPUT = {
     "vae_name": "vae",
 }
 
+#: An entry of /object_info without this in its JSON lists no folder, unless its quirks say so.
+SIGN_OF_FOLDER = rf'_upload"|"(?:{"|".join(_FOLDER_BY_INPUT)})[0-9_]*":'
+
 
 def is_model_name(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower().endswith(MODEL_EXTENSIONS)

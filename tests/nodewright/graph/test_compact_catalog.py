@@ -6,6 +6,7 @@ from nodewright.config.home import home
 from nodewright.graph import catalog as catalog_module
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.compact_catalog import CompactEntries
+from tests.support.workflows import object_info
 
 LORAS = [f"风格\\{n}\n.safetensors" for n in range(100)]
 
@@ -54,3 +55,24 @@ def test_a_big_file_is_parsed_again_only_when_it_changes(tmp_path, monkeypatch):
         assert Catalog.load(path).files == Catalog.load(path).files == {"loras": tuple(loras)}
     assert len(parsed) == 2
     assert Catalog.offline().source == "bundled"
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 1}, {"separators": (",", ":"), "ensure_ascii": False}])
+def test_lists_that_begin_alike_and_texts_that_look_like_lists_come_back_the_same(style):
+    lists = {"all": LORAS, "fewer": LORAS[:-1], "more": [*LORAS, 1], "few": LORAS[:20], "again": LORAS}
+    inputs = {
+        name: [options, {"tooltip": json.dumps({"options": options})}] for name, options in lists.items()
+    }
+    given = {"Node": {"input": {"required": inputs}, "search_aliases": [": [[", *"," * 80]}}
+    assert dict(Catalog.parse(json.dumps(given, **style).encode()).object_info) == given
+
+
+def test_a_pack_cannot_point_at_a_line():
+    given = reply() | {"Sly": {"input": {}, "description": {"\0list": 9999}}}
+    assert Catalog.parse(json.dumps(given).encode()).object_info["Sly"]["description"] == {"list": 9999}
+
+
+def test_the_same_files_are_found_without_parsing_every_node():
+    whole, compact = Catalog(object_info()), Catalog(Catalog(object_info()).compact())
+    assert (compact.files, compact.loaders) == (whole.files, whole.loaders)
+    assert len(compact._specs) < len(compact) / 4
