@@ -8,7 +8,6 @@ from nodewright.diagnosis.evidence.failures import REFUSAL
 from nodewright.diagnosis.explaining import commands_of
 from nodewright.diagnosis.missing_nodes import diagnose_missing_nodes
 from nodewright.graph.diff import Change, diff, folded
-from nodewright.graph.workflow import Workflow
 from nodewright.readiness.planner import MISSING_CODES
 from nodewright.rules.base import Problem
 from nodewright.rules.drift import meant_values
@@ -108,7 +107,7 @@ def _changes(bench: Workbench) -> list[Change]:
     start = bench.baseline
     if start is None or start.id == bench.state["snapshot"]:
         return []
-    return diff(Workflow(start.document, bench.catalog).graph, bench.workflow.graph, meant_values)
+    return diff(bench.workflow_of(start).graph, bench.workflow.graph, meant_values)
 
 
 def _why(bench: Workbench, change: Change) -> Text:

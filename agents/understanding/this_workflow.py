@@ -15,9 +15,9 @@ from tools.workflow.repairs import REPAIR
 def read_about_workflow(context: MessageContext) -> list[Order] | None:
     said, chat = context.said, context.bench.chat
     words = said.words
-    if not (context.bench.has_workflow and (current := chat.current())):
+    if not context.bench.has_workflow:
         return None
-    if find("all_changes", words):
+    if find("all_changes", words) and (current := chat.current()):
         return [compare_snapshots.order(snapshot=str(chat.original_of(current.id).id), other=str(current.id))]
     if find("its_passes", words):
         note = advise.order(question=words, topics=["high-low-noise"])

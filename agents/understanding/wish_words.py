@@ -12,15 +12,21 @@ _MARKS = {"file": FILE, "quote": "[\ue001-\uefff]"}
 
 
 @cache
-def _tables() -> dict[str, dict[str, list[re.Pattern[str]]]]:
-    tables: dict[str, dict[str, list[re.Pattern[str]]]] = defaultdict(lambda: defaultdict(list))
+def _tables() -> dict[str, dict[str, list[str]]]:
+    tables: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for path in sorted((Path(__file__).parent / "lexicon").glob("*/*.toml")):
         language = tomllib.loads(path.read_text(encoding="utf-8"))
         words = _MARKS | language.pop("words")
         for table, rows in language.items():
             for key, patterns in rows.items():
-                tables[table][key] += [_compiled(_spelt_out(each, words)) for each in patterns]
+                tables[table][key] += [_spelt_out(each, words) for each in patterns]
     return tables
+
+
+@cache
+def _patterns(table: str, key: str) -> list[re.Pattern[str]]:
+    """Compiled at their first use: all at once would hold up the first answer."""
+    return list(map(_compiled, _tables()[table][key]))
 
 
 def _compiled(pattern: str) -> re.Pattern[str]:
@@ -43,7 +49,7 @@ def keys_of(table: str) -> list[str]:
 
 
 def find(key: str, text: str, table: str = "patterns") -> re.Match[str] | None:
-    return next(filter(None, (pattern.search(text) for pattern in _tables()[table][key])), None)
+    return next(filter(None, (pattern.search(text) for pattern in _patterns(table, key))), None)
 
 
 def taken_out(table: str, key: str, text: str) -> tuple[str, re.Match[str] | None]:
@@ -53,25 +59,25 @@ def taken_out(table: str, key: str, text: str) -> tuple[str, re.Match[str] | Non
 
 
 def cut(key: str, text: str) -> str:
-    for pattern in _tables()["patterns"][key]:
+    for pattern in _patterns("patterns", key):
         text = pattern.sub("", text)
     return " ".join(text.split())
 
 
 def split(key: str, text: str) -> list[str]:
     pieces = [text]
-    for pattern in _tables()["patterns"][key]:
+    for pattern in _patterns("patterns", key):
         pieces = [part for piece in pieces for part in pattern.split(piece)]
     return pieces
 
 
 def places(key: str, text: str) -> list[re.Match[str]]:
     """Every match, the last first."""
-    found = (match for pattern in _tables()["patterns"][key] for match in pattern.finditer(text))
+    found = (match for pattern in _patterns("patterns", key) for match in pattern.finditer(text))
     return sorted(found, key=lambda match: (-match.end(), match.start()))
 
 
 def fitting(table: str, text: str) -> dict[str, re.Match[str]]:
     """The keys of a table that fit, in the table's order."""
-    found = ((key, pattern.search(text)) for key, row in _tables()[table].items() for pattern in row[::-1])
+    found = ((key, pattern.search(text)) for key in keys_of(table) for pattern in _patterns(table, key)[::-1])
     return {key: match for key, match in found if match}

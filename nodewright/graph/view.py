@@ -1,9 +1,9 @@
 """The flat graph that ComfyUI would execute: a read-only view of a user's document."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args
 
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.quirks import quirks_of
@@ -12,6 +12,8 @@ from nodewright.graph.specs import ANY, InputSpec, NodeSpec
 Mode = Literal["active", "mute", "bypass"]
 Control = Literal["fixed", "increment", "decrement", "randomize", "increment-wrap"]
 CONTROLS = get_args(Control)
+
+T = TypeVar("T")
 
 
 class Link(NamedTuple):
@@ -92,6 +94,16 @@ class Graph:
 
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes.values())
+
+    def derive(self, analysis: Callable[["Graph"], T]) -> T:
+        """The result of an analysis that needs only the graph, computed once for all who ask."""
+        if analysis not in self._derived:
+            self._derived[analysis] = analysis(self)
+        return cast(T, self._derived[analysis])
+
+    @cached_property
+    def _derived(self) -> dict[Callable[["Graph"], Any], Any]:
+        return {}
 
     def spec(self, node: Node) -> NodeSpec | None:
         return self.catalog[node.type] if node.type in self.catalog else None  # noqa: SIM401 (no KeyError: faster)

@@ -94,7 +94,7 @@ def merged(kind: str, flows: list[Flow]) -> Flow:
 class Flows:
     def __init__(self, graph: Graph, install: InstallFacts | None = None) -> None:
         self.graph = graph
-        self.wires = Wires(graph)
+        self.wires = graph.derive(Wires)
         #: By node id, for the nodes that name any.
         self.files: dict[str, tuple[FileUse, ...]] = {}
         #: What each sampler gets, apart from its latent: the model's flow and the conditioning's in one.

@@ -145,7 +145,10 @@ class Workbench:
     @property
     def memo(self) -> dict[Any, Any]:
         """Results that hold for this snapshot and this catalog."""
-        return self.services.memo((self.user, self.chat_id, self.state["snapshot"], self.catalog))
+        return self._memo_of(self.state["snapshot"])
+
+    def _memo_of(self, snapshot: int | None) -> dict[Any, Any]:
+        return self.services.memo((self.user, self.chat_id, snapshot, self.catalog))
 
     @property
     def workflow(self) -> Workflow:
@@ -154,6 +157,10 @@ class Workbench:
             raise ToolError(NO_WORKFLOW)
         workflow: Workflow = self.memo.setdefault(Workflow, Workflow(document, self.catalog))
         return workflow
+
+    def workflow_of(self, snapshot: Snapshot) -> Workflow:
+        """It is not flattened again if it was lately the current one."""
+        return self._memo_of(snapshot.id).get(Workflow) or Workflow(snapshot.document, self.catalog)
 
     @property
     def locks(self) -> list[Lock]:

@@ -4,7 +4,6 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from nodewright.graph.editor.positions import as_control, width
@@ -47,7 +46,7 @@ def _may_be_displayed(value: Any) -> bool:
 class Aligner:
     def __init__(self, places: Sequence[Place], values: Sequence[Any], wired: Collection[str]) -> None:
         self._places, self._values, self._wired = places, values, wired
-        self._match = cache(self._match_cost)
+        self._costs: dict[tuple[int, int], float] = {}
 
     def as_loaded(self) -> Alignment:
         """The alignment that the editor uses: the nth value goes to the nth widget."""
@@ -88,6 +87,11 @@ class Aligner:
             not exact or self._is_browser_value(j) or (not has_place and _may_be_displayed(self._values[j]))
         ):
             yield self._stray_cost(i, j), 0, 1
+
+    def _match(self, i: int, j: int) -> float:
+        if (i, j) not in self._costs:
+            self._costs[i, j] = self._match_cost(i, j)
+        return self._costs[i, j]
 
     def _match_cost(self, i: int, j: int) -> float:
         (spec, part), value = self._places[i], self._values[j]

@@ -1,6 +1,6 @@
 """Finds the nodes that were saved under another signature, and the possible readings of each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nodewright.graph.specs import NodeSpec, types_overlap
@@ -54,16 +54,29 @@ class Drift(NamedTuple):
 
 
 def drifts(case: Case) -> dict[str, Drift]:
-    found = ((node, drift_of(case.graph, node, case.catalog[node.type])) for node in case.nodes)
-    return {node.id: drift for node, drift in found if drift}
+    return {drift.node.id: drift for drift in _drifts_among(case.graph, case.nodes)}
 
 
 def dormant_drifts(case: Case) -> dict[str, Drift]:
     """Drift in unused, muted and bypassed nodes, where it is certain and would change a run."""
     graph, running = case.graph, case.node_ids
     nodes = (n for n in (*graph, *graph.inactive.values()) if n.id not in running and n.type in case.catalog)
-    found = (drift_of(graph, node, case.catalog[node.type]) for node in nodes)
-    return {drift.node.id: drift for drift in found if drift and drift.is_certain and drift.loses_something}
+    found = _drifts_among(graph, nodes)
+    return {drift.node.id: drift for drift in found if drift.is_certain and drift.loses_something}
+
+
+def _drifts_among(graph: Graph, nodes: Iterable[Node]) -> Iterator[Drift]:
+    """Each node of a graph is examined once, though a repair checks that graph several times."""
+    examined = graph.derive(_examined)
+    for node in nodes:
+        if node.id not in examined:
+            examined[node.id] = drift_of(graph, node, graph.catalog[node.type])
+        if drift := examined[node.id]:
+            yield drift
+
+
+def _examined(graph: Graph) -> dict[str, Drift | None]:
+    return {}
 
 
 def drift_of(graph: Graph, node: Node, spec: NodeSpec) -> Drift | None:
