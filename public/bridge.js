@@ -37,8 +37,8 @@ function claimedOrigin() {
   }
 }
 
-/** Whether an editor opened this page. It is known before that editor is heard. */
-export const hasEditor = Boolean(origin);
+/** That of the editor which claims to have opened this page, or null. */
+export { origin as editorOrigin };
 
 /** @param {object} message */
 export function toEditor(message) {

@@ -1,5 +1,5 @@
 // What Chainlit's page lacks. It is the same for every user, and holds no words.
-import "./bridge.js";
+import { editorOrigin } from "./bridge.js";
 
 (() => {
   /** @type {(selector: string) => HTMLElement | null} */
@@ -12,7 +12,8 @@ import "./bridge.js";
     if (!screen || find("#nodewright-greeting")) return;
     const greeting = Object.assign(document.createElement("div"), { id: "nodewright-greeting" });
     screen.firstElementChild?.after(greeting);
-    const reply = await fetch(`/first-screen?language=${encodeURIComponent(navigator.language)}`);
+    const query = new URLSearchParams({ language: navigator.language, editor: editorOrigin ?? "" });
+    const reply = await fetch(`/first-screen?${query}`);
     for (const line of reply.ok ? await reply.json() : []) {
       greeting.append(Object.assign(document.createElement("p"), { textContent: line }));
     }
@@ -58,6 +59,10 @@ import "./bridge.js";
   const pagesFetch = window.fetch;
   window.fetch = (address, ...rest) =>
     String(address).endsWith("/set-session-cookie") ? Promise.resolve(Response.json({})) : pagesFetch(address, ...rest);
+
+  // Chainlit's upload box gives this warning each time that it is drawn. In a frame it would fill the editor's console.
+  const { warn } = console;
+  console.warn = (...words) => String(words[0]).startsWith('Skipped "*/*"') || warn(...words);
 
   function update() {
     greet();

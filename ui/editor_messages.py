@@ -30,7 +30,8 @@ async def on_editor_message(services: Services, tab: WebsocketSession, message: 
         return
     init_ws_context(tab)
     origin, link = str(message.get("origin")), links.get(tab)
-    if not is_paired(user_name(tab.user), origin):
+    # An editor that was unpaired may still take its leave.
+    if not is_paired(user_name(tab.user), origin) and message.get("type") != "goodbye":
         return
     match message.get("type"):
         case "hello":

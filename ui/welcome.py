@@ -12,7 +12,9 @@ from agents.llm.settings import model_settings
 from nodewright.comfyui.address import OFF, Address
 from nodewright.config.local_user import LOCAL_USER
 from nodewright.errors import NodewrightError
+from nodewright.security.pairing import is_paired
 from nodewright.text import SPACE, Language, Text, language_of, msg
+from tools.canvas.server import with_editors_server
 from tools.help import STARTERS
 from tools.install.sidebar import lacks_sidebar
 from tools.runtime.services import Services
@@ -20,6 +22,7 @@ from tools.search.recommendations import indexing_status
 from ui.markdown import escape, printable
 
 _INVITATION = msg("Drop in a workflow that will not run.")
+_ON_THE_CANVAS = msg("I work on the canvas: ask me to repair, change or explain it.")
 _COMFYUI = msg("ComfyUI {version} at {url}")
 _NO_COMFYUI = msg("No ComfyUI found: start it, or enter its address in the settings (⚙).")
 _SILENT = msg("No ComfyUI answers at {url}: start it, or correct its address in the settings (⚙).")
@@ -39,12 +42,16 @@ def install(services: Services, notice: Text | None) -> None:
         return chosen_language(services.settings(user.identifier)) or language_of(locale)
 
     @router.get("/first-screen")
-    async def first_screen(user: Annotated[Any, Depends(get_current_user)], language: str = "") -> list[str]:
-        heading = notice if notice and user.identifier == LOCAL_USER else _INVITATION
-        lines = [heading, *await _status_lines(services, user.identifier)]
-        if await lacks_sidebar(
-            services.connection(services.settings(user.identifier).get("comfyui_url") or None)
-        ):
+    async def first_screen(
+        user: Annotated[Any, Depends(get_current_user)], language: str = "", editor: str = ""
+    ) -> list[str]:
+        """`editor` is the origin of the ComfyUI whose sidebar shows the chat."""
+        settings, is_sidebar = services.settings(user.identifier), is_paired(user.identifier, editor)
+        settings = with_editors_server(settings, editor) if is_sidebar else settings
+        invitation = _ON_THE_CANVAS if is_sidebar else _INVITATION
+        heading = notice if notice and user.identifier == LOCAL_USER else invitation
+        lines = [heading, *await _status_lines(services, settings)]
+        if not is_sidebar and await lacks_sidebar(services.connection(settings.get("comfyui_url") or None)):
             lines.append(_SIDEBAR)
         return [printable(line.to(language_for(user, language))) for line in lines]
 
@@ -58,11 +65,12 @@ def install(services: Services, notice: Text | None) -> None:
 
 
 async def status(services: Services, user: str, language: Language) -> str:
-    return "\n".join(escape(line.to(language)) for line in await _status_lines(services, user))
+    return "\n".join(
+        escape(line.to(language)) for line in await _status_lines(services, services.settings(user))
+    )
 
 
-async def _status_lines(services: Services, user: str) -> list[Text]:
-    settings = services.settings(user)
+async def _status_lines(services: Services, settings: dict[str, str]) -> list[Text]:
     lines = [await _comfyui_line(services, settings), await _model_line(settings), indexing_status(services)]
     return [line for line in lines if line]
 

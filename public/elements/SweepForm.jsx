@@ -118,7 +118,7 @@ function Axis({ row, isFirst, taken, change, remove }) {
     <div className="grid gap-2 rounded-md border p-3" style={{ gridTemplateColumns: "minmax(0, 1fr)" }}>
       <div className="flex items-center gap-2">
         <InputChoice value={row.input} taken={taken} onChange={(name) => change(newRow(name, inputs[name].suggested))} />
-        <span className="flex-1 truncate text-xs text-muted-foreground">{`${labels.now}: ${input.now}`}</span>
+        <span className="flex-1 truncate text-xs text-muted-foreground" style={{ minWidth: "4.5rem" }}>{`${labels.now}: ${input.now}`}</span>
         <button type="button" aria-label={labels.remove} title={labels.remove} onClick={remove}><X size={16} /></button>
       </div>
       {isTyped(input) ? (

@@ -171,7 +171,7 @@ function Lens({ zoom, children }) {
   }, [zoom]);
   const drag = (event) => event.buttons && event.target.type !== "range" && frame.current.scrollBy(-event.movementX, -event.movementY);
   return (
-    <div ref={frame} className="rounded-md bg-muted" onPointerMove={drag} style={{ height: document.fullscreenElement ? "78vh" : "min(60vh, 480px)", overflow: "auto", cursor: zoom > 1 ? "grab" : "auto" }}>
+    <div ref={frame} className="rounded-md bg-muted" onPointerMove={drag} style={{ height: document.fullscreenElement ? "78vh" : "min(60vh, 480px, 110vw)", overflow: "auto", cursor: zoom > 1 ? "grab" : "auto" }}>
       <div style={{ position: "relative", width: `${zoom * 100}%`, height: `${zoom * 100}%` }}>{children}</div>
     </div>
   );
@@ -193,7 +193,7 @@ function Single({ view }) {
   return (
     <>
       <div className="flex flex-wrap items-center justify-end gap-1">
-        <div style={{ flex: "1 1 10rem" }}><Heading words={`#${cell.number} · ${cell.label}`} /></div>
+        <div style={{ flex: "1 1 14rem" }}><Heading words={`#${cell.number} · ${cell.label}`} /></div>
         <IconButton icon={ChevronLeft} label={labels.previous} onClick={() => go(-1)} />
         <IconButton icon={ChevronRight} label={labels.next} onClick={() => go(1)} />
         <ZoomButtons view={view} />
@@ -320,7 +320,7 @@ export default function SweepGrid() {
         ))}
         <span className="flex-1" />
         {Body === Cells && (
-          <input type="range" title={labels.size} aria-label={labels.size} min={90} max={640} value={view.size} onChange={(event) => view.set({ size: +event.target.value })} style={{ width: 90 }} />
+          <input type="range" title={labels.size} aria-label={labels.size} min={90} max={640} value={view.size} onChange={(event) => view.set({ size: +event.target.value })} style={{ width: "min(90px, 15vw)" }} />
         )}
         {!props.isLive && <IconButton icon={Maximize2} label={labels.full} onClick={toggleFull} />}
       </div>
