@@ -1,13 +1,19 @@
 // Reading the canvas, and replacing it as one step of the editor's own undo.
 import { app } from "../../scripts/app.js";
-import { noteLoad, openedWith } from "./loads.js";
+import { noteLoad, noteWrite, openedWith } from "./loads.js";
 import { nodeAt, selection } from "./nodes.js";
-import { stampOf } from "./stamps.js";
+import { contentOf, stampOf } from "./stamps.js";
 import { activeTab, nameOf, openTab, switchTo } from "./tabs.js";
 import { commitTyping, keepView } from "./view.js";
 import { drawn, isBusy, isLoading, outwait } from "./waiting.js";
 
 const PATIENCE_MS = 3000;
+
+/**
+ * The step that the last write made, until the user next clicks or types.
+ * @type {SavedWorkflow | undefined}
+ */
+let untouched;
 
 /** @returns {SavedWorkflow} */
 export const saved = () => JSON.parse(JSON.stringify(app.rootGraph.serialize()));
@@ -82,6 +88,7 @@ function requireWorkflow(document) {
 async function replace(tab, document) {
   const tracker = tab.changeTracker;
   // An edit that the editor has not recorded yet becomes a step of its own.
+  absorbDrift();
   tracker.captureCanvasState();
   const { activeState: before, initialState } = tracker;
   const restoreView = keepView();
@@ -97,13 +104,27 @@ async function replace(tab, document) {
     throw error;
   } finally {
     if (activeTab() === tab) await restoreView();
-    // Nodes take their size as they are drawn. That is part of this step, or the next click would make it another.
     if (activeTab() === tab) tracker.activeState = saved();
     tracker.initialState = initialState;
     tracker.changeCount--;
     tracker.updateModified(before);
+    untouched = tracker.activeState;
   }
+  noteWrite(tab, before, document);
   return snapshot(tab);
+}
+
+/**
+ * After a load, nodes grow and gain previews by themselves. That belongs to the write's step: else the next click
+ * would record it as another, and Ctrl+Z would seem to do nothing.
+ */
+export function absorbDrift() {
+  const step = untouched;
+  untouched = undefined;
+  const tracker = activeTab()?.changeTracker;
+  if (!step || tracker?.activeState !== step || isLoading()) return;
+  const now = saved();
+  if (contentOf(now) === contentOf(step)) tracker.activeState = now;
 }
 
 /**

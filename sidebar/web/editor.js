@@ -1,6 +1,6 @@
 // The canvas side of the extension: what the chat may ask of the editor, and what the editor tells the chat.
 import { app } from "../../scripts/app.js";
-import { open, read, write } from "./canvas.js";
+import { absorbDrift, open, read, write } from "./canvas.js";
 import { loadBegins, loadEnds } from "./loads.js";
 import { clearMarks, mark } from "./marks.js";
 import { menuFor } from "./menu.js";
@@ -10,6 +10,7 @@ import { isActive, keepTabNames, switchTo } from "./tabs.js";
 import { reveal } from "./view.js";
 import { watchTyping } from "./waiting.js";
 import { watch } from "./watch.js";
+import { language } from "./words.js";
 
 /** @type {(request: ChatRequest) => void} */
 let ask = () => {};
@@ -52,6 +53,7 @@ export function connect(channel, panel) {
     panel.show();
     channel.send("request", request);
   };
+  channel.on("connected", () => channel.send("hello", { language: language() }));
   // One at a time, so that none sees a half-loaded graph.
   /** @type {Promise<unknown>} */
   let last = Promise.resolve();
@@ -67,6 +69,7 @@ export function connect(channel, panel) {
   app.canvas.canvas.addEventListener("subgraph-opened", (event) => {
     enteredThrough(/** @type {CustomEvent} */ (event).detail.fromNode);
   });
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, absorbDrift, { capture: true });
   watchTyping();
   watch(channel, panel);
   makeOffers(ask, () => unanswered > 0);

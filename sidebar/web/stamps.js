@@ -17,11 +17,18 @@ function stamper(ignored) {
   /** @type {(key: string, value: any) => unknown} */
   const kept = (key, value) => {
     if (ignored.has(key)) return undefined;
-    if (VALUES.has(key)) return JSON.stringify(value);
+    // A node gains an empty list of values when its preview arrives.
+    if (VALUES.has(key)) return Object.keys(value ?? {}).length ? JSON.stringify(value) : undefined;
     // A click on a node moves it to the end of the list.
     return key === "nodes" && Array.isArray(value) ? value.toSorted(byId) : value;
   };
-  return (/** @type {SavedWorkflow} */ document) => hash(JSON.stringify(document, kept));
+  /** @type {WeakMap<SavedWorkflow, string>} */
+  const known = new WeakMap();
+  return (/** @type {SavedWorkflow} */ document) => {
+    const stamp = known.get(document) ?? hash(JSON.stringify(document, kept));
+    known.set(document, stamp);
+    return stamp;
+  };
 }
 
 /** @type {(a: {id?: NodeId} | null, b: {id?: NodeId} | null) => number} */

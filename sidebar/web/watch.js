@@ -15,7 +15,8 @@ export function watch(channel, panel) {
   // Until a chat connects, an edit costs nothing.
   let isHeard = false;
   let timer = 0;
-  let sent = { tab: "", content: "" };
+  /** @type {{tab: string, content: string, opened?: SavedWorkflow} | undefined} */
+  let sent;
 
   function schedule() {
     clearTimeout(timer);
@@ -27,14 +28,14 @@ export function watch(channel, panel) {
     if (!tab || isLoading() || isDragging()) return schedule();
     // The editor has made this copy for its undo, so the graph is not walked again.
     const document = tab.changeTracker.activeState;
-    const now = { tab: nameOf(tab), content: contentOf(document) };
-    if (now.tab === sent.tab && now.content === sent.content) return;
+    const now = { tab: nameOf(tab), content: contentOf(document), opened: openedWith(tab) };
+    if (now.tab === sent?.tab && now.content === sent.content && now.opened === sent.opened) return;
     sent = now;
-    channel.send("changed", { tab: now.tab, document, opened: openedWith(tab) });
+    channel.send("changed", { tab: now.tab, document, opened: now.opened });
   }
 
   function forget() {
-    sent = { tab: "", content: "" };
+    sent = undefined;
     panel.setCount(null);
   }
 
@@ -48,7 +49,7 @@ export function watch(channel, panel) {
   });
   api.addEventListener("graphChanged", schedule);
   onLoad(() => {
-    if (!isActive(sent.tab)) forget();
+    if (sent && !isActive(sent.tab)) forget();
     schedule();
   });
 }
