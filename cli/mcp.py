@@ -18,6 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--transport", choices=("stdio", "http", "sse"), default="stdio")
     parser.add_argument("--host", default=HOST, help="any but this computer's own needs a password")
     parser.add_argument("--port", type=int, default=DEFAULT_PORT)
+    parser.add_argument(
+        "--as-local",
+        action="store_true",
+        help="every account acts as local, and shares its handles and files",
+    )
     add_common_options(parser)
 
 
@@ -34,4 +39,4 @@ def run(args: argparse.Namespace) -> int:
 
 async def _serve(args: argparse.Namespace) -> None:
     async with Services(catalog=given_catalog(args)) as services:
-        await serve(services, args.transport, args.host, args.port)
+        await serve(services, args.transport, args.host, args.port, as_local=args.as_local)

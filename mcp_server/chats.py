@@ -18,7 +18,7 @@ from nodewright.config.local_user import LOCAL_USER
 from nodewright.errors import InputError
 from nodewright.reading import read_bytes, read_file
 from nodewright.security.logins import Login, while_signed_in
-from nodewright.store import NotFound
+from nodewright.store import ChatStore, NotFound
 from nodewright.text import msg
 from tools.runtime.events import Answer, Report, Working
 from tools.runtime.orders import Choice, Order
@@ -29,10 +29,15 @@ from tools.runtime.workbench import Workbench
 LOGIN = "nodewright.login"
 _HANDLE = re.compile(r"wf-([0-9a-f]{12})-(\d{1,9})")
 _OFFERS = "mcp_offers"
+# Marks a chat as its account's alone. The first release kept every client's under `local`, unmarked.
+_IS_PRIVATE = "mcp_is_private"
 _OFFERS_KEPT, _MOST_PROBLEMS = 100, 50
 
 _NO_HANDLE = msg("There is no workflow {handle}. Pass the file's path again.")
 _NO_PATHS = msg("This server is shared, so it reads and writes no paths. Pass the workflow's JSON.")
+_ONLY_LOCAL = msg(
+    "Only the account local may use paths, unless the server is started with --as-local. Pass the workflow's JSON."
+)
 _NO_OFFER = msg("That workflow has no offer {id}.")
 
 Reporter = Callable[[Working], Awaitable[None]]
@@ -50,39 +55,54 @@ def _login() -> Login | None:
     return call.request.scope.get(LOGIN) if call and call.request else None
 
 
-def _caller() -> str:
-    return login.user if (login := _login()) else LOCAL_USER
-
-
 class Desk:
-    def __init__(self, services: Services, *, uses_paths: bool) -> None:
+    def __init__(self, services: Services, *, uses_paths: bool, as_local: bool) -> None:
         self.services = services
         self._uses_paths = uses_paths
+        self._as_local = as_local
         # Between a handle's checkout and its turn, no other call may move that chat.
         self._locks: dict[str, asyncio.Lock] = {}
 
+    def _caller(self) -> str:
+        return login.user if (login := _login()) and not self._as_local else LOCAL_USER
+
     def path(self, name: str) -> Path:
-        if not self._uses_paths or _caller() != LOCAL_USER:
+        if not self._uses_paths:
             raise InputError(_NO_PATHS)
+        # The data folder has every account's pictures, with their workflows.
+        if self._caller() != LOCAL_USER:
+            raise InputError(_ONLY_LOCAL)
         return Path(name).expanduser()
 
     async def bench(self, chat: str | None = None) -> Workbench:
         url = self.services.settings(LOCAL_USER).get("comfyui_url") or None
         return await Workbench.open(
-            self.services, _caller(), chat or f"mcp-{uuid.uuid4().hex[:12]}", server_url=url
+            self.services, self._caller(), chat or f"mcp-{uuid.uuid4().hex[:12]}", server_url=url
         )
+
+    async def begin(self) -> Workbench:
+        """A new chat, whose handles may be given out."""
+        bench = await self.bench()
+        await asyncio.to_thread(bench.chat.set_state, _IS_PRIVATE, True)
+        return bench
+
+    def _chat_of(self, handle: re.Match[str]) -> ChatStore:
+        """Nobody recorded who made a handle of the first release, so whoever has it gets a copy of its chat."""
+        store, name = self.services.store, f"mcp-{handle[1]}"
+        own, earlier = store.chat(self._caller(), name), store.chat(LOCAL_USER, name)
+        if not own.current() and not earlier.get_state(_IS_PRIVATE):
+            store.housekeeping.copy(LOCAL_USER, name, to=self._caller())
+        return own
 
     async def open(self, workflow: str | None) -> Workbench:
         """Open a chat from a handle, a path or JSON. With none of them, the chat has no workflow."""
         if handle := _HANDLE.fullmatch((workflow or "").strip()):
             try:
-                await asyncio.to_thread(
-                    self.services.store.chat(_caller(), f"mcp-{handle[1]}").checkout, int(handle[2])
-                )
+                await asyncio.to_thread(lambda: self._chat_of(handle).checkout(int(handle[2])))
             except NotFound:
                 raise InputError(_NO_HANDLE.format(handle=handle[0])) from None
             return await self.bench(f"mcp-{handle[1]}")
-        bench = await self.bench()
+        bench = await self.begin()
         if workflow and workflow.lstrip().startswith("{"):
             await bench.adopt(
                 await asyncio.to_thread(read_bytes, workflow.encode(errors="replace")), "workflow.json"
@@ -99,7 +119,7 @@ class Desk:
         async with self._locks.setdefault(handle[1], asyncio.Lock()) if handle else contextlib.nullcontext():
             chat = (await self.open(workflow)).chat_id
             request = Request(
-                _caller(), chat, message, orders=orders, settings=self.services.settings(LOCAL_USER)
+                self._caller(), chat, message, orders=orders, settings=self.services.settings(LOCAL_USER)
             )
             async with (
                 while_signed_in(_login()),
@@ -114,9 +134,7 @@ class Desk:
 
     def offered(self, workflow: str, offer: str) -> list[Order]:
         handle = _HANDLE.fullmatch(workflow.strip())
-        offers = (
-            self.services.store.chat(_caller(), f"mcp-{handle[1]}").get_state(_OFFERS, {}) if handle else {}
-        )
+        offers = self._chat_of(handle).get_state(_OFFERS, {}) if handle else {}
         if offer not in offers:
             raise InputError(_NO_OFFER.format(id=offer))
         return [Order(**order) for order in offers[offer]]

@@ -44,10 +44,10 @@ def _untitled(schema: Any) -> Any:
     return [_untitled(item) for item in schema] if isinstance(schema, list) else schema
 
 
-def build_server(services: Services, *, host: str = "127.0.0.1") -> FastMCP[Any]:
+def build_server(services: Services, *, host: str = "127.0.0.1", as_local: bool = False) -> FastMCP[Any]:
     """On loopback, FastMCP refuses foreign hosts and origins by itself."""
     server = _Server("nodewright", INSTRUCTIONS, host=host, log_level="WARNING")
-    tools = Tools(Desk(services, uses_paths=is_loopback(host)))
+    tools = Tools(Desk(services, uses_paths=is_loopback(host), as_local=as_local))
     # Those that make only new handles leave the user's files and ComfyUI as they are.
     harmless = (
         tools.check,
@@ -95,8 +95,8 @@ def _credentials(headers: Headers) -> tuple[str, str]:
     return LOCAL_USER, proof
 
 
-async def serve(services: Services, transport: Transport, host: str, port: int) -> None:
-    server = build_server(services, host=host)
+async def serve(services: Services, transport: Transport, host: str, port: int, *, as_local: bool) -> None:
+    server = build_server(services, host=host, as_local=as_local)
     if transport == "stdio":
         await server.run_stdio_async()
         return

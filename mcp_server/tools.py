@@ -118,7 +118,7 @@ class Tools:
         """The three ready-made workflows that best fit a purpose, each with what this ComfyUI lacks for it."""
         results = []
         for found in await recall(await self._desk.bench(), purpose):
-            bench, hit = await self._desk.bench(), found.hit
+            bench, hit = await self._desk.begin(), found.hit
             await bench.adopt(found.workflow.document, f"{hit.id}.json")
             missing = [problem.message.en for problem in found.obstacles]
             results.append(

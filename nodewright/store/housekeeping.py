@@ -1,4 +1,4 @@
-"""What chats take on disk, and deleting them. Nothing else in the store deletes a user's work."""
+"""What chats take on disk, and copying and deleting them. Nothing else in the store deletes a user's work."""
 
 import contextlib
 from collections import Counter, defaultdict
@@ -11,6 +11,9 @@ from sqlalchemy import Connection, Table, func, select
 from nodewright.store import files, schema
 from nodewright.store.database import Database
 from nodewright.store.owner import Owner
+
+# Each comes after those that it refers to.
+_CHAT_TABLES = [table for table in schema.metadata.sorted_tables if table is not schema.preferences]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,17 @@ class Housekeeping:
         with self._database.reading() as connection:
             return sum(self._held_only_by(connection, user, chats).values())
 
+    def copy(self, user: str, chat: str, *, to: str) -> None:
+        """Give another user the chat under the same id, unless they have one. The files on disk are shared."""
+        giver, taker = Owner(self._database, user, chat), Owner(self._database, to, chat)
+        with self._database.writing() as connection:
+            if connection.execute(select(schema.chats).where(taker.owns(schema.chats))).first():
+                return
+            for table in _CHAT_TABLES:
+                rows = connection.execute(select(table).where(giver.owns(table)).order_by(*table.primary_key))
+                for row in rows.mappings().all():
+                    connection.execute(table.insert().values({**row, "user_id": to}))
+
     def delete(self, user: str, chats: Collection[str]) -> None:
         """With all their rows, and each file that no other chat holds. The user's preferences stay."""
         with self._database.reading() as connection:
@@ -72,9 +86,8 @@ class Housekeeping:
 
     def _delete_rows(self, owner: Owner) -> None:
         with owner.writing() as connection:
-            for table in reversed(schema.metadata.sorted_tables):
-                if table is not schema.preferences:
-                    connection.execute(table.delete().where(owner.owns(table)))
+            for table in reversed(_CHAT_TABLES):
+                connection.execute(table.delete().where(owner.owns(table)))
 
     def _delete_unheld(self, paths: Collection[Path]) -> None:
         """Delete the files that no chat refers to, under a lock so that none gains a reference meanwhile."""
