@@ -19,7 +19,7 @@ from nodewright.diagnosis.kinds import (
     versions,
     widths,
 )
-from nodewright.diagnosis.known_issues import described_issue
+from nodewright.diagnosis.known_issues import described_issue, known_issues
 from nodewright.diagnosis.matching import best_issue, filled
 from nodewright.diagnosis.refusals import diagnose_refusal, read_reasons
 from nodewright.diagnosis.remedies import Explanation, Remedy, say
@@ -32,7 +32,7 @@ from nodewright.rules.base import Case, Problem
 from nodewright.rules.checks import all_rules
 from nodewright.text import SPACE, Text, msg
 
-UNKNOWN_ERROR = "unknown-error"
+UNKNOWN_ERROR, _HARMLESS = "unknown-error", "harmless"
 MOST_FAILED_PACKS = 4
 _LOG_END = 3_000
 
@@ -108,6 +108,29 @@ def diagnose_description(words: str, install: InstallFacts | None = None) -> lis
 def diagnose_evidence(
     evidence: Evidence, workflow: Workflow | None = None, install: InstallFacts | None = None
 ) -> list[Problem]:
+    found = _diagnose(evidence, workflow, install)
+    if found and found[0].code == _HARMLESS:
+        return _beside_warnings(evidence, workflow, install) or found
+    return found
+
+
+def _beside_warnings(
+    evidence: Evidence, workflow: Workflow | None, install: InstallFacts | None
+) -> list[Problem]:
+    """A harmless warning explains no error that the rest of the log shows, or that the user's words quote."""
+    signs = [issue.signature for issue in known_issues() if issue.explanation.code == _HARMLESS]
+    lines = f"{evidence.words}\n{evidence.log[-_LOG_END:]}".splitlines()
+    # "got prompt" would part the words from the last run, where an error is looked for first.
+    rest = "\n".join(
+        line for line in lines if line != "got prompt" and not any(s.search(line) for s in signs)
+    )
+    if other := read_evidence(rest, evidence.words):
+        found = _diagnose(replace(other, system=evidence.system), workflow, install)
+        return [problem for problem in found if problem.code != _HARMLESS]
+    return []
+
+
+def _diagnose(evidence: Evidence, workflow: Workflow | None, install: InstallFacts | None) -> list[Problem]:
     failure, case = evidence.failure, case_of(workflow, install)
     is_start_up = failure in evidence.failed_imports.values()
     own_imports = evidence.failed_imports

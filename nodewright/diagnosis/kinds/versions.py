@@ -44,6 +44,14 @@ _NAMESAKE = msg(
 _OLD_PACK = msg(
     "{user} is outdated, and incompatible with this ComfyUI: it uses {name}, which an update of ComfyUI removed."
 )
+_WRONG_PLACE = msg(
+    "{user} imports {name}, but ComfyUI's module is called {real}. That is a mistake in the pack, or it was "
+    "written for a fork of ComfyUI."
+)
+_NO_SUCH_MODULE = msg(
+    "{user} imports {name}, which this ComfyUI lacks. The pack may be outdated, so that an update of ComfyUI has "
+    "removed the module, or be newer than your ComfyUI, or have a mistake in it."
+)
 _REMOVED = msg(
     "{name} was removed in {library} {version}, but {user} still uses it: your {library} is too new for it."
 )
@@ -129,8 +137,14 @@ def _in_comfyui(scene: Scene, module: str, name: str) -> Explanation:
     # Names are added to the API for nodes, and hardly ever removed.
     if comfyui_has(full) or module.startswith("comfy_api."):
         return Explanation("newer-comfyui", _OLD_COMFYUI.format(**words), (update,), comfyui_has(full))
-    # A name that the bundled list lacks may also be newer than the list.
+    is_module = scene.says("No module named")
+    if is_module and module == "comfy" and comfyui_has(name):
+        cause = _WRONG_PLACE.format(real=name, **words)
+        return Explanation(_BROKEN_PACK, cause, (Remedy("update", "pack"), Remedy("disable", "pack")))
+    # A name that the bundled list lacks may also be newer than the list, and ComfyUI seldom drops a whole module.
     remedies = (Remedy("update", "pack"), update, Remedy("disable", "pack", _UNMAINTAINED))
+    if is_module:
+        return Explanation(_BROKEN_PACK, _NO_SUCH_MODULE.format(**words), remedies, is_certain=False)
     return Explanation(_BROKEN_PACK, _OLD_PACK.format(**words), remedies, is_certain=comfyui_has(module))
 
 

@@ -40,6 +40,9 @@ def channels(width, wanted, given):
             "ComfyUI's own requirements",
         ),
         (PACK + "ModuleNotFoundError: No module named 'comfy.ldm.wan'", "newer-comfyui", "older than Moon"),
+        (PACK + "ModuleNotFoundError: No module named 'comfy.nodes'", "broken-pack", "is called nodes"),
+        (PACK + "ModuleNotFoundError: No module named 'comfy.folder_paths'", "broken-pack", "a mistake in"),
+        (PACK + "ModuleNotFoundError: No module named 'comfy.ldm.moon'", "broken-pack", "not a certainty"),
         (
             PACK + "ImportError: cannot import name 'long_gone' from 'comfy.sd'",
             "broken-pack",

@@ -110,3 +110,29 @@ async def test_a_start_up_log_is_reported_worst_first_and_serves_a_later_health_
 async def test_a_start_up_log_with_no_exception(chat, build, said):
     log = f"{START}pytorch version: 2.8.0+{build}\n".encode()
     assert said in (await chat.send("Is my install healthy?", files=[("start.txt", log)])).plain()
+
+
+WARNINGS = [
+    "got prompt\nort.py:9: UserWarning: Specified provider 'CUDAExecutionProvider' is not in available provider names.",
+    "cuda.py:6: FutureWarning: The pynvml package is deprecated. Please install nvidia-ml-py instead.",
+]
+
+
+@pytest.mark.parametrize("warning", WARNINGS)
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (
+            "The download broke off, and now it fails with unexpected EOF, expected 512 more bytes.",
+            "incomplete",
+        ),
+        ("下载到一半断了，之后报错 unexpected EOF, expected 512 more bytes.\n怎么办？", "不完整"),
+        ("It stops with KeyError: 'moon'", "moon"),
+    ],
+)
+async def test_a_harmless_warning_yields_to_an_error_in_the_users_words(chat, warning, words, said):
+    assert said in (await chat.send(f"{words}\n\n{warning}")).plain()
+
+
+async def test_a_harmless_warning_alone_is_called_so(chat):
+    assert "not a failure" in (await chat.send(f"Is this error bad?\n{WARNINGS[0]}")).plain()
