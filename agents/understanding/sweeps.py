@@ -23,6 +23,7 @@ _COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae")
 _OWNERS = {"a_sampler": "sampler", "a_scheduler": "scheduler", "lora_file": "lora", "base_file": "model"}
 _LORA_NAMES = "lora_file|model_file|text|none"
 _TWO_NUMBERS = re.compile(r"(?<![\d.])(?<!\d,)\d+,(\d+)(?![.,]?\d)")
+_LIKE_A_DECIMAL = re.compile(r"0,\d+|\d+,(?:5|25|75)")
 _EVERY, _MOST_CLAUSES = 200, 10
 
 
@@ -37,7 +38,8 @@ class _Axis:
     @property
     def varies(self) -> bool:
         is_range = self.name != "aspect" and any(":" in each for each in self.values)
-        return bool(self.values[1:] or is_range) if self.values else self.is_several
+        may_be_two = any(map(_TWO_NUMBERS.fullmatch, self.values))
+        return bool(self.values[1:] or is_range or may_be_two) if self.values else self.is_several
 
 
 def read_sweep(clauses: list[Clause], context: MessageContext) -> tuple[int, Order | None]:
@@ -114,6 +116,8 @@ def _name(clause: Clause, token: Token) -> str:
 def _axes(clause: Clause) -> list[_Axis]:
     axes, current, loose = dict[str, _Axis](), None, list[str]()
     after_commas = {found.start(1) for found in _TWO_NUMBERS.finditer(clause.message)}
+    # "0,8" comes as 0.8, but one value is no sweep.
+    is_lone_number = clause.fits("compare|sweep") and len(clause.all("number")) == 1
     for token in clause.tokens:
         before = clause.beside(token, -1, "chat the new article values")
         if name := _name(clause, token):
@@ -142,7 +146,7 @@ def _axes(clause: Clause) -> list[_Axis]:
             held = loose if current is None or loose or is_next else current.values
             value = (
                 token.text
-                if token.has("file")
+                if token.has("file") or (is_lone_number and _LIKE_A_DECIMAL.fullmatch(token.text))
                 else f"{token.value:g}"
                 if token.has("number")
                 else token.value
@@ -155,15 +159,18 @@ def _axes(clause: Clause) -> list[_Axis]:
             held.append(value)
     _part_lone_pairs(axes.values())
     # In "try the ink LoRA, 0.8" the number is no second LoRA.
-    is_mixed = any(v.replace(".", "").isdecimal() for n in axes.keys() & _COUNTED[1:] for v in axes[n].values)
+    is_mixed = any(
+        re.sub("[.,]", "", v).isdecimal() for n in axes.keys() & _COUNTED[1:] for v in axes[n].values
+    )
     return [] if loose or is_mixed else list(axes.values())
 
 
 def _part_lone_pairs(axes: Iterable[_Axis]) -> None:
-    """Alone, "4,5" is two values, as one would be no sweep. Among others it stays whole, and the tool asks."""
+    """Alone, "4,8" is two values. "4,5", "0,8" and any pair among others stay whole, and the tool asks."""
     for axis in axes:
-        if len(axis.values) == 1 and _TWO_NUMBERS.fullmatch(axis.values[0]):
-            axis.values = axis.values[0].split(",")
+        lone = axis.values[0] if len(axis.values) == 1 else ""
+        if _TWO_NUMBERS.fullmatch(lone) and not _LIKE_A_DECIMAL.fullmatch(lone):
+            axis.values = lone.split(",")
 
 
 def _take(axis: _Axis, loose: list[str], clause: Clause, token: Token) -> None:

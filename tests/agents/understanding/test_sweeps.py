@@ -118,7 +118,8 @@ async def test_a_comma_between_two_digits_is_left_for_the_tool_to_ask_about(benc
     expected = {
         "try cfg 4,5 and 6,5": ["4,5", "6,5"],
         "try lora strength 0,5, 1": ["0,5", "1"],
-        "try cfg 4,5": ["4", "5"],
+        "try cfg 4,5": ["4,5"],
+        "try cfg 4,8": ["4", "8"],
         "try cfg 4,5,6": ["4", "5", "6"],
     }
     read = {sentence: (await understand(sentence, bench)).orders[0] for sentence in expected}

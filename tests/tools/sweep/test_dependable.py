@@ -68,6 +68,25 @@ async def test_a_comma_that_may_be_a_decimal_point_is_asked_about(chat, comfyui,
     assert (sorted(set(sent(comfyui, "cfg"))), set(sent(comfyui, "steps"))) == (values, {1, 2})
 
 
+@pytest.mark.parametrize(
+    ("words", "button", "name", "values"),
+    [
+        ("try cfg 4,5", "4.5", "cfg", [4.5]),
+        ("try cfg 4,5", "4, 5", "cfg", [4, 5]),
+        ("sweep denoise 0,8", "0.8", "denoise", [0.8]),
+        ("try steps 2,5", None, "steps", [2, 5]),
+    ],
+)
+async def test_a_lone_pair_is_asked_about_where_it_looks_like_a_decimal(
+    chat, comfyui, words, button, name, values
+):
+    await chat.send(words, SMALL)
+    if button:
+        assert comfyui.posted == []
+        await chat.press(button)
+    assert sorted(sent(comfyui, name)) == values
+
+
 async def test_two_loras_at_two_strengths_are_a_grid(chat, comfyui):
     names = ["A.safetensors", "B.safetensors"]
     comfyui.object_info["LoraLoaderModelOnly"]["input"]["required"]["lora_name"][0] = [INK, *names]
