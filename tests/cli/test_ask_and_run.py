@@ -101,3 +101,12 @@ def test_checking_needs_no_database(saved, comfyui, capsys, command):
     assert main([*command, saved(text_to_image(loader={"ckpt_name": "absent.safetensors"}))]) == 1
     printed = capsys.readouterr()
     assert ("absent.safetensors" in printed.out, "damaged" in printed.err) == (True, True)
+
+
+@pytest.mark.parametrize("command", [["check"], ["fix", "--out-dir", "out"]])
+def test_checking_needs_no_writable_folder(saved, comfyui, capsys, command):
+    # Permissions would not stop a test that runs as root, so a folder stands where each file belongs.
+    for name in ("nodewright.db", "last_catalog.compact"):
+        (home() / name).mkdir(parents=True)
+    assert main([*command, saved(text_to_image(loader={"ckpt_name": "absent.safetensors"}))]) == 1
+    assert "absent.safetensors" in capsys.readouterr().out

@@ -55,6 +55,13 @@ def test_unusable_options(run, words):
     assert run(*words)[0] == 2
 
 
+def test_search_needs_no_database(run):
+    home().mkdir()
+    (home() / "nodewright.db").write_bytes(b"not a database" * 100)
+    status, out, _ = run("search", "nodes", "镜像", "--json")
+    assert (status, json.loads(out)["results"][0]["id"]) == (0, "ImageFlip")
+
+
 def test_search_needs_no_writable_folder(run):
     home().mkdir()
     (home() / "knowledge").write_bytes(b"")  # Permissions would not stop a test that runs as root.

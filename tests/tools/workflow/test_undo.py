@@ -16,11 +16,12 @@ async def test_undo_takes_back_a_picture_that_replaced_the_workflow(chat, comfyu
     await chat.send("set steps to 33", text_to_image())
     mine, other = chat.document, text_to_image(sampler={"steps": 7})
     png = as_png(Image.new("RGB", (8, 8)), {"prompt": other})
-    assert "in place of mine.json" in (await chat.send(files=[("other.png", png)])).plain()
+    dropped = await chat.send(files=[("other.png", png)])
     assert chat.document == other
     assert "nothing to undo" in (await chat.send("restore the original")).plain()
-    assert "Back at mine.json" in (await chat.send("undo")).plain()
+    undone = await chat.send("undo")
     assert chat.document == mine and not chat.report.changes
+    assert "in place of mine.json" in dropped.plain() and "Back at mine.json" in undone.plain()
     await chat.press("Undo")
     assert chat.document == text_to_image()
 
