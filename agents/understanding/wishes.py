@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from agents.understanding.wish_words import FILE, FIRST_QUOTE, cut, find, fitting, places, split
+from agents.understanding.wish_words import FILE, FIRST_QUOTE, cut, find, fitting, places, split, taken_out
 from nodewright.families import family_of_name
 from nodewright.recipes.creating.wish import Capability, Step, Wish, completed
 from nodewright.recipes.pictures import rgb_of
@@ -49,7 +49,7 @@ class WishReader:
 
     def read(self, message: str) -> Wish | None:
         """None if no sentence asks for a picture, a video or a workflow."""
-        for sentence in split("joint", _without_purpose(self._marked(message))):
+        for sentence in split("joint", taken_out("patterns", "purpose", self._marked(message))[0]):
             for number, piece in enumerate(split("then", sentence.strip())):
                 if words := cut("tail", cut("lead", piece.strip(" ,，"))):
                     self._read_sentence(words, is_next=number > 0)
@@ -232,12 +232,6 @@ def _step(do: Capability, words: str, parts: dict[str, str]) -> Step:
     if do in _INSTRUCTED:
         return Step(do, words, where=parts.get("where", ""), new=parts.get("words", ""))
     return Step(do, cut("source", f" {parts.get('words', '')}"))
-
-
-def _without_purpose(message: str) -> str:
-    for clause in places("purpose", message)[:1]:
-        return message[: clause.start()] + message[clause.end() :]
-    return message
 
 
 def _groups(match: re.Match[str] | None) -> dict[str, str]:

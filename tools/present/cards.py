@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from nodewright.installing.items import size_words
 from nodewright.text import Text, msg
 from tools.runtime.events import NEWLINE, Part
 from tools.runtime.orders import Choice
@@ -87,7 +86,3 @@ def option(title: Text, buttons: Sequence[Choice]) -> Choice:
     if not buttons:
         return Choice(title, ())
     return buttons[0]._replace(label=Text.join([title, buttons[0].label], _COLON))
-
-
-def file_size(size: int) -> Text:
-    return Text.same(size_words(size))

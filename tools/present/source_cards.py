@@ -9,11 +9,12 @@ from nodewright.families import FAMILIES
 from nodewright.graph.files import base_name, folder_of
 from nodewright.graph.install_facts import InstallFacts
 from nodewright.graph.view import Graph
+from nodewright.installing.items import size_words
 from nodewright.packs.sources import download_of
 from nodewright.rules.base import Problem
 from nodewright.rules.checks.missing_model import saved_link
 from nodewright.text import Text, msg
-from tools.present.cards import INSTALLED, NOT_INSTALLED, PAID, Badge, Card, Cards, Row, file_size
+from tools.present.cards import INSTALLED, NOT_INSTALLED, PAID, Badge, Card, Cards, Row
 from tools.runtime.events import Working
 from tools.runtime.orders import Choice
 from tools.runtime.workbench import Workbench
@@ -65,7 +66,7 @@ def _badges(bench: Workbench, hit: Hit) -> Iterator[Badge]:
     if hit.family and hit.family in FAMILIES:
         yield Badge(Text.same(FAMILIES[hit.family].name))
     if hit.size:
-        yield Badge(file_size(hit.size))
+        yield Badge(Text.same(size_words(hit.size)))
     if hit.stars:
         yield Badge(Text.same(f"★ {hit.stars:,}"))
 
@@ -89,7 +90,7 @@ def _file_rows(folder: str | None, url: str | None) -> Iterator[Row]:
 
 
 def lack_card(lack: Lack) -> Card:
-    badges = [Badge(file_size(lack.size))] if lack.size else []
+    badges = [Badge(Text.same(size_words(lack.size)))] if lack.size else []
     return Card(Text.same(lack.name), badges=badges, rows=list(_file_rows(lack.folder, lack.url)))
 
 

@@ -12,11 +12,12 @@ from nodewright.graph.catalog import Catalog
 from nodewright.graph.install_facts import InstallFacts
 from nodewright.graph.view import Graph
 from nodewright.graph.workflow import Workflow
+from nodewright.installing.items import size_words
 from nodewright.rules.base import Problem
 from nodewright.rules.engine import repair
 from nodewright.text import SPACE, Text, msg
 from tools.help import RUN_IT
-from tools.present.cards import PAID, Badge, Card, CardSection, Row, file_size
+from tools.present.cards import PAID, Badge, Card, CardSection, Row
 from tools.present.source_cards import lacking_files, ready_knowledge, show
 from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, tool
@@ -121,7 +122,7 @@ def workflow_card(recalled: Recalled, *, is_current: bool = False) -> Card:
     badges = [
         *card.badges,
         *[Badge(PAID, "warn")] * hit.paid,
-        *([Badge(file_size(hit.size))] if hit.size else []),
+        *([Badge(Text.same(size_words(hit.size)))] if hit.size else []),
     ]
     return replace(
         card, name=hit.id, badges=badges, summary=hit.summary, rows=[Row(_WHY, hit.reason), *card.rows]
