@@ -18,7 +18,7 @@ MAX_DETAILS = 900
 
 def catalog_nodes(catalog: Catalog, manual: Manual) -> Iterator[Record]:
     packs: dict[str, list[str]] = {}
-    for name, entry in catalog.object_info.items():
+    for name, entry in catalog.entries.items():
         record = _from_entry(name, entry)._replace(installed=catalog.knows_install)
         yield record
         if record.pack:

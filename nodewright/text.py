@@ -76,6 +76,16 @@ class Text:
         """`english, chinese = text`, the two languages that the search indexes hold."""
         return iter((self.en, self.zh))
 
+    # In the first release it was a named tuple. It is none, as JSON would then keep only these two languages.
+    def __getitem__(self, place: int | slice) -> str | tuple[str, ...]:
+        return tuple(self)[place]
+
+    def __len__(self) -> int:
+        return 2
+
+    def _asdict(self) -> dict[str, str]:
+        return {"en": self.en, "zh": self.zh}
+
     def __str__(self) -> str:
         return self._en
 

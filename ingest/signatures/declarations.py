@@ -45,7 +45,7 @@ def outside_values(host: Catalog) -> dict[str, Any]:
     values: dict[str, Any] = {"sys.maxsize": 2**63 - 1, "sys.float_info.max": 1.7976931348623157e308}
     for name, spec in host.items():
         if spec.module == "nodes":
-            entry = host.object_info[name]
+            entry = host.entries[name]
             values[f"nodes.{name}.INPUT_TYPES"] = partial(copied, entry["input"])
             values[f"nodes.{name}.RETURN_TYPES"] = tuple(entry.get("output", ()))
             values[f"nodes.{name}.RETURN_NAMES"] = tuple(entry.get("output_name", ()))

@@ -12,7 +12,7 @@ from nodewright.graph.specs import COMBO
 
 def pack_forms(catalog: Catalog, module: str) -> dict[str, Form]:
     return {
-        name: form_of(name, catalog.object_info[name])
+        name: form_of(name, catalog.entries[name])
         for name, spec in catalog.items()
         if (spec.is_core if module == "core" else spec.module == f"custom_nodes.{module}")
     }

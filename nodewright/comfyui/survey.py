@@ -47,7 +47,7 @@ async def is_still_true(server: ComfyUI, catalog: Catalog, classes: Iterable[str
         entry = await server.connection.get(
             f"/object_info/{quote(name, safe='', errors='replace')}", entries_in
         )
-        now, known = entry.get(name), catalog.object_info.get(name)
+        now, known = entry.get(name), catalog.entries.get(name)
         return now == known or bool(now and known and _terms(name, now) == _terms(name, known))
 
     return all(await asyncio.gather(*(_or(agrees(name), False) for name in classes)))

@@ -34,8 +34,9 @@ _NOT_A_CATALOG = msg("This is not a node catalog. It should be ComfyUI's reply t
 class Catalog(Mapping[str, NodeSpec]):
     def __init__(self, object_info: Mapping[str, Any], *, source: Source = "live") -> None:
         is_compact = isinstance(object_info, CompactEntries)
-        self.object_info: Mapping[str, Any] = object_info if is_compact else entries_in(object_info)
-        if not self.object_info:
+        #: Each class's part of the reply. A compact one is parsed when it is asked for.
+        self.entries: Mapping[str, Any] = object_info if is_compact else entries_in(object_info)
+        if not self.entries:
             raise InputError(_NOT_A_CATALOG)
         self.source = source
         self._specs: dict[str, NodeSpec] = {}
@@ -76,15 +77,19 @@ class Catalog(Mapping[str, NodeSpec]):
         except InputError:
             return cls.bundled()
 
+    @cached_property
+    def object_info(self) -> dict[str, Any]:
+        """The whole reply, for other programs. It parses every entry, which `entries` does not."""
+        self.entries = self.entries if isinstance(self.entries, dict) else dict(self.entries)
+        return self.entries
+
     def remember(self) -> None:
         """Keep it for when the server is off."""
         write_atomically(home() / _REMEMBERED, self.compact().to_bytes())
 
     def with_nodes(self, specs: Sequence[NodeSpec]) -> "Catalog":
         """A copy that also has these classes, as if their pack were installed."""
-        wider = Catalog(
-            {**self.object_info, **{spec.name: {"input": {}} for spec in specs}}, source=self.source
-        )
+        wider = Catalog({**self.entries, **{spec.name: {"input": {}} for spec in specs}}, source=self.source)
         wider._specs = self._specs | {spec.name: spec for spec in specs}
         return wider
 
@@ -102,24 +107,24 @@ class Catalog(Mapping[str, NodeSpec]):
                 ]
             return done[id(value)] if isinstance(value, list) else value
 
-        inputs = ((name, entry, pruned(entry["input"])) for name, entry in self.object_info.items())
+        inputs = ((name, entry, pruned(entry["input"])) for name, entry in self.entries.items())
         changed = {name: entry | {"input": kept} for name, entry, kept in inputs if kept != entry["input"]}
-        return Catalog({**self.object_info, **changed}, source=self.source)
+        return Catalog({**self.entries, **changed}, source=self.source)
 
     @cached_property
     def listed_names(self) -> frozenset[str]:
         """Every word in any input's list, also where a pack does not say that it lists files."""
-        return frozenset(_listed({name: entry["input"] for name, entry in self.object_info.items()}, set()))
+        return frozenset(_listed({name: entry["input"] for name, entry in self.entries.items()}, set()))
 
     def compact(self) -> CompactEntries:
-        if isinstance(self.object_info, CompactEntries):
-            return self.object_info
-        return CompactEntries.from_reply(json.dumps(self.object_info), self.stamp)
+        if isinstance(self.entries, CompactEntries):
+            return self.entries
+        return CompactEntries.from_reply(json.dumps(self.entries), self.stamp)
 
     @cached_property
     def stamp(self) -> str:
         """Changes with anything in it."""
-        info = self.object_info
+        info = self.entries
         return info.stamp if isinstance(info, CompactEntries) else _stamp_of(json.dumps(info).encode())
 
     @property
@@ -162,7 +167,7 @@ class Catalog(Mapping[str, NodeSpec]):
 
     def _possible_loaders(self) -> Iterator[NodeSpec]:
         """Few nodes list files, and parsing all of a big install's takes most of a second."""
-        info = self.object_info
+        info = self.entries
         likely = info.mentioning(SIGN_OF_FOLDER) if isinstance(info, CompactEntries) else info
         for name in self:
             if name in likely or (quirks := quirks_of(name)).folder or quirks.input_settings:
@@ -170,22 +175,22 @@ class Catalog(Mapping[str, NodeSpec]):
 
     @cached_property
     def _output_types(self) -> frozenset[str]:
-        info = self.object_info
+        info = self.entries
         return info.output_types if isinstance(info, CompactEntries) else output_types(info.values())
 
     def __getitem__(self, name: str) -> NodeSpec:
         if name not in self._specs:
-            self._specs[name] = parse_node(name, self.object_info[name], self._output_types)
+            self._specs[name] = parse_node(name, self.entries[name], self._output_types)
         return self._specs[name]
 
     def __contains__(self, name: object) -> bool:
-        return name in self.object_info
+        return name in self.entries
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.object_info)
+        return iter(self.entries)
 
     def __len__(self) -> int:
-        return len(self.object_info)
+        return len(self.entries)
 
     # Identity, not Mapping's comparison of contents: a catalog is a key for what is derived from it.
     __eq__ = object.__eq__

@@ -58,6 +58,10 @@ class CompactEntries(Mapping[str, Any]):
         search = re.compile(pattern.encode()).search
         return {name for name, line in self._line_of.items() if search(self._lines[line])}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its decoder can be neither pickled nor copied."""
+        return type(self), (self.to_bytes(),)
+
     def _value(self, line: int) -> Any:
         if line not in self._parsed:
             self._parsed[line] = self._decoder.decode(self._lines[line].decode())

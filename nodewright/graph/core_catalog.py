@@ -21,7 +21,7 @@ _LONGEST_DEFAULT = 60
 
 def core_facts(catalog: Catalog) -> dict[str, Any]:
     core = sorted(name for name, spec in catalog.items() if spec.is_core)
-    return {name: _facts(catalog[name], clean_entry(catalog.object_info[name])) for name in core}
+    return {name: _facts(catalog[name], clean_entry(catalog.entries[name])) for name in core}
 
 
 def packed(facts: Mapping[str, Any]) -> bytes:

@@ -45,5 +45,5 @@ def failed_imports(case: Case) -> dict[str, str]:
 
 
 def loaded_packs(case: Case) -> set[str]:
-    modules = {str(entry.get("python_module")) for entry in case.catalog.object_info.values()}
+    modules = {str(entry.get("python_module")) for entry in case.catalog.entries.values()}
     return {pack_key(m.removeprefix("custom_nodes.")) for m in modules if m.startswith("custom_nodes.")}

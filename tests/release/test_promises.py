@@ -5,6 +5,9 @@ that its stored buttons can call. RELEASE-data.zip is a data folder made in its 
 a repair with a run and a named snapshot, a rated and exported sweep, and an open question in Chinese.
 """
 
+import copy
+import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -15,7 +18,7 @@ from sqlalchemy import select
 from agents.llm.settings import model_settings
 from agents.team import SPECIALISTS
 from cli.main import main
-from nodewright import Catalog
+from nodewright import Catalog, InputError, check, load
 from nodewright.config.home import home
 from nodewright.config.local_user import LOCAL_USER
 from nodewright.genlab.archive import import_sweep
@@ -24,7 +27,7 @@ from nodewright.store import schema
 from nodewright.store.experiments import Experiments
 from tests.support.browser import ChatPage, chromium, running_app
 from tests.support.chatting import Chat
-from tests.support.workflows import catalog
+from tests.support.workflows import catalog, text_to_image
 from tools.runtime.services import Services
 from ui import buttons
 
@@ -140,3 +143,22 @@ def test_a_catalog_can_still_be_remembered():
     catalog().remember()
     remembered = Catalog.offline()
     assert (remembered.source, remembered.files) == ("remembered", catalog().files)
+
+
+def test_a_servers_catalog_is_still_plain_data():
+    reply = catalog().object_info
+    live = Catalog.from_reply(json.dumps(reply).encode())
+    problems = check(workflow := load(text_to_image(sampler={"steps": 0}), catalog=live))
+    for again in (copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))):
+        assert check(again(workflow)) == again(problems) == problems != []
+    assert json.loads(json.dumps(live.object_info)) == live.object_info | {} == reply
+    live.object_info["Twin"] = reply["SaveImage"]
+    assert live["Twin"].is_output
+
+
+def test_a_text_still_reads_as_a_pair():
+    with pytest.raises(InputError) as caught:
+        load(b"")
+    en, zh = text = caught.value.text
+    assert (text[0], text[-1], text[:], len(text)) == (en, zh, (text.en, text.zh), 2)
+    assert text._asdict() == {"en": en, "zh": zh} and en != zh

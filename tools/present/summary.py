@@ -92,7 +92,7 @@ def node_purpose(bench: Workbench, node_type: str) -> Text:
         return _NOT_INSTALLED
     if (ours := _purposes().added_to(Record("nodes", node_type)).purpose).en:
         return ours
-    own = plain(bench.catalog.object_info[node_type].get("description"))
+    own = plain(bench.catalog.entries[node_type].get("description"))
     page = partial(bench.services.knowledge.node_doc, node_type)
     overview = per_language(lambda language: found.overview if (found := page(language)) else own)
     return overview.map(lambda words: plain(_SENTENCE_END.split(words)[0], 200))

@@ -74,7 +74,7 @@ def _node_card(bench: Workbench, named: Named) -> Card:
     pages = _Pages(knowledge, spec)
     graph = bench.workflow.graph if len(named.nodes) == 1 else None
     node = named.nodes[0] if graph else None
-    about = plain(bench.catalog.object_info[spec.name].get("description"))
+    about = plain(bench.catalog.entries[spec.name].get("description"))
     overview = pages.overview if pages.overview.en else Text.same(about)
     tips = [Row(_EMPTY, tip) for tip in (*pages.tips, *tips_for(spec))]
     return Card(
@@ -159,7 +159,7 @@ def _facts(spec: InputSpec) -> Text:
 
 
 def _outputs(catalog: Catalog, spec: NodeSpec, pages: _Pages) -> Iterator[Row]:
-    tooltips = catalog.object_info[spec.name].get("output_tooltips")
+    tooltips = catalog.entries[spec.name].get("output_tooltips")
     by_slot = dict(enumerate(tooltips)) if isinstance(tooltips, Sequence) else {}
     for slot, output in enumerate(spec.outputs[:_MOST_INPUTS]):
         parts = [pages.meaning("outputs", output.name, by_slot.get(slot)), _FACTS.format(facts=output.type)]

@@ -59,7 +59,7 @@ def _named(bench: Workbench, name: str, loosely: bool) -> Named | None:
 
 
 def _type_called(bench: Workbench, key: str) -> str | None:
-    entries = bench.catalog.object_info
+    entries = bench.catalog.entries
     names = {_key(str(entry.get("display_name") or "")): name for name, entry in entries.items()}
     names |= {_key(name): name for name in entries}
     if key in names or key.isascii():
