@@ -54,13 +54,12 @@ export function follow({ dark, language, colors }) {
 /** Only numbers reach the style sheet. @param {Record<string, unknown>} colors */
 function variables({ background, text, accent }) {
   if (!isColor(background) || !isColor(text)) return "";
-  const shades = Object.entries(SHADES).map(([name, share]) =>
-    variable(
-      name,
-      background.map((from, channel) => from + share * (text[channel] - from)),
-    ),
-  );
-  return [...shades, ...(isColor(accent) ? [variable("primary", accent), variable("ring", accent)] : [])].join("");
+  /** @type {(color: number[], share: number) => number[]} */
+  const towardsText = (color, share) => color.map((from, channel) => from + share * (text[channel] - from));
+  const shades = Object.entries(SHADES).map(([name, share]) => variable(name, towardsText(background, share)));
+  // The editor's accent is made for buttons. As a link's colour on white it would be too pale.
+  const primary = isColor(accent) && towardsText(accent, theme === "dark" ? 0 : 0.4);
+  return [...shades, ...(primary ? [variable("primary", primary), variable("ring", primary)] : [])].join("");
 }
 
 /** @param {unknown} value @returns {value is number[]} */
