@@ -25,6 +25,13 @@ interface EditorInput {
   widget?: { name: string };
 }
 
+interface EditorLink {
+  origin_id: NodeId;
+  origin_slot: number;
+  target_id: NodeId;
+  target_slot: number;
+}
+
 interface EditorNode {
   id: NodeId;
   type: string;
@@ -39,6 +46,7 @@ interface EditorNode {
   comfyClass?: string;
   getBounding(): Rectangle;
   updateArea(): void;
+  onConnectionsChange?(side: number, slot: number, isLinked: boolean, link: EditorLink, input: EditorInput): void;
   onWidgetChanged?(name: string, value: unknown, old: unknown, widget: EditorWidget): void;
 }
 
@@ -50,7 +58,7 @@ interface EditorGraph {
   /** Only on a subgraph. */
   inputs?: { name: string; linkIds: number[] }[];
   getNodeById(id: NodeId): EditorNode | null | undefined;
-  getLink(id: number): { target_id: NodeId; target_slot: number } | undefined;
+  getLink(id: number): EditorLink | undefined;
   serialize(): SavedWorkflow;
 }
 

@@ -1,7 +1,8 @@
 // Reading the canvas, and replacing it as one step of the editor's own undo.
 import { app } from "../../scripts/app.js";
 import { noteLoad, noteWrite, openedWith } from "./loads.js";
-import { nodeAt, selection } from "./nodes.js";
+import { selection } from "./nodes.js";
+import { keepRefusals } from "./refusals.js";
 import { contentOf, stampOf } from "./stamps.js";
 import { activeTab, nameOf, openTab, switchTo } from "./tabs.js";
 import { commitTyping, keepView } from "./view.js";
@@ -89,10 +90,10 @@ async function replace(tab, document) {
   const tracker = tab.changeTracker;
   // An edit that the editor has not recorded yet becomes a step of its own.
   absorbDrift();
-  tracker.captureCanvasState();
+  if (stampOf(tracker.activeState) !== stampOf(saved())) tracker.captureCanvasState();
   const { activeState: before, initialState } = tracker;
   const restoreView = keepView();
-  const clearMended = keepErrors();
+  const clearMended = keepRefusals();
   tracker.beforeChange();
   try {
     await load(tab, document);
@@ -139,21 +140,4 @@ async function load(tab, document) {
   await app.loadGraphData(document, clean, false, tab, { silentAssetErrors: true, restoreHistory: true });
   // The editor shows a load's failure in a dialog and throws nothing.
   if (tab.changeTracker.activeState === activeState) throw new Error("The editor could not load the workflow.");
-}
-
-/** Newer editors keep a refused value's red mark through a load. Gives the function that says which ones changed. */
-function keepErrors() {
-  const refused = Object.entries(app.extensionManager.lastNodeErrors ?? {}).flatMap(([id, { errors }]) =>
-    errors.map(({ extra_info }) => ({ id, name: extra_info?.input_name })),
-  );
-  /** @type {(place: {id: string, name?: string}) => EditorWidget | undefined} */
-  const widgetAt = ({ id, name }) => nodeAt(id)?.widgets?.find((widget) => widget.name === name);
-  const values = refused.map((place) => widgetAt(place)?.value);
-  return () => {
-    for (const [index, place] of refused.entries()) {
-      const widget = widgetAt(place);
-      if (!widget || widget.value === values[index]) continue;
-      nodeAt(place.id)?.onWidgetChanged?.(widget.name, widget.value, values[index], widget);
-    }
-  };
 }

@@ -10,7 +10,6 @@ import { isActive, keepTabNames, switchTo } from "./tabs.js";
 import { reveal } from "./view.js";
 import { watchTyping } from "./waiting.js";
 import { watch } from "./watch.js";
-import { language } from "./words.js";
 
 /** @type {(request: ChatRequest) => void} */
 let ask = () => {};
@@ -53,7 +52,6 @@ export function connect(channel, panel) {
     panel.show();
     channel.send("request", request);
   };
-  channel.on("connected", () => channel.send("hello", { language: language() }));
   // One at a time, so that none sees a half-loaded graph.
   /** @type {Promise<unknown>} */
   let last = Promise.resolve();

@@ -19,6 +19,8 @@ function stamper(ignored) {
     if (ignored.has(key)) return undefined;
     // A node gains an empty list of values when its preview arrives.
     if (VALUES.has(key)) return Object.keys(value ?? {}).length ? JSON.stringify(value) : undefined;
+    // A subgraph's own inputs and outputs are placed anew whenever they are drawn.
+    if (value?.linkIds) return { ...value, pos: undefined };
     // A click on a node moves it to the end of the list.
     return key === "nodes" && Array.isArray(value) ? value.toSorted(byId) : value;
   };
