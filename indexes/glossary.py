@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from indexes.words import STOP, is_chinese, tokens
+from indexes.words import MAX_CACHED_WORDS, STOP, is_chinese, tokens
 from nodewright.text import Text
 
 DATA = Path(__file__).parent / "data"
@@ -28,7 +30,7 @@ class Idea:
     related: tuple[str, ...]
     weight: float
 
-    @property
+    @cached_property
     def term(self) -> str:
         return term_of(self.name.en)
 
@@ -51,14 +53,18 @@ class Glossary:
         filler = (folder / "filler.txt").read_text(encoding="utf-8").split()
         self._phrases: dict[Phrase, tuple[Idea, ...]] = {_phrase(word): () for word in filler}
         self.filler = frozenset(phrase[0] for phrase in self._phrases if len(phrase) == 1)
-        self.pairs: dict[tuple[str, str], list[Idea]] = {}
+        #: By the terms of two ideas, those that they form together.
+        self.pairs: dict[str, dict[str, list[Idea]]] = {}
         heading = ""
         for line in (folder / "glossary.txt").read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
                 heading = line.strip("[]")
             elif line and not line.startswith("#"):
                 self._add(line, heading)
-        self._beginnings = {phrase[:end] for phrase in self._phrases for end in range(1, len(phrase) + 1)}
+        self._beginnings = {phrase[:end] for phrase in self._phrases for end in range(2, len(phrase) + 1)}
+        self._alone = lru_cache(MAX_CACHED_WORDS)(self._read_alone)
+        self._partners = cache(self._partners_of)
+        self._word_terms = lru_cache(MAX_CACHED_WORDS)(self._terms_of_word)
 
     def _add(self, line: str, heading: str) -> None:
         english, chinese, pairs, related = (*(part.strip() for part in line.split("|")), "", "", "")[:4]
@@ -74,45 +80,56 @@ class Glossary:
             self._phrases[phrase] = (*self._phrases.get(phrase, ()), idea)
         # "a+b" in either order, "a>b" in that order.
         for first, sign, second in (re.split(r"([+>])", pair) for pair in pairs.split(", ") if pair):
-            for order in {(first, second), (second, first) if sign == "+" else (first, second)}:
-                self.pairs.setdefault(order, []).append(idea)
+            for one, other in {(first, second), (second, first) if sign == "+" else (first, second)}:
+                self.pairs.setdefault(term_of(one), {}).setdefault(term_of(other), []).append(idea)
 
     def spans(self, words: Sequence[str]) -> list[PhraseMatch]:
         """The longest phrase at each place. Filler is left out, and the ends of sentences are kept."""
         found: list[PhraseMatch] = []
-        start, unknown_until = 0, -1
-        while start < len(words):
-            if phrase := self._longest(words, start):
-                if ideas := self._phrases[phrase]:
-                    found.append(PhraseMatch(phrase, ideas))
-            elif is_chinese(words[start]):
-                before = found.pop().tokens if unknown_until == start else ()
-                found.append(PhraseMatch((*before, words[start])))
-                unknown_until = start + 1
-            else:
-                found.append(PhraseMatch((words[start],)))
-            start += len(phrase) or 1
+        end, unknown_until = 0, -1
+        for start, pair in enumerate(pairwise([*words, ""])):
+            if start < end:
+                continue
+            match = self._longest(words, start) if pair in self._beginnings else self._alone(pair[0])
+            end = start + len(match.tokens)
+            if match.ideas:
+                found.append(match)
+            elif match.tokens not in self._phrases:
+                if is_chinese(pair[0]):
+                    match = (
+                        PhraseMatch(found.pop().tokens + match.tokens) if unknown_until == start else match
+                    )
+                    unknown_until = end
+                found.append(match)
         return found
 
-    def _longest(self, words: Sequence[str], start: int) -> Phrase:
-        longest: Phrase = ()
-        for end in range(start + 1, len(words) + 1):
+    def _read_alone(self, word: str) -> PhraseMatch:
+        return PhraseMatch((word,), self.ideas_of(word))
+
+    def _longest(self, words: Sequence[str], start: int) -> PhraseMatch:
+        longest = self._alone(words[start])
+        for end in range(start + 2, len(words) + 1):
             if (phrase := tuple(words[start:end])) not in self._beginnings:
                 break
             if phrase in self._phrases:
-                longest = phrase
+                longest = PhraseMatch(phrase, self._phrases[phrase])
         return longest
 
     def compounds(self, spans: Sequence[PhraseMatch], reach: int) -> Iterator[tuple[Idea, int, int]]:
         """Ideas such as "remove background" that two nearby spans form, with the places of those."""
         for here, span in enumerate(spans):
-            for there in range(here + 1, min(here + 1 + reach, len(spans))) if span.ideas else ():
-                if spans[there].tokens == (STOP,):
+            if not (span.ideas and (partners := self._partners(span.ideas))):
+                continue
+            for there, (words, ideas) in enumerate(spans[here + 1 : here + 1 + reach], here + 1):
+                if words == (STOP,):
                     break
-                for first in span.ideas:
-                    for second in spans[there].ideas:
-                        for idea in self.pairs.get((first.name.en, second.name.en), ()):
+                for formed in partners:
+                    for second in ideas:
+                        for idea in formed.get(second.term, ()):
                             yield idea, here, there
+
+    def _partners_of(self, ideas: tuple[Idea, ...]) -> list[dict[str, list[Idea]]]:
+        return [self.pairs[idea.term] for idea in ideas if idea.term in self.pairs]
 
     def literals(self, words: Sequence[str]) -> list[str]:
         """English stems, and each two neighbouring Chinese characters."""
@@ -129,12 +146,16 @@ class Glossary:
         """All that a document can be found by."""
         words, joined = tokens(text)
         spans = self.spans(words)
-        ideas = {idea for span in spans for idea in span.ideas}
-        ideas.update(idea for idea, _, _ in self.compounds(spans, DOCUMENT_REACH))
-        # "Image to video" is also about video, and "SeedVR" may be a word of the glossary.
-        singles = (word for word in (*words, *joined) if not is_chinese(word))
-        ideas.update(idea for word in singles for idea in self._phrases.get((word,), ()))
-        return {*self.literals(words), *joined, *(idea.term for idea in ideas)}
+        found = {idea.term for span in spans for idea in span.ideas}
+        found.update(idea.term for idea, _, _ in self.compounds(spans, DOCUMENT_REACH))
+        found.update(joined, *map(self._word_terms, {*words}))
+        # "SeedVR" may be a word of the glossary.
+        found.update(idea.term for word in joined if not is_chinese(word) for idea in self.ideas_of(word))
+        return found if text.isascii() else found.union(self.literals(words))
+
+    def _terms_of_word(self, word: str) -> list[str]:
+        """A word counts by itself too: "image to video" is also about video."""
+        return [] if is_chinese(word) else [*self.literals([word]), *(i.term for i in self.ideas_of(word))]
 
     def ideas_of(self, word: str) -> tuple[Idea, ...]:
         return self._phrases.get((word,), ())

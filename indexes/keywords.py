@@ -3,8 +3,9 @@
 import io
 import math
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -25,6 +26,7 @@ SATURATION = 1.4
 # A word that one document happens to use must not outweigh the subject of the request.
 MAX_RARITY = 5.5
 MIN_RESPELLED_LENGTH, MAX_RESPELLED_LENGTH = 6, 30
+_LINES_REMEMBERED = 4096
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,10 @@ class KeywordIndex:
     def build(cls, records: Sequence[Record], glossary: Glossary) -> "KeywordIndex":
         places: dict[str, int] = {}
         columns, rows, weights = [], [], []
+        # No phrase runs over the end of a line, and categories, packs and titles come again and again.
+        terms_of_line = lru_cache(_LINES_REMEMBERED)(glossary.terms)
         for row, record in enumerate(records):
-            for term, weight in _weighted_terms(record, glossary).items():
+            for term, weight in _weighted_terms(record, terms_of_line).items():
                 columns.append(places.setdefault(term, len(places)))
                 rows.append(row)
                 weights.append(weight)
@@ -106,10 +110,10 @@ class KeywordIndex:
         return slice(0, 0) if place is None else slice(self.starts[place], self.starts[place + 1])
 
 
-def _weighted_terms(record: Record, glossary: Glossary) -> dict[str, float]:
+def _weighted_terms(record: Record, terms_of_line: Callable[[str], set[str]]) -> dict[str, float]:
     weights: dict[str, float] = {}
     for text, (weight, length) in _fields(record):
-        if terms := glossary.terms(text) if text else None:
+        if terms := set[str]().union(*map(terms_of_line, text.split("\n"))):
             share = weight * min(1.0, length / len(terms)) ** 0.5
             for term in terms:
                 weights[term] = weights.get(term, 0.0) + share

@@ -17,7 +17,7 @@ _PART = re.compile(
     r"(?i:(?:t|i|v|s|r|ti|ia|flf|ref)2[iva](?![a-z])|(?<!\d)[23]d(?![a-z])|(?:fp|bf|int)\d+|\d+(?:\.\d+)?[bkp]\b)"
     r"|\d+(?:\.\d+)?|[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+"
 )
-_VERSION = re.compile(r"(?<!\d)(\d)[_-](\d)(?![\dA-Za-z])")
+_VERSION = re.compile(r"(\d)(?<!\d\d)[_-](\d)(?![\dA-Za-z])")
 _NOISE = re.compile(r"(?i:comfy[ _-]?ui|\.(?:safetensors|ckpt|pth)\b|['’]s\b)")
 _ARTICLES = frozenset(("a", "an", "the", "my", "your"))
 # The traditional characters of the glossary's commonest words, each with its simplified form.
@@ -43,10 +43,12 @@ def is_chinese(token: str) -> bool:
 
 def tokens(text: str) -> tuple[list[str], list[str]]:
     """Stems and single Chinese characters in order; and the words of names run together, as people type them."""
-    text = unicodedata.normalize("NFKC", text).replace("LoRA", "Lora").translate(_SIMPLIFIED)
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_SIMPLIFIED)
+    text = _NOISE.sub(" ", text.replace("LoRA", "Lora"))
     found: list[str] = []
     joined: list[str] = []
-    for run in _RUN.findall(_VERSION.sub(r"\1.\2", _NOISE.sub(" ", text))):
+    for run in _RUN.findall(_VERSION.sub(lambda version: ".".join(version.groups()), text)):
         parts, wholes = _split(run)
         found += parts
         joined += wholes

@@ -8,6 +8,7 @@ from typing import Any
 MAX_SUMMARY = 600
 MAX_RAW = 20_000
 
+_SIGN_OF_MARKUP = re.compile(r"[<\[`*&]")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _LINK = re.compile(r"!?\[(?:a/)?([^\[\]]*)\]\([^()]*\)")
 _ADDRESS = re.compile(r"https?://\S+")
@@ -20,8 +21,10 @@ def plain(markup: Any, limit: int = MAX_SUMMARY) -> str:
     """One line without HTML, markdown or addresses. Empty for what is not text."""
     if not isinstance(markup, str):
         return ""
-    words = _LINK.sub(r"\1", _TAG.sub(" ", markup[:MAX_RAW]))
-    words = html.unescape(_EMPHASIS.sub("", _ADDRESS.sub("", words)))
+    words = markup[:MAX_RAW]
+    if "://" in words or _SIGN_OF_MARKUP.search(words):
+        words = _LINK.sub(r"\1", _TAG.sub(" ", words))
+        words = html.unescape(_EMPHASIS.sub("", _ADDRESS.sub("", words)))
     # JSON can hold half of a surrogate pair, which no database or tokenizer accepts.
     words = " ".join(words.encode(errors="ignore").decode().split())
     return words if len(words) <= limit else words[: limit - 1].rstrip() + "…"

@@ -25,7 +25,7 @@ def test_tokens(name, parts):
 
 
 def test_every_name_that_the_glossary_refers_to_is_an_idea():
-    paired = {name for pair in GLOSSARY.pairs for name in pair}
+    paired = {term[1:] for first, seconds in GLOSSARY.pairs.items() for term in (first, *seconds)}
     related = {name for idea in GLOSSARY.ideas.values() for name in idea.related}
     assert (paired | related) <= GLOSSARY.ideas.keys()
 
