@@ -22,6 +22,7 @@ from indexes.glossary import Glossary
 from indexes.keywords import KeywordIndex
 from indexes.knowledge import Knowledge
 from indexes.query import Query
+from indexes.refresh import Refresher
 from indexes.words import is_chinese, tokens
 from ingest.records import NO_TEXT, Kind
 from ingest.settings import KnowledgeSettings
@@ -64,11 +65,11 @@ async def build(knowledge: Knowledge, catalog: Catalog) -> None:
     heartbeat = asyncio.create_task(_watch_loop(pauses))
     with _timed("first build"):
         with _timed("  until keyword search is whole"):
-            await knowledge.refresh(catalog, vectors=False)
-        status = await knowledge.refresh(catalog)
+            await Refresher(knowledge).run(catalog, vectors=False)
+        status = await Refresher(knowledge).run(catalog)
     print(f"  embedded {status.done} records")
     with _timed("refresh with nothing changed"):
-        again = await knowledge.refresh(catalog)
+        again = await Refresher(knowledge).run(catalog)
     heartbeat.cancel()
     print(f"  embedded {again.done} records; longest pause of the event loop {max(pauses) * 1000:.0f} ms")
     if status.troubles:
@@ -139,7 +140,7 @@ def _plain_keywords(knowledge: Knowledge) -> Search:
 def _vectors_only(knowledge: Knowledge, kind: Kind, query: str) -> list[str]:
     """The request as it was typed, against the passages that Nodewright embeds."""
     corpus = knowledge.keywords.corpus(kind)
-    nearest = knowledge.open_vectors().nearest(kind, Query(query, (), False, query), corpus.rows)
+    nearest = knowledge.vectors.open().nearest(kind, Query(query, (), False, query), corpus.rows)
     return [corpus.records[corpus.rows[key]].id for key in nearest]
 
 

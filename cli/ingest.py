@@ -9,7 +9,8 @@ from functools import partial
 from agents.llm.settings import model_settings
 from cli.common import FINE, PROBLEMS, add_common_options, print_json, say
 from cli.search import positive
-from indexes.knowledge import Knowledge, Status
+from indexes.knowledge import Knowledge
+from indexes.refresh import Refresher, Status
 from ingest import hubs
 from ingest.collect import Collector
 from ingest.lora_descriptions import Describer
@@ -60,14 +61,14 @@ async def _ingest(knowledge: Knowledge, args: argparse.Namespace) -> int:
     async with AsyncExitStack() as stack:
         catalog, server = await _install(args, stack)
         if args.rebuild:
-            knowledge.open_vectors(download=knowledge.settings.downloads).clear()
+            knowledge.vectors.open(download=knowledge.settings.downloads).clear()
         await asyncio.to_thread(extras.fetch_manager, now=True)
         await _read_hubs(knowledge, extras, args)
         if describer:
-            await knowledge.refresh(catalog, server, vectors=False)
+            await Refresher(knowledge).run(catalog, server, vectors=False)
             await extras.remote("descriptions", partial(describer.describe, _describable(knowledge)))
-        status = await knowledge.refresh(
-            catalog, server, progress=_IndexProgress(), vectors=not args.keywords_only
+        status = await Refresher(knowledge, _IndexProgress()).run(
+            catalog, server, vectors=not args.keywords_only
         )
     troubles = [*extras.troubles, *status.troubles]
     counts = {kind: len(knowledge.keywords.corpus(kind).records) for kind in KINDS}

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from indexes.knowledge import Status
+from indexes.refresh import Status
 from ingest.collect import Trouble
 from ingest.record_cache import digest
 from nodewright.config.settings import is_off, read_settings

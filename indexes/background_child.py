@@ -9,7 +9,8 @@ import threading
 import time
 from contextlib import AsyncExitStack, suppress
 
-from indexes.knowledge import Knowledge, Status
+from indexes.knowledge import Knowledge
+from indexes.refresh import Refresher, Status
 from nodewright.comfyui import find_server
 from nodewright.errors import NodewrightError
 from nodewright.graph.catalog import Catalog
@@ -30,21 +31,22 @@ def main() -> None:
     job = json.loads(sys.stdin.buffer.readline())
     catalog = Catalog(CompactEntries(sys.stdin.buffer.read()), source=job["source"])
     knowledge = Knowledge()
-    threading.Thread(target=_end_with_parent, args=(knowledge,), daemon=True).start()
+    refresher = Refresher(knowledge, _report)
+    threading.Thread(target=_end_with_parent, args=(refresher,), daemon=True).start()
     try:
-        asyncio.run(_refresh(knowledge, catalog, job["server"]))
+        asyncio.run(_refresh(refresher, catalog, job["server"]))
+        # Whoever asks for continuations is told of any failure.
+        with suppress(NodewrightError):
+            knowledge.continuations(catalog)
     finally:
         knowledge.close()
 
 
-async def _refresh(knowledge: Knowledge, catalog: Catalog, server_url: str | None) -> None:
+async def _refresh(refresher: Refresher, catalog: Catalog, server_url: str | None) -> None:
     async with AsyncExitStack() as stack:
         if server := await find_server(server_url) if server_url else None:
             await stack.enter_async_context(server)
-        await knowledge.refresh(catalog, server, progress=_report)
-    # Whoever asks for continuations is told of any failure.
-    with suppress(NodewrightError):
-        knowledge.continuations(catalog)
+        await refresher.run(catalog, server)
 
 
 def _report(status: Status) -> None:
@@ -59,11 +61,11 @@ def _send(line: str) -> bool:
     return True
 
 
-def _end_with_parent(knowledge: Knowledge) -> None:
+def _end_with_parent(refresher: Refresher) -> None:
     """Exit once the parent's pipe closes. It probes by writing: on Windows a pending read can block imports."""
     while _send(""):
         time.sleep(HEARTBEAT_SECONDS)
-    knowledge.stop()
+    refresher.stop()
     time.sleep(GRACE_SECONDS)
     os._exit(1)
 

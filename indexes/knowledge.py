@@ -1,22 +1,18 @@
 """All that Nodewright knows of nodes, packs, models, LoRAs, workflows and know-how, behind one object."""
 
-import asyncio
 import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from indexes.hits import Filters, Hit
+from indexes.vector_search import VectorSearch
 from ingest.node_docs import Manual, NodeDoc
 from ingest.record_cache import RecordCache
 from ingest.records import KINDS, Kind
 from ingest.settings import KnowledgeSettings
-from nodewright.errors import InputError, ModelError, NodewrightError, StoreError
+from nodewright.errors import InputError, StoreError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.install_facts import Download
 from nodewright.text import Text, msg
@@ -26,75 +22,27 @@ if TYPE_CHECKING:
     from indexes.keyword_indexes import KeywordIndexes
     from indexes.lookups import Lookups
     from indexes.next_nodes import Continuations
-    from indexes.query import Query
-    from indexes.ranking import Corpus, Mask
-    from indexes.vectors import Vectors
-    from ingest.collect import Collector, Trouble
-    from nodewright.comfyui import ComfyUI
+    from ingest.collect import Collector
 
 DEFAULT_LIMIT = 5
-# After the vectors have failed a search, the next ones do not wait for them to fail again.
-VECTOR_RETRY_SECONDS = 30
 
-Stage = Literal["idle", "reading", "embedding", "ready", "stopped"]
-
-_STAGES: dict[Stage, Text] = {
-    "idle": msg("The search indexes have not been updated yet."),
-    "reading": msg("Preparing search: reading nodes, models and workflows…"),
-    "embedding": msg("Search works. Teaching it meanings: {done} of {total}."),
-    "ready": msg("Search is up to date."),
-    "stopped": msg("The update was stopped. It will go on from here."),
-}
 _NO_WORKFLOW = msg('No workflow called "{id}" is known. Search again.')
 _NOT_A_KIND = msg("{kind} cannot be searched. Choose from: {kinds}.")
-_NOT_LOADED = msg(
-    "A library for searching by meaning cannot be loaded ({cause}). Search uses keywords only. On Windows, "
-    "installing Microsoft's Visual C++ Redistributable usually mends this."
-)
 _MATCHES_NODE = msg("It provides the node {name}.")
 
 
-@dataclass(frozen=True)
-class Status:
-    stage: Stage = "idle"
-    #: How many records this refresh has embedded, and how many it has to.
-    done: int = 0
-    total: int = 0
-    troubles: tuple["Trouble", ...] = ()
-
-    @property
-    def text(self) -> Text:
-        return _STAGES[self.stage].format(done=self.done, total=self.total)
-
-
-@contextmanager
-def _native_libraries() -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, OSError) as error:
-        raise ModelError(_NOT_LOADED.format(cause=str(error)[:200])) from error
-
-
 class Knowledge:
-    """Opens at once, and any thread may use it. All but `refresh` blocks, the first call for seconds: an
-    event loop calls through `asyncio.to_thread`. Before any refresh it knows what the last one left, or
-    else what is bundled."""
+    """Opens at once, and any thread may use it. Its calls block, the first for seconds: an event loop calls
+    through `asyncio.to_thread`. It knows what the last `Refresher` left, or else what is bundled."""
 
     def __init__(
         self, settings: KnowledgeSettings | None = None, *, embedder: "Embedder | None" = None
     ) -> None:
         self.settings = settings or KnowledgeSettings.load()
         self.cache = RecordCache(self.settings.folder)
-        self.status = Status()
-        #: If false, a search goes by keywords while the embedder and Chroma load, which takes seconds.
-        self.waits_for_vectors = True
-        self._embedder = embedder
-        self._stop = threading.Event()
-        self._reading = threading.RLock()
-        self._opening = threading.Lock()
-        self._refreshing = asyncio.Lock()
-        self._vectors: Vectors | None = None
-        self._vectors_failed_at = float("-inf")
+        self.vectors = VectorSearch(self.settings, embedder)
+        #: Held while the local sources are read.
+        self.reading = threading.RLock()
         self._lookups: Lookups | None = None
         self._prepared: tuple[Catalog, str, bool] | None = None
         self._mining = threading.Lock()
@@ -102,11 +50,9 @@ class Knowledge:
 
     def prepare(self, catalog: Catalog, *, fetch: bool = False) -> None:
         """Update keyword search for this catalog. It uses the network only with `fetch`."""
-        from ingest.collect import Collector
-
-        with self._reading:
+        with self.reading:
             if self._prepared != (catalog, self.cache.stamp("catalog"), fetch):
-                collector = Collector(self.settings, self.cache)
+                collector = self.collector()
                 collector.local(catalog)
                 if fetch:
                     collector.manager_for_turn()
@@ -138,7 +84,7 @@ class Knowledge:
         allowed = corpus.allowed(request, Filters(family, installed, local_only, max_bytes))
         if not request.words or not allowed.any():
             return []
-        similarities = self._similarities(kind, request, corpus, allowed) if vectors else {}
+        similarities = self.vectors.similarities(kind, request, corpus, allowed) if vectors else {}
         hits = corpus.search(request, allowed, similarities, installed_first=installed_first)
         if kind == "packs" and installed is None:
             # Asked for by a node's name, the pack that has it comes first.
@@ -209,72 +155,13 @@ class Knowledge:
             self._lookups = Lookups(self.cache)
         return self._lookups
 
-    async def refresh(
-        self,
-        catalog: Catalog,
-        server: "ComfyUI | None" = None,
-        *,
-        progress: Callable[[Status], None] | None = None,
-        vectors: bool = True,
-    ) -> Status:
-        """Brings everything up to date, with the work in threads; searches go on meanwhile. Failures are in
-        the status, not raised. `progress` is called on the event loop. Cancelling it is like `stop`."""
-
-        def report(stage: Stage, done: int = 0, total: int = 0) -> None:
-            self.status = Status(stage, done, total, tuple(collector.troubles))
-            if progress:
-                progress(self.status)
-
-        async with self._refreshing:
-            self._stop.clear()
-            collector = await asyncio.to_thread(self.collector)
-            try:
-                report("reading")
-                await self._read(collector, catalog, server)
-                done, total = await self._embed(collector, report) if vectors else (0, 0)
-            except asyncio.CancelledError:
-                self.stop()
-                report("stopped")
-                raise
-            report("stopped" if self._stop.is_set() else "ready", done, total)
-            return self.status
-
-    def stop(self) -> None:
-        """Ends a running refresh after the step that it is in. What it has done is kept."""
-        self._stop.set()
-
-    def close(self) -> None:
-        self.stop()
-        if self._vectors:
-            self._vectors.close()
-
-    def collector(self) -> "Collector":
+    def collector(self, stopped: Callable[[], bool] = lambda: False) -> "Collector":
         from ingest.collect import Collector
 
-        return Collector(self.settings, self.cache, self._stop.is_set)
+        return Collector(self.settings, self.cache, stopped)
 
-    def embedder(self) -> "Embedder":
-        """The embedder that search uses. Raises ModelError if it has not been downloaded."""
-        with self._opening:
-            if self._embedder is None:
-                with _native_libraries():
-                    from indexes.embedders import make_embedder
-
-                    self._embedder = make_embedder(self.settings, download=False)
-            return self._embedder
-
-    def open_vectors(self, *, download: bool = False) -> "Vectors":
-        """Raises ModelError where there is no embedder."""
-        with self._opening:
-            if self._vectors is None:
-                with _native_libraries():
-                    from indexes.embedders import make_embedder
-                    from indexes.vectors import Vectors
-
-                    import_module("chromadb_rust_bindings")  # Chroma would load it only at its first use.
-                    self._embedder = self._embedder or make_embedder(self.settings, download=download)
-                self._vectors = Vectors(self.settings, self._embedder)
-            return self._vectors
+    def close(self) -> None:
+        self.vectors.close()
 
     @cached_property
     def keywords(self) -> "KeywordIndexes":
@@ -286,48 +173,14 @@ class Knowledge:
     def manual(self) -> Manual:
         return Manual()
 
-    async def _read(self, collector: "Collector", catalog: Catalog, server: "ComfyUI | None") -> None:
-        def read_local() -> None:
-            with self._reading:
-                collector.local(catalog)
-
-        await asyncio.to_thread(read_local)
-        await asyncio.to_thread(collector.manager)
-        if server:
-            await collector.server(server, catalog)
-        for kind in KINDS:
-            if not self._stop.is_set():
-                await asyncio.to_thread(lambda kind: self.keywords.corpus(kind), kind)
-
-    async def _embed(
-        self, collector: "Collector", report: Callable[[Stage, int, int], None]
-    ) -> tuple[int, int]:
-        done = total = 0
-        try:
-            if not self._stop.is_set():
-                vectors = await asyncio.to_thread(self.open_vectors, download=self.settings.downloads)
-                batches = await asyncio.to_thread(vectors.prune, self.cache)
-                total = sum(len(batch.nodes) for batch in batches)
-                for batch in batches:
-                    if self._stop.is_set():
-                        break
-                    report("embedding", done, total)
-                    await asyncio.to_thread(vectors.add, batch)
-                    done += len(batch.nodes)
-        except (NodewrightError, OSError) as error:
-            collector.report("vectors", error)
-        return done, total
-
     def _ensure_records(self, kind: Kind | None = None) -> None:
         """Waits for a first refresh that is under way, or else reads what is bundled."""
         # The sources that are read last. Know-how needs no other, and so is there at once.
         sources = ("notes",) if kind == "know-how" else ("workflows", "notes")
         if all(map(self.cache.stamp, sources)):
             return
-        from ingest.collect import Collector
-
-        collector = Collector(self.settings, self.cache)
-        with self._reading:
+        collector = self.collector()
+        with self.reading:
             if kind == "know-how":
                 collector.notes()
             elif not all(map(self.cache.stamp, sources)):
@@ -338,23 +191,3 @@ class Knowledge:
     def _exact(self) -> "Lookups":
         self._ensure_records()
         return self.lookups()
-
-    def _similarities(
-        self, kind: Kind, request: "Query", corpus: "Corpus", allowed: "Mask"
-    ) -> dict[str, float]:
-        """Empty until this kind's vectors are built, and whenever they cannot be had at once."""
-        is_resting = time.monotonic() - self._vectors_failed_at < VECTOR_RETRY_SECONDS
-        is_loading = self._opening.locked() and self._vectors is None
-        if is_resting or is_loading or not self.settings.built_mark(kind).is_file():
-            return {}
-
-        def nearest() -> dict[str, float]:
-            with suppress(ModelError, StoreError):
-                return self.open_vectors().nearest(kind, request, corpus.keys(allowed))
-            self._vectors_failed_at = time.monotonic()
-            return {}
-
-        if self._vectors or self.waits_for_vectors:
-            return nearest()
-        threading.Thread(target=nearest, name="vectors").start()
-        return {}

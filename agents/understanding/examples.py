@@ -74,7 +74,7 @@ def _ranked(context: MessageContext) -> list[tuple[str, float]]:
     asked = _by_words(message)
     scores = [sum(w * asked.get(term, 0) for term, w in _by_words(each).items()) for _, each in examples]
     with suppress(ModelError):
-        embedder = services.knowledge.embedder() if services.may_use_vectors else None
+        embedder = services.knowledge.vectors.embedder() if services.may_use_vectors else None
         if embedder and (embedder.reads_chinese or is_latin(message)):
             scores = [
                 max(a, (a + b) / 2) for a, b in zip(scores, _by_meaning(message, embedder), strict=True)

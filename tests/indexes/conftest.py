@@ -1,6 +1,7 @@
 import pytest
 
 from indexes.knowledge import Knowledge
+from indexes.refresh import Refresher
 from tests.support.knowledge import WordEmbedder, install_small_world, small_catalog
 
 
@@ -19,7 +20,7 @@ def embedder():
 async def knowledge(world, embedder):
     """With keywords only, so far."""
     knowledge = Knowledge(embedder=embedder)
-    status = await knowledge.refresh(small_catalog(), vectors=False)
+    status = await Refresher(knowledge).run(small_catalog(), vectors=False)
     assert not status.troubles
     yield knowledge
     knowledge.close()

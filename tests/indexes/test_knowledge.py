@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from indexes.knowledge import Knowledge
+from indexes.refresh import Refresher
 from nodewright.comfyui import ComfyUI
 from nodewright.config.home import home
 from nodewright.errors import InputError
@@ -67,7 +68,7 @@ def test_filters(knowledge):
 
 async def test_installed_first_lifts_only_what_is_nearly_as_good(knowledge):
     catalog = small_catalog(Swap={"input": {}, "python_module": "custom_nodes.faces-small"})
-    await knowledge.refresh(catalog, vectors=False)
+    await Refresher(knowledge).run(catalog, vectors=False)
     assert not knowledge.search("packs", "face swap")[0].installed
     assert knowledge.search("packs", "face swap", installed_first=True)[0].installed
     assert ids(knowledge.search("workflows", "text to video", installed_first=True))[0] == "dream"
@@ -103,20 +104,20 @@ async def test_the_users_workflows_and_notes_come_and_go(knowledge):
     write_json(home() / "workflows" / "other.json", [1, 2])
     (home() / "notes").mkdir()
     (home() / "notes" / "n.md").write_bytes("# 心得\n青花瓷要用低降噪".encode("gbk"))
-    status = await knowledge.refresh(small_catalog(), vectors=False)
+    status = await Refresher(knowledge).run(small_catalog(), vectors=False)
     assert [trouble.source for trouble in status.troubles] == ["workflows"]
     assert "workflows/other.json" in status.troubles[0].text.en
     assert knowledge.workflow(knowledge.search("workflows", "wedding")[0].id) == PLAIN_WORKFLOW
     assert ids(knowledge.search("know-how", "青花瓷")) == ["notes/n.md#1"]
     (home() / "workflows" / "wedding album.json").unlink()
-    await knowledge.refresh(small_catalog(), vectors=False)
+    await Refresher(knowledge).run(small_catalog(), vectors=False)
     assert knowledge.search("workflows", "wedding") == []
 
 
 async def test_a_failing_source_is_reported_and_keeps_its_records(knowledge, world):
     (world / "manager" / "custom-node-list.json").write_text('{"custom_nodes": 7}', encoding="utf-8")
     shutil.rmtree(world / "comfyui_subgraph_blueprints")
-    status = await knowledge.refresh(small_catalog(ImageFlip=None), vectors=False)
+    status = await Refresher(knowledge).run(small_catalog(ImageFlip=None), vectors=False)
     assert {trouble.source for trouble in status.troubles} == {"blueprints", "manager"}
     assert knowledge.search("packs", "face swap")
     assert knowledge.search("nodes", "mirror") == []
@@ -126,7 +127,7 @@ async def test_damaged_files_are_made_again(knowledge):
     for path in [*knowledge.settings.folder.glob("records/*"), *knowledge.settings.folder.glob("keywords/*")]:
         path.write_bytes(path.read_bytes()[:40])
     again = Knowledge()
-    await again.refresh(small_catalog(), vectors=False)
+    await Refresher(again).run(small_catalog(), vectors=False)
     assert ids(again.search("nodes", "mirror")) == ["ImageFlip"]
 
 
@@ -143,11 +144,11 @@ async def test_reads_the_server(world, tmp_path):
         knowledge = Knowledge()
         async with ComfyUI(server.url) as client:
             catalog = small_catalog(**await client.object_info())
-            assert not (await knowledge.refresh(catalog, client, vectors=False)).troubles
+            assert not (await Refresher(knowledge).run(catalog, client, vectors=False)).troubles
     (hit,) = knowledge.search("loras", "porcelain", family="sdxl")
     assert (hit.id, hit.trigger_words, hit.size, hit.installed) == (lora.name, ("prcln",), 5000, True)
     assert knowledge.workflow(knowledge.search("workflows", "harbour")[0].id)["nodes"][0]["id"] == 1
-    await knowledge.refresh(small_catalog(), vectors=False)
+    await Refresher(knowledge).run(small_catalog(), vectors=False)
     assert knowledge.search("loras", "porcelain") == []
 
 

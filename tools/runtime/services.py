@@ -199,7 +199,7 @@ class Services:
         """Updates the indexes in the background, now and whenever a catalog changes. It returns at once."""
         if self.indexing is None and background.is_wanted():
             self.indexing = background.BackgroundIndexer()
-            self.knowledge.waits_for_vectors = False
+            self.knowledge.vectors.is_awaited = False
             self._first_look = asyncio.create_task(self._read_usual_catalog())
 
     async def _read_usual_catalog(self) -> None:
