@@ -1,5 +1,8 @@
 // What the chat's page needs as a guest of the editor, which reloads it at will and shares the keyboard with it.
 
+const KEEP_MS = 400;
+const LONGEST_DRAFT = 100_000;
+
 const draftBox = () => /** @type {HTMLTextAreaElement | null} */ (document.querySelector("#chat-input"));
 
 /**
@@ -36,21 +39,25 @@ export function keepPlace(origin) {
   let { path, draft } = JSON.parse(sessionStorage.getItem(key) ?? "{}");
   if (path?.startsWith("/thread/") && location.pathname === "/") history.replaceState(null, "", path);
 
-  // Only now: the box is made anew while a chat is resumed.
-  const restoring = setInterval(() => {
+  // Not on `pagehide`: a frame in a process of its own may be ended before it hears that.
+  setInterval(() => {
     const box = draftBox();
-    if (draft && (!box || !document.querySelector("#upload-button:enabled"))) return;
-    if (draft && box && !box.value) {
-      box.setRangeText(draft); // React does not notice a value that is assigned.
-      box.dispatchEvent(new Event("input", { bubbles: true }));
+    if (box && document.querySelector("#upload-button:enabled")) {
+      if (draft && !box.value) type(box, draft);
+      draft = "";
     }
-    draft = "";
-    clearInterval(restoring);
-  }, 500);
+    if (location.pathname === "/login") draft = ""; // It is not for whoever signs in next.
+    // A pasted workflow can be more than the storage holds.
+    const words = box?.value || draft || "";
+    sessionStorage.setItem(
+      key,
+      JSON.stringify({ path: location.pathname, draft: words.length < LONGEST_DRAFT ? words : "" }),
+    );
+  }, KEEP_MS);
+}
 
-  addEventListener("pagehide", () => {
-    // Whoever signs in next finds neither.
-    const place = location.pathname === "/login" ? {} : { path: location.pathname, draft: draftBox()?.value || draft };
-    sessionStorage.setItem(key, JSON.stringify(place));
-  });
+/** React does not notice a value that is assigned. @param {HTMLTextAreaElement} box @param {string} words */
+function type(box, words) {
+  box.setRangeText(words);
+  box.dispatchEvent(new Event("input", { bubbles: true }));
 }

@@ -13,11 +13,9 @@ from nodewright.errors import NodewrightError
 from nodewright.security.pairing import is_paired, origin_of, pair, paired, unpair
 from nodewright.text import Language, language_of, msg
 from tools.runtime.services import Services
+from ui.editor import PROTOCOL
 from ui.guard import PAIRING_PATH, STATUS_PATH, can_frame
 from ui.login import has_logins, user_of
-
-#: Of the messages between the editor and the chat. sidebar/web/channel.js and public/bridge.js have it too.
-PROTOCOL = 1
 
 _QUESTION = msg("Pair Nodewright with this ComfyUI?")
 _MEANING = msg(
