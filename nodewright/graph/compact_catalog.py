@@ -16,6 +16,7 @@ _LIST = "\0list"
 _WRITTEN_KEY = json.dumps(_LIST)
 # Up to a list of words under "options", or first in a key's list. A quote behind a letter always ends a string.
 _BEFORE_LIST = re.compile(r'":(?:(?<=\w":)\s*\[|(?<="options":))\s*(?=\[\s*")')
+_KEY = re.compile(r'(?:\A\s*\{|(?!\A)\s*,)\s*("(?:[^"\\]|\\.)*")\s*:\s*')
 #: Lists that were seen are looked up by so many first characters.
 _BEGINNING = 100
 
@@ -43,10 +44,14 @@ class CompactEntries(Mapping[str, Any]):
         if isinstance(reply, bytes):
             reply = reply.decode(json.detect_encoding(reply), "surrogatepass")
         rest, lists = _without_long_lists(reply)
-        entries = entries_in(json.loads(rest))
-        line_of = {name: line for line, name in enumerate(entries, len(lists))}
-        header = {"stamp": stamp, "output_types": sorted(output_types(entries.values())), "line_of": line_of}
-        body = "\n".join([json.dumps(header), *lists, *map(json.dumps, entries.values())]).encode()
+        lines, kinds = {}, set[str]()
+        for name, entry, written in _members(rest):
+            if _is_entry(entry):
+                lines[name] = written.replace("\n", " ")
+                kinds |= output_types([entry])
+        line_of = {name: line for line, name in enumerate(lines, len(lists))}
+        header = {"stamp": stamp, "output_types": sorted(kinds), "line_of": line_of}
+        body = "\n".join([json.dumps(header), *lists, *lines.values()]).encode(errors="backslashreplace")
         return cls(_first_line(body) + b"\n" + body)
 
     def to_bytes(self) -> bytes:
@@ -105,6 +110,16 @@ def _without_long_lists(reply: str) -> tuple[str, list[str]]:
     return "".join([*kept, _without_marks(reply[done:])]), lists
 
 
+def _members(reply: str) -> Iterator[tuple[str, Any, str]]:
+    """Each key of an object with its value, parsed and as written. Only one is in memory at a time."""
+    at, decoder = 0, json.JSONDecoder()
+    while key := _KEY.match(reply, at):
+        value, at = decoder.raw_decode(reply, key.end())
+        yield json.loads(key[1]), value, reply[key.end() : at]
+    if not at or reply[at:].strip() != "}":
+        json.loads(reply)  # For its error, if it is not JSON at all.
+
+
 def _without_marks(written: str) -> str:
     """No key of a pack's may pass for ours."""
     return written.replace(_WRITTEN_KEY, '"list"')
@@ -113,9 +128,11 @@ def _without_marks(written: str) -> str:
 def entries_in(reply: Any) -> dict[str, Any]:
     """Those of a reply's values that describe a node."""
     listed = reply.items() if isinstance(reply, Mapping) else ()
-    return {
-        name: each for name, each in listed if isinstance(each, dict) and isinstance(each.get("input"), dict)
-    }
+    return {name: each for name, each in listed if _is_entry(each)}
+
+
+def _is_entry(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("input"), dict)
 
 
 def output_types(entries: Iterable[Mapping[str, Any]]) -> frozenset[str]:

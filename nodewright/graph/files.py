@@ -27,7 +27,7 @@ _FOLDER_BY_INPUT = {
 }
 
 #: An entry of /object_info without this in its JSON lists no folder, unless its quirks say so.
-SIGN_OF_FOLDER = rf'_upload"|"(?:{"|".join(_FOLDER_BY_INPUT)})[0-9_]*":'
+SIGN_OF_FOLDER = rf'_upload"|"(?:{"|".join(_FOLDER_BY_INPUT)})[0-9_]*"\s*:'
 
 
 def is_model_name(value: Any) -> bool:

@@ -76,3 +76,11 @@ def test_the_same_files_are_found_without_parsing_every_node():
     whole, compact = Catalog(object_info()), Catalog(Catalog(object_info()).compact())
     assert (compact.files, compact.loaders) == (whole.files, whole.loaders)
     assert len(compact._specs) < len(compact) / 4
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda t: t[:-1], lambda t: t[:500], lambda t: t + "}", lambda t: "," + t[1:]]
+)
+def test_a_reply_that_is_not_whole_json_is_refused(damage):
+    with pytest.raises(json.JSONDecodeError):
+        Catalog.parse(damage(json.dumps(reply())).encode())
