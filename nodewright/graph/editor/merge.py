@@ -93,6 +93,8 @@ def _holds(changes: Changes, facts: Facts, result: Version, fact: Fact) -> bool:
         return False
     if result.is_carrier(fact.node):
         return wanted is ABSENT or isinstance(wanted, Link)
+    if fact.kind == "control" and fact not in facts and fact._replace(kind="input") in facts:
+        return True
     # An input that lost its wire falls back on its widget.
     if fact.kind == "input" and wanted is ABSENT:
         return not isinstance(found, Link)

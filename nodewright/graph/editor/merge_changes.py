@@ -39,6 +39,10 @@ class Changes:
         }
         self._reshaped = [n for n in ours.ids if n in base.ids and self._is_reshaped(n)]
         self._own = {f: v for f, v in _differences(base.facts, ours.facts) if self._is_to_write(f)}
+        # A widget that loses its wire would go back to a control that nobody has seen.
+        for fact, value in list(self._own.items()):
+            if isinstance(base.facts.get(fact), Link) and not isinstance(value, Link) and value is not ABSENT:
+                self._own.setdefault(fact._replace(kind="control"), ABSENT)
         self._own |= {Fact(n, "type"): ours.facts[Fact(n, "type")] for n in self._reshaped}
 
     def steps(self) -> list[Step]:
@@ -101,15 +105,19 @@ class Changes:
         )
 
     def _grouped(self) -> list[Facts]:
-        """Changes belong together if they concern one input or one shared value, the wires of one node, or a
-        node that came, went or was replaced."""
+        """Changes belong together if they concern one input or one shared value, the wires of one node, one move
+        of an output's users, or a node that came, went or was replaced."""
         whole = {fact.node for fact in self._own if fact.kind == "type"}
         groups: list[tuple[set[object], Facts]] = []
         for fact, value in self._own.items():
             ends = [v.node for v in (value, self.base.facts.get(fact)) if isinstance(v, Link)]
             near = [fact.node, *ends, *([value] if fact.kind == "primitive" else []), self._host(fact.node)]
             ties: set[object] = {(fact.node, fact.input), *whole.intersection(near)}
-            ties |= {("wires", fact.node)} if ends else set()
+            ties |= (
+                {("wires", fact.node), ("move", *map(repr, (self.base.facts.get(fact), value)))}
+                if ends
+                else set()
+            )
             if fact.node in self.ours.ids and (
                 origin := self.ours.named(fact.node).origins.get(fact.input or "")
             ):
@@ -209,7 +217,11 @@ class Changes:
             for fact, value in self.ours.facts.items():
                 is_inside = self._host(fact.node) == name and fact.kind == "type"
                 is_open = isinstance(value, Link) and value.node == name and fact.node in self.theirs.ids
-                if fact.node == name or is_inside or (is_open and fact not in self.theirs.facts):
+                if (
+                    fact.node == name
+                    or is_inside
+                    or (is_open and not isinstance(self.theirs.facts.get(fact), Link))
+                ):
                     step.facts[fact] = value
                     needed += {
                         n: n for n in self._needs(fact, value) if n.startswith(GONE) and n not in needed

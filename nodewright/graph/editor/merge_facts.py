@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from nodewright.graph.editor.canvas import BYPASSED, MUTED, Raw, is_everywhere
 from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.migration import Migration
-from nodewright.graph.editor.scopes import Scope, subgraphs_of
+from nodewright.graph.editor.scopes import Scope, all_nodes
 from nodewright.graph.editor.tracer import Tracer
 from nodewright.graph.editor.virtual import BROWSER_ONLY, PRIMITIVE
 from nodewright.graph.view import Link, Node
@@ -90,13 +90,13 @@ class Version:
 
 def switch_on(document: Raw) -> None:
     """Enable every node, keeping its mode for `switch_back`. A broadcaster stays off, as it has no wires."""
-    for node in _all_nodes(document):
+    for node in all_nodes(document):
         if node.get("mode") in (MUTED, BYPASSED) and not is_everywhere(node):
             node[_MODE], node["mode"] = node["mode"], 0
 
 
 def switch_back(document: Raw) -> None:
-    for node in _all_nodes(document):
+    for node in all_nodes(document):
         if _MODE in node:
             node["mode"] = node.pop(_MODE)
 
@@ -108,9 +108,3 @@ def mode_of(node: Raw) -> int:
 
 def set_mode(node: Raw, mode: int) -> None:
     node["mode" if is_everywhere(node) else _MODE] = mode
-
-
-def _all_nodes(document: Raw) -> Iterator[Raw]:
-    return (
-        node for canvas in [document, *subgraphs_of(document)] for node in canvas.get("nodes") or () if node
-    )

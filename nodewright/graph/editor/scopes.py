@@ -99,6 +99,12 @@ def subgraphs_of(raw: Raw) -> Iterator[Raw]:
         yield from subgraphs_of(definition)
 
 
+def all_nodes(document: Raw) -> Iterator[Raw]:
+    """The nodes of a file and of its subgraphs, each subgraph counted once."""
+    for canvas in [document, *subgraphs_of(document)]:
+        yield from filter(None, canvas.get("nodes") or ())
+
+
 def _measure(
     canvas: Canvas,
     definitions: dict[str, Canvas],

@@ -5,7 +5,7 @@ import json
 from itertools import count
 
 from nodewright.graph.editor.canvas import Canvas, Raw
-from nodewright.graph.editor.scopes import Scope, subgraphs_of
+from nodewright.graph.editor.scopes import Scope, all_nodes
 
 _COPY_OF = "nodewright_copy_of"
 
@@ -53,10 +53,9 @@ def merge_equal_copies(document: Raw) -> None:
     while twins := _twins(document):
         definitions = document["definitions"]["subgraphs"]
         definitions[:] = [definition for definition in definitions if definition["id"] not in twins]
-        for canvas in [document, *subgraphs_of(document)]:
-            for node in filter(None, canvas.get("nodes") or ()):
-                if node.get("type") in twins:
-                    node["type"] = twins[node["type"]]
+        for node in all_nodes(document):
+            if node.get("type") in twins:
+                node["type"] = twins[node["type"]]
 
 
 def _twins(document: Raw) -> dict[str, str]:

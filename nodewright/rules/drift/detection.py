@@ -10,6 +10,7 @@ from nodewright.packs.signatures import Signature
 from nodewright.rules.base import Case
 from nodewright.rules.drift.readings import Reading, read_as, stranded_values
 from nodewright.rules.drift.renames import are_similar_names, only_item
+from nodewright.rules.drift.resaved import before_loading
 from nodewright.rules.drift.value_fit import ODD, longer_options, value_cost
 from nodewright.rules.drift.value_names import MARGIN, NamedValues, named_values, wired_inputs
 
@@ -83,6 +84,7 @@ def drift_of(graph: Graph, node: Node, spec: NodeSpec) -> Drift | None:
     candidates = named_values(node, spec)
     if _is_plainly_current(node, spec, candidates):
         return None
+    candidates = before_loading(node, spec) or candidates
     changes = changes_of(node.type)
     readings = distinct_readings(
         read_as(graph, node, named, spec, changes) for named in likeliest(graph, node, candidates)

@@ -22,6 +22,7 @@ _WIRE = msg("Move the wire from {old} to {new}, its new name")
 _OUTPUT = msg("Move the wires of the output {name} to its new place")
 _REMOVED = msg("the node no longer has {values}")
 _UNPLACED = msg("no place was found for {values}")
+_LOST = msg("the editor dropped what {names} was set to, so the default is used")
 _CUT = msg("the wire of {names} is removed")
 _SPLIT = msg("{names} move to nodes of their own, whose results are joined")
 _BORROW = msg("{name}, which it now needs, comes from {source}")
@@ -59,6 +60,7 @@ def refit(case: Case, node: Node, reading: Reading, safety: Safety) -> Fix:
     parts = [*_moves(node, reading, changed, safety)]
     parts += [_REMOVED.format(values=_listed(removed))] if removed and rewrites else []
     parts += [_UNPLACED.format(values=_listed(unplaced))] if unplaced and rewrites else []
+    parts += [_LOST.format(names=Text.join(reading.lost))] if reading.lost else []
     if reading.rows:
         parts.append(_SPLIT.format(names=Text.join(reading.cut)))
     elif reading.cut:

@@ -1,7 +1,8 @@
-"""Gives drifted nodes on a canvas back what the editor took from them as it loaded their file.
+"""Gives the nodes on a canvas back what the editor took from them as it loaded their file.
 
-It drops the values beyond today's widgets, pads a short list, and gives the outputs today's names, so that
-little is left to tell what the author meant. The node is the same to the editor either way."""
+It drops the values beyond today's widgets and the wires of widgets that are gone, pads a short list, gives the
+outputs today's names, and strips a missing node's type of some signs. Little is then left to tell what the author
+meant. What is restored here, the editor would load as what it shows now."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -11,46 +12,81 @@ from typing import Any
 from nodewright.errors import InputError
 from nodewright.graph.api_format import Document
 from nodewright.graph.diff import same
-from nodewright.graph.editor.canvas import Canvas, Raw, input_slot, saved_list
+from nodewright.graph.editor.canvas import Canvas, Raw, input_slot, properties_of, saved_list
 from nodewright.graph.editor.merge_facts import Version
 from nodewright.graph.editor.merge_matching import matches
-from nodewright.graph.editor.migration import Migration
 from nodewright.graph.editor.named import NAMED
-from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.scopes import all_nodes
 from nodewright.graph.editor.widgets import read_widgets
+from nodewright.graph.editor.writer import EditorWriter
 from nodewright.graph.specs import NodeSpec
-from nodewright.graph.view import Graph, Link
+from nodewright.graph.view import Graph, Link, Socket
 from nodewright.graph.workflow import Workflow, structure_errors_as
 from nodewright.rules.drift.detection import drift_of
+
+_STRIPPED = str.maketrans("", "", "&<>\"'`=")
 
 
 def as_opened(canvas: Workflow, opened: Document | None) -> Workflow:
     """The canvas, with each drifted node that the user has not touched as the file `opened` had it."""
-    if opened is not None:
-        # The file is only a hint: the canvas stands without it.
-        with suppress(InputError), structure_errors_as(InputError):
-            return _restored(canvas, Workflow(opened, canvas.catalog))
+    # The file is only a hint: the canvas stands without it.
+    with suppress(InputError), structure_errors_as(InputError):
+        canvas = _with_whole_types(canvas, opened or {})
+        if opened is not None:
+            return _with_saved_nodes(canvas, Workflow(opened, canvas.catalog))
     return canvas
 
 
-def _restored(canvas: Workflow, file: Workflow) -> Workflow:
+def _with_whole_types(canvas: Workflow, opened: Document) -> Workflow:
+    """A node's properties mostly have its whole type too, and a group node's is listed, so this needs no file."""
+    hints = [node.get("type") for node in all_nodes(opened)]
+    hints += [properties_of(node).get("Node name for S&R") for node in all_nodes(canvas.document)]
+    hints += [f"workflow>{name}" for name in (canvas.document.get("extra") or {}).get("groupNodes") or ()]
+    whole = {hint.translate(_STRIPPED): hint for hint in hints if isinstance(hint, str)}
+    cut = {kind: name for kind, name in whole.items() if kind != name and kind not in canvas.catalog}
+    if not any(node.get("type") in cut for node in all_nodes(canvas.document)):
+        return canvas
+    document = copy.deepcopy(canvas.document)
+    for node in all_nodes(document):
+        if node.get("type") in cut:
+            node["type"] = cut[node["type"]]
+    return Workflow(document, canvas.catalog)
+
+
+def _with_saved_nodes(canvas: Workflow, file: Workflow) -> Workflow:
     drifted = list(_drifted(file.graph)) if file.format == "editor" else []
     if not drifted:
         return canvas
     old, new = Version(file), Version(canvas)
     ids = matches(old, new)
     old.rename({i: ids.get(i, f"-{i}") for i in old.nodes})
-    document = copy.deepcopy(canvas.document)
-    loaded, top = Migration(document, canvas.catalog), Scope.top(document)
+    writer = _Restorer(document := copy.deepcopy(canvas.document), canvas.catalog)
     for was, spec in drifted:
         if was in ids and new.nodes[ids[was]].type == spec.name:
-            scope, local_id = top.require(ids[was])
-            if _restore_values(scope.canvas.nodes[local_id], old.raw(was), spec):
-                _restore_inputs(scope.canvas, local_id, old.raw(was))
-            if _users(new, ids[was]).items() <= _users(old, ids[was]).items():
-                _restore_outputs(scope.canvas.nodes[local_id], old.raw(was))
-    loaded.undo(nodes_came_or_went=False)
+            is_wired_as_saved = _users(new, ids[was]).items() <= _users(old, ids[was]).items()
+            writer.restore(ids[was], old, spec, outputs=is_wired_as_saved)
+    writer.finish()
     return Workflow(document, canvas.catalog)
+
+
+class _Restorer(EditorWriter):
+    def restore(self, node_id: str, old: Version, spec: NodeSpec, *, outputs: bool) -> None:
+        """The outputs get their old names only where the user has wired nothing by their new ones."""
+        scope, local_id = self._top.require(node_id)
+        node, saved = scope.canvas.nodes[local_id], old.raw(old.ids[node_id])
+        if outputs:
+            _restore_outputs(node, saved)
+        if not _restore_values(node, saved, spec):
+            return
+        dropped = {
+            name: Link(old.names[link.node], link.slot)
+            for name, link in old.named(node_id).saved_links.items()
+            if input_slot(node, name) is None and name not in spec.inputs
+        }
+        _restore_inputs(scope.canvas, local_id, saved)
+        for name, link in dropped.items():
+            if self.node(link.node):
+                self.connect(Socket(node_id, name), link, ())
 
 
 def _drifted(graph: Graph) -> Iterator[tuple[str, NodeSpec]]:

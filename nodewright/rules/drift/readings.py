@@ -38,6 +38,8 @@ class Reading:
     unplaced: dict[str, Any] = field(default_factory=dict)
     #: Values of widgets that have become sockets.
     socket_values: dict[str, Any] = field(default_factory=dict)
+    #: The widgets whose saved value an editor has dropped.
+    lost: list[str] = field(default_factory=list)
     #: Wired inputs that are gone.
     cut: list[str] = field(default_factory=list)
     #: The values and links of the numbered rows that each need a node of their own now.
@@ -49,7 +51,7 @@ class Reading:
         loses_a_row = any(name[-1:].isdigit() for name in self.cut)
         loses_a_list = any(name.endswith("_1") for name in self.removed)
         strays = [value for value in self.named.strays if not isinstance(value, bool)]
-        return not (self.unplaced or loses_a_row or loses_a_list) and (
+        return not (self.unplaced or self.lost or loses_a_row or loses_a_list) and (
             not strays or self._was_only_shown(strays)
         )
 
@@ -74,6 +76,9 @@ def read_as(graph: Graph, node: Node, named: NamedValues, spec: NodeSpec, change
     reading.cut = [name for name in gone if node.type != spec.name or _was_declared(node, spec, name)]
     for name, value in named.values.items():
         _carry(reading, name, value, changes, derived, is_wired=name in wired)
+    lost = [changes.inputs.get(name) or derived.inputs.get(name, name) for name in named.lost]
+    unset = (n for n, s in spec.inputs.items() if s.is_widget and n not in reading.values and n not in wired)
+    reading.lost = [new for new in unset if any(are_similar_names(old, new) for old in lost)]
     if changes.joined_by in graph.catalog:
         _split_rows(reading, node)
     rewired = {reading.inputs[name] for name in wired if name in reading.inputs}

@@ -32,6 +32,8 @@ class NamedValues(NamedTuple):
     signature: Signature | None = None
     #: Whether this is how the editor loads the node today.
     is_as_read: bool = False
+    #: The signature's widgets whose values an editor has cut off the list.
+    lost: tuple[str, ...] = ()
 
 
 def wired_inputs(node: Node) -> list[str]:
@@ -44,13 +46,13 @@ def named_values(node: Node, spec: NodeSpec | None, *, is_installed: bool = True
     if node.saved_values is None or node.saved_named is not None:
         return _by_name(node, spec)
     values = node.saved_values
-    if len(values) > _MOST_VALUES or (spec and is_installed and _has_own_layout(node, spec)):
+    if len(values) > _MOST_VALUES or (spec and is_installed and has_own_layout(node, spec)):
         return [NamedValues(0, dict(node.values()), node.controls, is_as_read=True)] if spec else []
     found = _by_position(node, spec, values) if spec else list(_by_known_layouts(node, None, values, 1e6))
     return sorted(found, key=lambda named: named.cost)
 
 
-def _has_own_layout(node: Node, spec: NodeSpec) -> bool:
+def has_own_layout(node: Node, spec: NodeSpec) -> bool:
     """Whether a value or the pack's browser code decides the widgets, so that they have no fixed order."""
     read = dict(node.values()).keys()
     declared = {name for name, widget in spec.inputs.items() if widget.is_widget and widget.options is None}
@@ -163,19 +165,28 @@ def _layouts(inputs: Mapping[str, InputSpec]) -> list[list[InputSpec]]:
     return [widgets, with_dummies] if len(with_dummies) > len(widgets) else [widgets]
 
 
+def earlier_layouts(
+    node: Node, spec: NodeSpec | None, *more: Sequence[str]
+) -> Iterator[tuple[Signature | None, list[InputSpec]]]:
+    """The widget lists that the class is known to have had: by its signatures, then by names alone."""
+    for signature in signatures_of(node.type):
+        yield from ((signature, widgets) for widgets in _layouts(signature.spec.inputs_for(node.inputs)))
+    specs, unknown = (spec.inputs, "STRING") if spec else ({}, ANY)
+    for names in filter(None, (*changes_of(node.type).orders, *more)):
+        yield (
+            None,
+            [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, unknown), False, {}) for n in names],
+        )
+
+
 def _by_known_layouts(
     node: Node, spec: NodeSpec | None, values: Sequence[Any], limit: float
 ) -> Iterator[NamedValues]:
-    for signature in signatures_of(node.type):
-        prior = _socket_cost(node, signature.spec) + _date_cost(node, signature)
-        for widgets in _layouts(signature.spec.inputs_for(node.inputs)):
-            if found := _exactly(node, widgets, values, limit - prior):
-                yield NamedValues(*found._replace(cost=found.cost + prior), signature)
-    specs, unknown = (spec.inputs, "STRING") if spec else ({}, ANY)
-    for names in (*changes_of(node.type).orders, _listed_widgets(node, specs, values)):
-        widgets = [specs.get(n) or InputSpec(n, node.saved_inputs.get(n, unknown), False, {}) for n in names]
-        if widgets and (found := _exactly(node, widgets, values, limit)):
-            yield NamedValues(*found)
+    listed = _listed_widgets(node, spec.inputs if spec else {}, values)
+    for signature, widgets in earlier_layouts(node, spec, listed):
+        prior = _socket_cost(node, signature.spec) + date_cost(node, signature) if signature else 0
+        if found := _exactly(node, widgets, values, limit - prior):
+            yield NamedValues(*found._replace(cost=found.cost + prior), signature)
 
 
 def _exactly(
@@ -205,7 +216,7 @@ def _socket_cost(node: Node, spec: NodeSpec) -> float:
     return min(strange, 2) + min(absent, 2) * 0.8 + (node.saved_output_names != outputs) * 0.8
 
 
-def _date_cost(node: Node, signature: Signature) -> float:
+def date_cost(node: Node, signature: Signature) -> float:
     """A small cost if `ver` is not of the signature's time. It survives later saves, so it is weak evidence."""
     was_in = signature.was_in(str(node.properties["ver"])) if "ver" in node.properties else None
     is_brief = not signature.is_current and signature.since and _days(signature) < 2
