@@ -1,5 +1,6 @@
 """What a model is told when an agent turns to it: a summary, not the transcript of other agents' work."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from textwrap import shorten
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from llama_index.core.base.llms.types import ChatMessage
 
 from agents.turn import Turn
 from nodewright.text import english_name
-from tools.present.graph_outline import overview
+from tools.present.graph_outline import overview, selection_outline
 from tools.present.node_outline import sectioned
 from tools.runtime.orders import Order
+from tools.runtime.tokens import tokens_in
 from tools.runtime.tool import Tool
 
 _HOUSE_RULES = """\
@@ -22,6 +24,11 @@ sentences."""
 _WHAT_IS_LEFT = (
     "Changes have been made. Do or hand off only what is left of the request; if nothing is, just answer."
 )
+
+_SELECTED = (
+    'Selected nodes ("this node"; ignore them if the request names another or means the whole workflow)'
+)
+_SELECTION_SHARE = 5
 
 _REQUEST_LENGTH, _DONE_LINES, _DONE_LENGTH = 4000, 8, 300
 #: Tokens for the workflow and for the chat so far: as a rule, in a small context, and for a small model.
@@ -54,10 +61,15 @@ async def opening(turn: Turn, role: str, ask: Ask, context: int | None) -> list[
     where a small model attends to them most."""
     bench, is_tight = turn.bench, context and context < _SMALL_CONTEXT
     for_workflow, for_chat = _LEAST_ROOM if ask.is_brief else _TIGHT_ROOM if is_tight else _ROOM
+    share = for_workflow // _SELECTION_SHARE
+    selected = await asyncio.to_thread(selection_outline, bench, share) if ask.is_request else ""
+    # The selection's room comes out of the workflow's, so that the whole is no longer.
+    for_workflow -= (share + tokens_in(_SELECTED)) * bool(selected)
     outline = await overview(bench, for_workflow) if ask.with_overview and bench.has_workflow else ""
     task = _WHAT_IS_LEFT if ask.task and ask.is_request and bench.changed_by else ask.task
     sections = {
         "Workflow": as_data(outline) if bench.has_workflow else "There is none yet.",
+        _SELECTED: as_data(selected),
         "Facts": as_data(ask.facts),
         "Earlier in this chat": as_data(bench.conversation.brief(for_chat)),
         "Already done for this request (do not repeat it)": as_data(

@@ -30,6 +30,7 @@ from tools.search.next_nodes import attach_continuation, continue_after
 from tools.search.recommendations import search, search_status
 from tools.search.templates import use_workflow
 from tools.workflow.memory import fit_memory, take_memory_steps
+from tools.workflow.node_names import ask_for_node
 from tools.workflow.repairs import REPAIR, forget_substitutions
 from tools.workflow.rewrites import apply_recipes
 from tools.workflow.undo import send_to_comfyui, undo
@@ -72,6 +73,7 @@ What the user only quotes from others is no request."""
         *(apply_to_canvas, open_apart),
         *(
             use_workflow,
+            ask_for_node,
             attach_continuation,
             use_mcp_tool,
             look_at_picture,

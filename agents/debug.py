@@ -22,6 +22,7 @@ from tools.runtime.orders import Choice, Order
 from tools.runtime.repair_log import MAX_ROUNDS
 from tools.search.lookups import LOOKING
 from tools.workflow.inspection import check_workflow
+from tools.workflow.node_problems import check_node
 from tools.workflow.node_swaps import swap_missing_nodes
 from tools.workflow.repairs import repair_workflow
 
@@ -50,7 +51,7 @@ off to Concierge. When the request is met, or only the user can go further, answ
         *(check_workflow, repair_workflow, run_workflow, trial_run, follow_result, keep_trying),
         *(show_plan, swap_missing_nodes, write_forum_report, check_install, *LOOKING),
     )
-    reserved = (diagnose_error, repair_failure, unload_model, carry_out_plan)
+    reserved = (diagnose_error, check_node, repair_failure, unload_model, carry_out_plan)
 
     async def steps(self) -> Steps:
         turn, ledger = self.turn, self.bench.ledger

@@ -16,7 +16,7 @@ _HARMLESS = frozenset(
     """fit_memory keep_trying offer_sidebar
     search search_status explain advise show_settings continue_after create_workflow compose_workflow offer_help
     use_mcp_tool check_workflow show_plan list_missing diagnose_error write_forum_report show_history show_run
-    export_script show_batch
+    export_script show_batch check_node ask_for_node
     propose_sweep show_sweep report_sweep export_archive compare_snapshots look_at_picture check_install""".split()  # noqa: SIM905
 )
 #: The lexicon's words that ask for a tool.

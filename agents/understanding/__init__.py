@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from agents.understanding.batches import TAKING_MANY
-from agents.understanding.clause import Clause, clauses_of
+from agents.understanding.clause import clauses_of
 from agents.understanding.context import MessageContext, context_of
 from agents.understanding.empty_chat import starts_with_a_job, ways_to_start
 from agents.understanding.examples import route
@@ -41,7 +41,7 @@ _MOST_PLAIN_WORDS = 24
 _PLAIN = {"set", "seed", "size", "length", "prompt", "weigh_lora", "weigh_part"}
 _PLAIN |= {"faster", "less_memory", "tidy", "remove_dead_nodes"}
 _REFERS_TO = {"pick": "+question", "undo": "+just_changed|original"}
-_ANSWERS = ("show_settings", "advise", "explain", "search", "list_missing", "check_workflow")
+_ANSWERS = ("show_settings", "advise", "explain", "search", "list_missing", "check_workflow", "check_node")
 _ON_A_WORKFLOW = ("apply_recipes", "check_workflow", "list_missing", "show_plan")
 _AS_A_REQUEST = msg("Also treat my message as a request")
 _AS_THE_PROMPT = msg("Use it as the prompt")
@@ -128,7 +128,7 @@ def _understand(message: str, bench: Workbench) -> Understanding:
     is_whole = not (
         reading.unread or reading.is_loose or is_half_answered or doubts or Hold() in reading.intents
     )
-    is_complete = is_whole and _is_plain(context.said, reading.intents) and _uses_every_word(context, reading)
+    is_complete = is_whole and _is_plain(context, reading.intents) and _uses_every_word(context, reading)
     nearest = doubts or guesses[: _MOST_BUTTONS * bool(unread or is_half_answered)]
     return Understanding(orders, ", ".join(unread), is_complete, nearest)
 
@@ -139,12 +139,17 @@ def _is_foreign(message: str, intents: Sequence[Intent]) -> bool:
     return not is_prompt and detect_language(message) not in LANGUAGES_READ
 
 
-def _is_plain(said: Clause, intents: Sequence[Intent]) -> bool:
+def _is_plain(context: MessageContext, intents: Sequence[Intent]) -> bool:
     """Terse, and only commands and plain values: nothing that is built, picked by a name or told apart."""
-    recipes = recipes_among(intents)
+    said, recipes = context.said, recipes_among(intents)
     if not intents:
         return not said.without("chat praise thanks break").tokens
-    is_plain = all(each.recipe in _PLAIN and not getattr(each, "node", "") for each in recipes)
+    # The selection is no guess at a name.
+    selected = {node.id for node in (*context.selected, *context.inside(context.selected))}
+    is_plain = all(
+        selected >= set(node.split(",")) if (node := getattr(each, "node", "")) else each.recipe in _PLAIN
+        for each in recipes
+    )
     is_plain &= all(getattr(each, "stage", "all") == "all" for each in recipes)
     # "The first one" and "undo that" are plain only right after the answer that they refer to.
     is_plain &= all(said.fits(_REFERS_TO.get(getattr(each, "tool", ""), "")) for each in intents)

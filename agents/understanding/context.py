@@ -12,16 +12,22 @@ from agents.understanding.tokens import Names, key_of, tokenize
 from nodewright.families.table import FAMILIES
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.files import base_name
+from nodewright.graph.view import Node, is_within
 from nodewright.graph.workflow import Workflow
 from nodewright.packs.roles import class_for, has_trait
 from nodewright.recipes import Supplies
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.prompts import typed_prompts
+from nodewright.recipes.matches import nodes_called
+from nodewright.recipes.prompts import mentions, typed_prompts
 from nodewright.recipes.values import starts_from_noise
 from nodewright.semantics.meaning import Meaning
 from nodewright.semantics.model_files import is_number
+from nodewright.semantics.names import Side, input_name
+from nodewright.semantics.prompts import every_prompt
+from tools.canvas.selection import selection
 from tools.runtime.orders import Choice
 from tools.runtime.workbench import Workbench
+from tools.workflow.node_names import last_named
 
 _FOLDERS = {
     "loras": "lora",
@@ -75,6 +81,13 @@ class MessageContext:
     is_undone: bool = False
     focus: list[Focus] = field(default_factory=list)
     offer: Sequence[Choice] = ()
+    draft: Draft | None = None
+    #: What is selected on the canvas; the nodes last spoken of, and those if it was in the last answer; and the
+    #: nodes that this message has pointed at so far.
+    selected: list[Node] = field(default_factory=list)
+    last_named: list[Node] = field(default_factory=list)
+    just_named: list[Node] = field(default_factory=list)
+    pointed_at: Sequence[Node] = ()
 
     @property
     def added(self) -> Focus | None:
@@ -93,6 +106,44 @@ class MessageContext:
         known |= {"just_changed": self.is_just_changed, "named": not all(each.recipe for each in self.focus)}
         there = (*self.parts, *filter(known.get, known))
         return frozenset([*(f"+{each}" for each in there), *(f"@{each.subject}" for each in self.focus)])
+
+    def inside(self, nodes: Iterable[Node]) -> list[Node]:
+        """These nodes, with each subgraph node's own in its place."""
+        return [
+            inner
+            for node in nodes
+            for inner in nodes_called(self.bench.workflow.graph, node.id)
+            if is_within(inner.id, node.id)
+        ]
+
+    def holders(self, role: str, nodes: Sequence[Node]) -> list[Node]:
+        """Those of the nodes that have a value of this role or name."""
+        settings = self.draft.settings(role) if self.draft else []
+        ids = {socket.node for each in settings for socket in (each.socket, each.place or each.socket)}
+        return [
+            n for n in nodes if n.id in ids or any(role in (name, input_name(n, name)) for name in n.inputs)
+        ]
+
+    def prompts_in(self, nodes: Iterable[Node]) -> dict[str, Side]:
+        """Of these nodes, those that a prompt is typed in, with its side."""
+        if self.draft is None:
+            return {}
+        ids, passes = {node.id for node in nodes}, self.draft.meaning.running_passes
+        sides: tuple[Side, ...] = ("negative", "positive")
+        found = ((s, side) for side in sides for each in passes for s in every_prompt(each, side))
+        places = ((place, side) for s, side in found for place in ([s.place] if s.place else s.candidates))
+        return {place.node: side for place, side in places if place.node in ids}
+
+    def selected_prompt_has(self, words: str) -> bool:
+        texts = (value for node in self.inside(self.selected) for _, value in node.values())
+        return any(mentions(text, words) for text in texts if isinstance(text, str))
+
+    @property
+    def selected_lora(self) -> str:
+        """The file of the one LoRA that is pointed at or selected."""
+        nodes = self.inside(self.pointed_at or self.selected)
+        names = {name for node in nodes if (name := node.inputs.get("lora_name")) in self.loras}
+        return str(names.pop()) if len(names) == 1 else ""
 
     def earlier_values(self, *roles: str, is_original: bool) -> list[Any] | None:
         """What these settings were at first, or before they were last changed."""
@@ -140,7 +191,11 @@ def _remember(context: MessageContext) -> str:
 
 
 def _look_at(context: MessageContext, draft: Draft) -> None:
-    graph, running = draft.graph, draft.running
+    graph, running, bench = draft.graph, draft.running, context.bench
+    context.draft, context.selected = draft, selection(bench)
+    context.last_named, context.just_named = (
+        named.nodes if (named := last_named(bench, just_now=each)) else [] for each in (False, True)
+    )
     context.prompts = {
         side: " ".join(typed_prompts(draft, side).values()) for side in ("positive", "negative")
     }
@@ -159,7 +214,8 @@ def _look_at(context: MessageContext, draft: Draft) -> None:
     there["from_picture"] = bool(draft.stages) and not starts_from_noise(draft.first)
     there["video"] = bool(draft.settings("frames"))
     context.parts = set(filter(there.get, there))
-    numbers = (name for node in running for name, value in node.values() if is_number(value) and name[3:])
+    at_hand = (*running, *context.inside(context.selected))
+    numbers = (name for node in at_hand for name, value in node.values() if is_number(value) and name[3:])
     inputs = {key_of(name): LexiconEntry({"setting", "input", "plain"}, name) for name in numbers}
     own = _file_names(("lora", name) for name in (*context.loras, *context.loras_off))
     spelt = frozenset(atoms_of(" ".join(context.prompts.values())))

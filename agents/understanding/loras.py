@@ -118,6 +118,8 @@ def _for_one(name: str, clause: Clause, context: MessageContext, recipe: Callabl
         return recipe(rest[0]) if len(rest) == 1 else Either([*map(recipe, rest or context.loras)])
     # One that could not be added is still the one that is meant.
     is_meant = matching(_last_named(context), context.loras) or clause.fits("+question +named")
+    is_talked_of = context.is_just_changed and clause.fits("@lora") and not context.pointed_at
+    name = name or context.selected_lora * bool(context.loras[1:] and not is_talked_of)
     name = name or _last_named(context) * bool(is_meant)
     is_clear = name or len({_NOISE_HALF.sub("", each) for each in context.loras}) < 2
     return recipe(name) if is_clear else Either([recipe(each) for each in context.loras])

@@ -12,7 +12,9 @@ from agents.understanding.context import Focus, MessageContext, focus_of
 from agents.understanding.frames import read_frame
 from agents.understanding.intents import Either, Hold, Intent, MessageReading, add_intent, recipes_among
 from agents.understanding.jobs import has_new_picture, read_job
+from agents.understanding.narrowing import narrowed
 from agents.understanding.new_workflow import describes_its_input, read_new_workflow
+from agents.understanding.pointing import read_fault, read_pointing
 from agents.understanding.prompts import prompt_guess, read_prompt, read_swap, with_texts
 from agents.understanding.quotations import read_quoting
 from agents.understanding.running import read_running
@@ -125,7 +127,8 @@ def _read_clauses(whole: Clause, context: MessageContext) -> MessageReading:
             _note(reading, clause, None, context)
         else:
             found: list[Intent] | None = [sweep] if sweep else _pointed_at(reading, clause, context)
-            found = found or _read_clause(clause, context)
+            found = found or read_pointing(clause, context, _read_clause) or _read_clause(clause, context)
+            found = found and [narrowed(each, whole if sweep else clause, context) for each in found]
             is_unsure = clause.fits("only_implied") and any(isinstance(each, _VALUES) for each in found or ())
             _note(reading, clause, None if is_unsure else found, context)
     if hints and not (reading.intents or any(each.fits("overrules_a_hint") for each in reading.unread)):
@@ -271,6 +274,7 @@ def _without_purpose(clause: Clause) -> Clause:
 
 def _read_clause(clause: Clause, context: MessageContext) -> list[Intent] | None:
     frames = (
+        read_fault,
         follow_ups.read_pick,
         questions.read_next_search,
         follow_ups.read_going_back,

@@ -73,10 +73,28 @@ def read_settings(clause: Clause, context: MessageContext) -> list[Intent] | Non
     if numbers is None:
         return None
     sizes = [intent for intent in (*found, *numbers) if isinstance(intent, SetSize)]
+    if "node" in place:
+        return _at_node([*found, *numbers], place["node"])
     if sizes and place not in ({}, {"stage": "first"}):
         return None
     others = (replace(w, **place) if isinstance(w, SetSetting) else w for w in (*found, *numbers))
     return [*(w for w in others if not isinstance(w, SetSize)), *([merged_size(*sizes)] if sizes else [])]
+
+
+def _at_node(intents: list[Intent], node: str) -> list[Intent] | None:
+    """One node's seed and sides are inputs like any other. None for a shape, which is the whole workflow's."""
+    found: list[Intent] = []
+    for each in intents:
+        if isinstance(each, SetSize):
+            if each != SetSize(each.width, each.height):
+                return None
+            sides = {"width": each.width, "height": each.height}
+            found += [SetSetting(name, value, node=node) for name, value in sides.items() if value]
+        elif isinstance(each, SetSeed) and each.value is not None:
+            found.append(SetSetting("seed", each.value, node=node))
+        else:
+            found.append(replace(each, node=node) if isinstance(each, SetSetting) else each)
+    return found
 
 
 def _is_a_batch(clause: Clause, token: Token) -> bool:

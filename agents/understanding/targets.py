@@ -5,6 +5,7 @@ from typing import Any
 from agents.understanding.clause import Clause
 from agents.understanding.context import MessageContext
 from agents.understanding.tokens import key_of
+from tools.canvas.selection import the_selected
 
 _LONGEST_TITLE = 8
 _STAGES = {"face_pass": "face", "first_pass": "first", "second_pass": "second", "hires": "second"}
@@ -20,7 +21,8 @@ def node_in(clause: Clause, context: MessageContext) -> tuple[str, Clause]:
             span = clause.of(clause.tokens[at : at + count])
             words = "detailer" if count == 1 and span.fits("face_pass") else span.words
             if ids := _nodes_called(words, span, clause, context):
-                return words if ids[1:] else ids[0], clause.without(span.tokens)
+                one = the_selected(ids, context.selected) if ids[1:] else ids[0]
+                return one or words, clause.without(span.tokens)
     return "", clause
 
 

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from nodewright.graph.editor.canvas import Raw, first_value
+from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.tracer import Tracer
 from nodewright.graph.editor.use_everywhere import group_holds
 from nodewright.graph.editor.virtual import NOTES
+from nodewright.graph.view import Node
 from nodewright.graph.workflow import Workflow
 
 
@@ -44,6 +47,15 @@ def annotations_of(workflow: Workflow) -> Annotations:
         written = (first_value(node) for node in canvas.nodes.values() if node.get("type") in NOTES)
         found.notes.extend(text for text in written if isinstance(text, str) and text.strip())
     return Annotations(found.regions, list(dict.fromkeys(found.notes)))
+
+
+def drawn_nodes(workflow: Workflow) -> dict[str, Node]:
+    """Every node that the editor shows, by id: also those switched off, subgraph nodes, reroutes and notes."""
+    nodes, tracer = {**workflow.graph.nodes, **workflow.graph.inactive}, Tracer(workflow.catalog)
+    for scope in Scope.top(workflow.document).walk() if workflow.format == "editor" else ():
+        others = (key for key in scope.canvas.nodes if scope.prefix + key not in nodes)
+        nodes |= {scope.prefix + key: read_node(tracer, scope, key) for key in others}
+    return nodes
 
 
 def _groups(canvas: Raw) -> list[Raw]:

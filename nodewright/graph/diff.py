@@ -32,7 +32,7 @@ _REMOVED = msg("removed")
 _NO_SOURCE = msg("missing node #{node}")
 _SWITCHED_OFF = msg("{node}, {mode}")
 _SWITCHES = {True: msg("on"), False: msg("off")}
-_MODES = {
+MODES = {
     "active": msg("active"),
     "mute": msg("muted"),
     "bypass": msg("bypassed"),
@@ -124,7 +124,7 @@ def _node_changes(before: Graph, old: Node, after: Graph, new: Node) -> Iterator
     if old.type != new.type:
         yield Change("replaced", new.id, title, None, Text.same(old.type), Text.same(new.type))
     if old.mode != new.mode:
-        yield Change("mode", new.id, title, None, _MODES[old.mode], _MODES[new.mode])
+        yield Change("mode", new.id, title, None, MODES[old.mode], MODES[new.mode])
     for name in {**new.inputs, **old.inputs}:
         was, now = old.inputs.get(name, _ABSENT), new.inputs.get(name, _ABSENT)
         if not same(was, now):
@@ -182,7 +182,7 @@ def _feed(graph: Graph, node: Node, name: str) -> Text:
         return _source(graph, value) if isinstance(value, Link) else describe(value)
     gap = node.gaps.get(name)
     if gap and gap.subject != node.id and (off := graph.inactive.get(gap.subject)):
-        return _SWITCHED_OFF.format(node=graph.label(off.id), mode=_MODES[off.mode])
+        return _SWITCHED_OFF.format(node=graph.label(off.id), mode=MODES[off.mode])
     return _UNLINKED
 
 

@@ -244,6 +244,11 @@ class Graph:
         return None if isinstance(value, Link) else value
 
 
+def is_within(node_id: str, other: str) -> bool:
+    """Whether a node is that other one, or inside it."""
+    return f"{node_id}:".startswith(f"{other}:")
+
+
 def _reachable(starts: Iterable[str], neighbours: Mapping[str, list[str]]) -> list[str]:
     found = [start for start in dict.fromkeys(starts) if start in neighbours]
     seen = set(found)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from nodewright.families.names import says
+from nodewright.graph.annotations import drawn_nodes
 from nodewright.graph.edits import RemoveNode, SetMode
 from nodewright.graph.view import Node, Socket
 from nodewright.packs.roles import Trait, has_trait
 from nodewright.recipes.base import Recipe
 from nodewright.recipes.controlnet import KINDS
 from nodewright.recipes.draft import Draft
-from nodewright.recipes.errors import RecipeError
-from nodewright.recipes.matches import listed, matching, nodes_called
+from nodewright.recipes.errors import NeedsName, RecipeError
+from nodewright.recipes.matches import ids_in, listed, matching, nodes_called
 from nodewright.recipes.overlay import DRAWN_CAPTION
 from nodewright.recipes.targets import which_of
 from nodewright.recipes.values import How, new_number
@@ -103,7 +104,7 @@ class TidyLayout(Recipe):
 
 @dataclass(frozen=True)
 class SwitchNode(Recipe):
-    """Bypass, mute, enable or remove a node, by its id or title."""
+    """Bypass, mute, enable or remove a node, by its id or title, or several as "5,6"."""
 
     node: str
     mode: Literal["bypass", "mute", "active", "remove"]
@@ -111,17 +112,32 @@ class SwitchNode(Recipe):
     title = msg("Switch a node")
 
     def write(self, draft: Draft) -> None:
-        nodes = nodes_called(draft.graph, self.node)
-        if not nodes:
-            raise RecipeError(NO_SUCH_NODE.format(name=self.node))
-        if len(nodes) > 1 and self.mode != "active":
-            raise RecipeError(_SEVERAL.format(nodes=listed(draft.graph.label(node.id) for node in nodes)))
+        nodes = self._nodes(draft)
         if self.mode != "remove":
             draft.edits += [SetMode(node.id, self.mode) for node in nodes]
-        elif nodes[0].id in draft.graph.nodes:
-            draft.cut_out(nodes[0])
-        else:
-            _remove_switched_off(draft, nodes)
+            return
+        for node in nodes:
+            if node.id in draft.graph.nodes:
+                draft.cut_out(draft.graph.nodes[node.id])
+                continue
+            if node.mode == "active":  # A subgraph node or a reroute: bypassed, it shows what passes through.
+                draft.edits.append(SetMode(node.id, "bypass"))
+                draft.refresh()
+            _remove_switched_off(draft, [node])
+
+    def _nodes(self, draft: Draft) -> list[Node]:
+        drawn, ids = drawn_nodes(draft.workflow), ids_in(self.node)
+        if ids and drawn.keys() >= set(ids):
+            return [drawn[node_id] for node_id in dict.fromkeys(ids)]
+        nodes = [] if ids[1:] else nodes_called(draft.graph, self.node)
+        if not nodes:
+            raise RecipeError(NO_SUCH_NODE.format(name=self.node))
+        if nodes[1:] and self.mode != "active":
+            labels = {f"#{node.id}": Text.same(draft.graph.label(node.id)) for node in nodes}
+            raise NeedsName(
+                _SEVERAL.format(nodes=listed(each.en for each in labels.values())), "node", labels, labels
+            )
+        return nodes
 
 
 @dataclass(frozen=True)

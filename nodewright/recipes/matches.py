@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from nodewright.families.names import words_of
 from nodewright.graph.files import base_name
-from nodewright.graph.view import Graph, Node
+from nodewright.graph.view import Graph, Node, is_within
 from nodewright.text import Text, msg
 
 _MOST_LISTED = 6
@@ -60,12 +60,21 @@ def listed(names: Iterable[str]) -> Text:
     return Text.join([*unique[:_MOST_LISTED], *["…"] * (len(unique) > _MOST_LISTED)]) if unique else _NONE
 
 
+def ids_in(words: str) -> list[str]:
+    """Those of a list such as "#5, #12:3". Empty for any other words."""
+    ids = [each.strip().removeprefix("#") for each in words.split(",")]
+    return ids if all(re.fullmatch(r"\d+(:\d+)*", each) for each in ids) else []
+
+
 def nodes_called(graph: Graph, words: str) -> list[Node]:
-    """The nodes with this id, else this title or type, else a part of one. Muted and bypassed nodes count
-    too."""
+    """The nodes with these ids, else this title or type, else a part of one. Muted and bypassed nodes count
+    too, and a subgraph node stands for those inside it."""
     nodes = {**graph.nodes, **graph.inactive}
     if (node_id := words.strip().removeprefix("#")) in nodes:
         return [nodes[node_id]]
+    ids = ids_in(words)
+    if inside := [node for node in nodes.values() if any(is_within(node.id, each) for each in ids)]:
+        return inside
     if node_id.isdecimal():
         return [node for node in nodes.values() if node.id.endswith(f":{node_id}")]
     wanted = letters(words)

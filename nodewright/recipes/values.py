@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any, Literal
 
 from nodewright.families.table import SamplerSettings
+from nodewright.graph.edits import SetMode
 from nodewright.graph.sampler_names import translate_sampler, translate_scheduler
 from nodewright.graph.specs import InputSpec
 from nodewright.graph.view import Node, Socket
@@ -26,6 +27,7 @@ How = Literal["to", "times", "plus"]
 
 NO_SETTING = msg("This workflow has no {name} to set.")
 COMPUTED = msg("{name} is worked out while the workflow runs. Name the exact value that you want.")
+_NOT_THERE = msg("There is no {name} to set in {nodes}.")
 _NO_OPTION = msg("{name} has no option {value}. It has: {options}.")
 _NO_NUMBER = msg("{name} takes a number, not {value}.")
 _NO_SUCH_PASS = msg("This workflow has no second pass.")
@@ -56,6 +58,13 @@ class SetSetting(Recipe):
     def write(self, draft: Draft) -> None:
         if not self.node and (nodes := self._side_nodes(draft)):
             replace(self, node=f"#{only_one(draft, nodes, 'node').id}").write(draft)
+            return
+        named = nodes_called(draft.graph, self.node) if self.node else []
+        if named and all(node.mode != "active" for node in named):
+            # It stays switched off, and has the value when it is on again.
+            awake = draft.attempt(SetMode(node.id, "active") for node in named)
+            self.write(awake)
+            draft.edits += awake.edits
             return
         stages = self._stages(draft)
         settings = self._settings(draft, None if self.stage == "all" or self.node else stages)
@@ -168,6 +177,9 @@ class SetSetting(Recipe):
                 draft.divert(
                     clip, draft.add("CLIPSetLastLayer", clip.node, clip=clip, stop_at_clip_layer=-abs(amount))
                 )
+        elif self.node and (nodes := nodes_called(draft.graph, self.node)):
+            labels = listed(draft.graph.label(node.id) for node in nodes)
+            raise RecipeError(_NOT_THERE.format(name=self.name, nodes=labels))
         else:
             raise RecipeError(NO_SETTING.format(name=self.name))
 

@@ -13,7 +13,8 @@ from nodewright.semantics.loras import loras_of
 from nodewright.semantics.meaning import Meaning
 from nodewright.semantics.settings import Setting
 from nodewright.semantics.stages import Stage, medium_of, stages_of
-from tools.present.node_outline import quoted, value_words
+from tools.canvas.selection import selection
+from tools.present.node_outline import node_line, quoted, value_words
 from tools.runtime.tokens import tokens_in
 from tools.runtime.workbench import Workbench
 
@@ -31,6 +32,21 @@ async def overview(bench: Workbench, budget: int = OVERVIEW_TOKENS) -> str:
     if key not in bench.memo:
         bench.memo[key] = await asyncio.to_thread(overview_of, bench.workflow, await bench.install(), budget)
     return str(bench.memo[key])
+
+
+def selection_outline(bench: Workbench, budget: int) -> str:
+    """The selected nodes: with their values if those fit, else as many names as do."""
+    if not (nodes := selection(bench)):
+        return ""
+    graph = bench.workflow.graph
+    is_plain = all(node.id in graph.nodes or node.type in bench.catalog for node in nodes)
+    if is_plain and tokens_in(whole := "\n".join(node_line(graph, node) for node in nodes)) <= budget:
+        return whole
+    names = [
+        f"#{n.id} {quoted(n.title or n.type, _TITLE_LENGTH)}" + f" ({n.mode})" * (n.mode != "active")
+        for n in nodes
+    ]
+    return "".join(_fitted({"Nodes": names}, budget))
 
 
 def overview_of(workflow: Workflow, install: InstallFacts | None, budget: int) -> str:

@@ -1,6 +1,7 @@
 """Finds the job that the user ran last, and tells how it ended."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from nodewright.diagnosis.evidence.failures import REFUSAL
 from nodewright.diagnosis.evidence.system import system_of
 from nodewright.diagnosis.findings import quote
 from nodewright.diagnosis.missing_nodes import diagnose_refused_node
+from nodewright.graph.diff import diff
 from nodewright.graph.workflow import Workflow
 from nodewright.text import SPACE, Text, moment, msg, plural
 from tools.run.crashes import keep_crash, log_of_last_job, lost_job, with_death_advice
@@ -25,6 +27,8 @@ from tools.workflow.undo import is_unsaved, note_saved, send_to_comfyui
 
 _FILE_NAME = "last_run.json"
 _MOST_MODELS = 2
+#: The share of their nodes that two versions of a workflow have in common, at the least.
+_SHARED_BY_ONE_FILE, _SHARED_WITH_NO_ID = 0.3, 0.7
 
 _NO_HISTORY = msg(
     "ComfyUI has no finished job of yours in its history, which a restart empties. A workflow that it refused is not "
@@ -128,8 +132,20 @@ async def _last_refusal(bench: Workbench) -> Text | None:
     return Text.join([_REFUSED, *(problem.message for problem in found)], NEWLINE)
 
 
+async def take_up_last_crash(bench: Workbench, is_meant: Callable[[str], bool]) -> None:
+    """If the user's last job was a run of this workflow and failed at one of these nodes, diagnose that."""
+    server = await bench.connection.server()
+    job = await _users_last_job(bench, server) if server else None
+    if job and job.failure and is_meant(job.failure.node):
+        ran = await asyncio.to_thread(_workflow_of, bench, job)
+        if await asyncio.to_thread(is_run_of, bench.workflow, ran):
+            await _take_up(bench, job, ran)
+
+
 async def _open(bench: Workbench, job: Job) -> Text:
     workflow = await asyncio.to_thread(_workflow_of, bench, job)
+    if bench.canvas and bench.has_workflow and await asyncio.to_thread(is_run_of, bench.workflow, workflow):
+        return await _take_up(bench, job, workflow)
     if not await asyncio.to_thread(_is_current, bench, job, workflow.document):
         if is_unsaved(bench) and not bench.consented:
             words = await asyncio.to_thread(_described, job, workflow)
@@ -156,6 +172,24 @@ async def _take_up(bench: Workbench, job: Job, ran: Workflow) -> Text:
         bench.ledger.only_offers = any(problem.code == "low-memory" for problem in await bench.errors())
     bench.parts.append(Preface(words))
     return words
+
+
+def is_run_of(now: Workflow, ran: Workflow) -> bool:
+    """Whether a job ran this workflow, seeds and later edits apart.
+
+    Workflows that grew from one template share their nodes, so only the editor's id for the file can tell a
+    later edit from another workflow."""
+    if all(
+        "seed" in (change.input or "") or change.kind == "control" for change in diff(ran.graph, now.graph)
+    ):
+        return True
+    old, new = ({(n.id, n.type) for n in (*each.graph, *each.graph.inactive.values())} for each in (ran, now))
+    ids = [
+        str(each.document.get("id") or "").strip("0-") if each.format == "editor" else ""
+        for each in (ran, now)
+    ]
+    least = _SHARED_BY_ONE_FILE if all(ids) else _SHARED_WITH_NO_ID
+    return (ids[0] == ids[1] or not all(ids)) and len(old & new) >= least * len(old | new)
 
 
 def _has_lost(now: Workflow, ran: Workflow, node_id: str) -> bool:

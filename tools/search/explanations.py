@@ -4,28 +4,42 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import islice
 
 from indexes.knowledge import Knowledge
 from ingest.node_docs import NodeDoc
 from ingest.node_graph import only_passes_values
 from ingest.plain_text import plain
 from nodewright.graph.catalog import Catalog
+from nodewright.graph.diff import MODES
+from nodewright.graph.editor.virtual import BROWSER_ONLY
+from nodewright.graph.edits import SetMode
 from nodewright.graph.specs import COMBO, InputSpec, NodeSpec
-from nodewright.graph.view import Graph, Link, Node
-from nodewright.text import SPACE, Language, Text, msg, per_language
+from nodewright.graph.view import Graph, Link, Node, is_within
+from nodewright.text import SPACE, Language, Text, msg, per_language, plural
 from tools.present.cards import PAID, Badge, Card, CardSection, Row
 from tools.present.graph_outline import overview
 from tools.present.source_cards import MOST_PACKS, hit_card, ready_knowledge, show
 from tools.present.summary import node_purpose, shown_value
 from tools.present.tour import tour_card
+from tools.runtime.errors import ToolError
+from tools.runtime.events import NEWLINE
 from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, tool
 from tools.runtime.workbench import Workbench
 from tools.search.know_how import advise, tips_for
 from tools.search.next_nodes import ask_which, continue_after
-from tools.workflow.node_names import Named, is_this, node_named, remember
+from tools.workflow.node_names import NO_NODE, Named, is_this, label_of, node_named, remember
 
-_MOST_INPUTS, _MOST_NEIGHBOURS, _MOST_OPTIONS = 24, 4, 5
+_MOST_INPUTS, _MOST_NEIGHBOURS, _MOST_OPTIONS, _MOST_EXPLAINED = 24, 4, 5, 4
+_MORE = msg("… and {count} more.")
+_EDITORS_OWN = msg(
+    "{node} works only in the editor, where it holds or passes on something. ComfyUI never runs it."
+)
+_SUBGRAPH = plural(
+    "A subgraph with {count} node inside.",
+    "A subgraph with {count} nodes inside, in the order that they run.",
+)
 _ABOUT_NODE = msg("About {node}:")
 _ABOUT_WORKFLOW = msg("This is what the workflow does.")
 _ABSENT = msg("This ComfyUI has no node {node}. It comes with:")
@@ -53,13 +67,48 @@ async def explain(bench: Workbench, subject: str = "") -> Reply:
     named = await node_named(bench, subject, loosely=True)
     if named is None and is_this(subject):
         return ask_which(bench, explain, "subject", list(bench.workflow.graph))
+    if named is None and subject.startswith("#"):
+        raise ToolError(NO_NODE.format(name=subject[:120]))
     if named is None:
         return await advise(bench, question=subject, topics=[subject.strip().lower()])
     remember(bench, named)
-    if named.type not in bench.catalog:
+    by_type: dict[str, list[Node]] = {named.type: []}
+    for node in named.nodes:
+        by_type.setdefault(node.type, []).append(node)
+    replies = [await _about(bench, Named(*each)) for each in islice(by_type.items(), _MOST_EXPLAINED)]
+    if left := len(by_type) - len(replies):
+        replies.append(bench.say(_MORE.format(count=left)))
+    return Text.join(replies, NEWLINE)
+
+
+async def _about(bench: Workbench, named: Named) -> Text:
+    if named.type in BROWSER_ONLY and named.nodes:
+        return bench.say(_EDITORS_OWN.format(node=label_of(bench, named.nodes[0])))
+    if named.type in bench.catalog:
+        card = await asyncio.to_thread(_node_card, bench, named)
+    elif not (subgraph := await asyncio.to_thread(_subgraph_card, bench, named)):
         return await _absent(bench, named.type)
-    card = await asyncio.to_thread(_node_card, bench, named)
-    return show(bench, _ABOUT_NODE.format(node=card.title), [card])
+    else:
+        card = subgraph
+    is_on_canvas = bench.canvas and len(named.nodes) == 1
+    name = label_of(bench, named.nodes[0]) if is_on_canvas else card.title
+    return show(bench, _ABOUT_NODE.format(node=name), [card])
+
+
+def _subgraph_card(bench: Workbench, named: Named) -> Card | None:
+    if not named.nodes:
+        return None
+    host = named.nodes[0]
+    graph = bench.workflow.apply([SetMode(host.id, "active")] * (host.mode != "active")).graph
+    inside = [graph.nodes[key] for key in graph.order if is_within(key, host.id) and key != host.id]
+    rows = [Row(Text.same(graph.label(n.id)), node_purpose(bench, n.type)) for n in inside[:_MOST_INPUTS]]
+    rows += [Row(_EMPTY, _MORE.format(count=len(inside) - len(rows)))] * (len(inside) > len(rows))
+    summary = _SUBGRAPH.format(count=len(inside))
+    return Card(Text.same(host.title or host.id), "", _state(host), summary, rows) if inside else None
+
+
+def _state(node: Node | None) -> list[Badge]:
+    return [Badge(MODES[node.mode], "warn")] if node and node.mode != "active" else []
 
 
 async def _absent(bench: Workbench, node_type: str) -> Text:
@@ -83,6 +132,7 @@ def _node_card(bench: Workbench, named: Named) -> Card:
         badges=[
             Badge(_CORE if spec.is_core else Text.same(spec.module.partition(".")[2])),
             *([Badge(PAID, "warn")] if spec.costs_money else []),
+            *_state(node),
         ],
         summary=overview if overview.en else node_purpose(bench, spec.name),
         rows=list(_neighbours(knowledge, bench.catalog, spec.name)),

@@ -14,8 +14,9 @@ from nodewright.graph.drawing import draw
 from nodewright.graph.edits import AddNode, Connect
 from nodewright.graph.files import is_model_name
 from nodewright.graph.install_facts import InstallFacts
-from nodewright.graph.view import Graph, Link, Node
+from nodewright.graph.view import Graph, Link, Node, is_within
 from nodewright.graph.workflow import Workflow
+from nodewright.recipes import SwitchNode
 from nodewright.rules.engine import new_errors
 from nodewright.text import SPACE, Text, msg, plural
 from tools.present.cards import PAID, Badge, Card, Row
@@ -27,14 +28,16 @@ from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, Tool, tool
 from tools.runtime.workbench import Workbench
 from tools.workflow.edits import keep_if_no_worse
-from tools.workflow.node_names import Named, is_this, node_named, remember
+from tools.workflow.node_names import NO_NODE, Named, is_this, label_of, node_named, remember
+from tools.workflow.rewrites import order_for
 
 OFFERED = 3
 _MOST_ASKED = 16
 _ARROW = Text.same(" → ")
 _MINING = msg("Looking through known workflows…")
 _WHICH = msg("Which node do you mean? Pick one, or give its name or number.")
-_NO_NODE = msg('I found no node called "{name}".')
+_IS_OFF = msg("{node} is switched off. Nothing that follows it would get its result.")
+_SWITCH_ON = msg("Switch it on, and show what can follow")
 _AFTER = msg("These can come after {node}.")
 _ALREADY = msg("It already feeds {nodes}.")
 _IS_END = msg("{node} has no outputs, so nothing comes after it.")
@@ -61,8 +64,15 @@ async def continue_after(bench: Workbench, node: str = "") -> Reply:
     """Show the user three things that can come after a node (by id or name), to attach with a click."""
     named = await node_named(bench, node, loosely=True)
     if not is_this(node) and named is None:
-        raise ToolError(_NO_NODE.format(name=node[:120]))
+        raise ToolError(NO_NODE.format(name=node[:120]))
     nodes = named.nodes if named else _loose_ends(bench.workflow.graph)
+    if len(nodes) == 1 and nodes[0].id not in bench.workflow.graph.nodes:
+        label, key = label_of(bench, nodes[0]), f"#{nodes[0].id}"
+        if nodes[0].mode != "active":
+            orders = (order_for([SwitchNode(key, "active")]), continue_after.order(node=key))
+            return bench.say(_IS_OFF.format(node=label), Choice(_SWITCH_ON, orders))
+        if not (nodes := _sources(bench.workflow.graph, nodes[0])):
+            return bench.say(_NOTHING.format(node=label))
     if nodes[1:] or not (named or nodes):
         return ask_which(bench, continue_after, "node", nodes)
     named = Named(nodes[0].type, nodes) if nodes else named
@@ -73,13 +83,21 @@ async def continue_after(bench: Workbench, node: str = "") -> Reply:
 
 
 def ask_which(bench: Workbench, asked: Tool, argument: str, nodes: Sequence[Node]) -> Text:
-    graph = bench.workflow.graph
     choices = [
-        Choice(Text.same(graph.label(node.id)), (asked.order(**{argument: f"#{node.id}"}),))
+        Choice(Text.same(label_of(bench, node)), (asked.order(**{argument: f"#{node.id}"}),))
         for node in nodes
         if not only_passes_values(node.type)
     ]
     return bench.say(_WHICH, *choices[:_MOST_ASKED])
+
+
+def _sources(graph: Graph, drawn: Node) -> list[Node]:
+    """The nodes whose results a subgraph node or a reroute hands on."""
+    inside = {node.id for node in graph if is_within(node.id, drawn.id)}
+    leaving = [link for link, sockets in graph.consumers.items() if {s.node for s in sockets} - inside]
+    ids = [link.node for link in (*leaving, *graph.loose_ends) if link.node in inside]
+    ids = ids if inside else [link.node for link in drawn.saved_links.values()]
+    return [graph.nodes[node_id] for node_id in dict.fromkeys(ids) if node_id in graph.nodes]
 
 
 def _loose_ends(graph: Graph) -> list[Node]:

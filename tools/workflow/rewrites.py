@@ -28,6 +28,7 @@ from nodewright.recipes.pictures import ATTACH
 from nodewright.recipes.repaint import PAINT_A_MASK
 from nodewright.semantics.meaning import Meaning
 from nodewright.text import Text, msg
+from tools.canvas.selection import selection, the_selected
 from tools.runtime.attachments import MESSAGES_PER_TURN, last_message, remember
 from tools.runtime.errors import ToolError
 from tools.runtime.events import NEWLINE
@@ -117,7 +118,7 @@ def order_for(recipes: Sequence[Recipe], keep: Sequence[str] = ()) -> Order:
 async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places: Sequence[Socket]) -> Text:
     try:
         recipe = await with_named_attachment(bench, recipe)
-        before, result = bench.workflow, await _rewritten(bench, recipe, held, places)
+        before, (recipe, result) = bench.workflow, await _settled(bench, recipe, held, places)
         is_changed = result.workflow.document != before.document
         if is_changed:
             await _keep(bench, recipe, result)
@@ -146,6 +147,26 @@ async def _apply(bench: Workbench, recipe: Recipe, held: Sequence[Lock], places:
         else []
     )
     return Text.join([_DONE.format(title=recipe.title), *rows, *result.notes], NEWLINE)
+
+
+async def _settled(
+    bench: Workbench, recipe: Recipe, held: Sequence[Lock], places: Sequence[Socket]
+) -> tuple[Recipe, Rewritten]:
+    """Where the recipe would ask which node, and just one of those is selected, that is the answer."""
+    try:
+        return recipe, await _rewritten(bench, recipe, held, places)
+    except NeedsChoice as doubt:
+        selected = selection(bench)
+        fitting = [each for _, each in doubt.choices if all(the_selected([s.node], selected) for s in each)]
+        if places or len(fitting) != 1:
+            raise
+        places = fitting[0]
+    except NeedsName as doubt:
+        node = the_selected((name[1:] for name in doubt.labels if name.startswith("#")), selection(bench))
+        if node is None:
+            raise
+        recipe = replace(recipe, **{doubt.field: f"#{node}"})
+    return recipe, await _rewritten(bench, recipe, held, places)
 
 
 def _of_triggers(before: Workflow, after: Workflow) -> Text:
