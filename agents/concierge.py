@@ -13,6 +13,7 @@ from nodewright.diagnosis.pastes import COMPLAINT
 from nodewright.semantics.media import medium_of
 from tools.batch.inputs import is_container
 from tools.canvas.landing import apply_to_canvas, open_apart
+from tools.canvas.placing import place_model, place_node
 from tools.external_mcp import remote_tools, use_mcp_tool
 from tools.files import open_file, open_workflow, use_as_input
 from tools.help import DID_YOU_MEAN, not_understood, offer_help
@@ -74,6 +75,8 @@ What the user only quotes from others is no request."""
         *(
             use_workflow,
             ask_for_node,
+            place_node,
+            place_model,
             attach_continuation,
             use_mcp_tool,
             look_at_picture,

@@ -35,6 +35,7 @@ from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.trace_files import keep
 from tools.answer import final_parts
 from tools.canvas.landing import with_landing
+from tools.canvas.node_titles import nodes_in_editor
 from tools.canvas.server import other_server_warning
 from tools.canvas.tabs import take_canvas
 from tools.files import open_file
@@ -219,6 +220,7 @@ async def _conclude(turn: Turn) -> Answer:
     parts = await with_landing(bench, await final_parts(bench, turn.plan))
     parts += await other_server_warning(bench)
     await asyncio.to_thread(remember_turn, bench, turn.request, parts)
-    answer = Answer(parts, bench.language, turn.agents, turn.usage)
+    nodes = await asyncio.to_thread(nodes_in_editor, bench)
+    answer = Answer(parts, bench.language, turn.agents, turn.usage, nodes)
     await asyncio.to_thread(bench.chat.add_message, "assistant", answer.plain())
     return answer

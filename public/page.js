@@ -1,5 +1,6 @@
 // What Chainlit's page lacks. It is the same for every user, and holds no words.
 import { editorOrigin } from "./bridge.js";
+import "./node_links.js";
 
 (() => {
   /** @type {(selector: string) => HTMLElement | null} */

@@ -2,22 +2,24 @@
 
 import asyncio
 import mimetypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 
 import chainlit as cl
 from chainlit.element import Element
 
-from nodewright.graph.drawing import draw
+from nodewright.graph.drawing import Box, draw_with_boxes
 from nodewright.reading import dump
 from nodewright.rules.summary import SEVERITIES
 from nodewright.store import ChatStore, StoredFile
 from nodewright.text import SPACE, Language, Text, msg
+from tools.runtime.editor import TabNodes
 from tools.runtime.events import Diagnosed, Files, ModelSaid, Part, Report, Say, Usage
 from tools.runtime.orders import Choice
 from ui import buttons
-from ui.markdown import escape, printable, table, with_commands, without_images
+from ui.markdown import escape, printable, table, with_commands, with_node_links
+from ui.node_links import address, pieces
 from ui.stored_files import file_url
 
 _HEAD = (msg("Node"), msg("Before"), msg("After"), msg("Why"))
@@ -45,9 +47,18 @@ _DOWNLOAD = "application/octet-stream"
 class Audience:
     chat: ChatStore
     language: Language
+    #: Those that may be linked to.
+    nodes: TabNodes | None = None
 
     def words(self, text: Text) -> str:
-        return escape(text.to(self.language))
+        return escape(text.to(self.language), self.nodes)
+
+    def linked(self, words: str, *, is_loose: bool = False) -> str | list[dict[str, str | None]]:
+        """Words for an element of ours: as they are, or in runs if some are links."""
+        runs = [
+            {"text": text, "href": to} for text, to in pieces(printable(words), self.nodes, is_loose=is_loose)
+        ]
+        return runs if runs[1:] else printable(words)
 
     def actions(self, choices: Sequence[Choice], *, lasting: bool = False) -> list[cl.Action]:
         return buttons.actions(self.chat, choices, self.language, lasting=lasting)
@@ -66,13 +77,13 @@ async def _say(part: Say, audience: Audience) -> cl.Message:
 
 @message_for.register
 async def _diagnosed(part: Diagnosed, audience: Audience) -> cl.Message:
-    markdown = with_commands(part.words.to(audience.language), part.commands)
+    markdown = with_commands(part.words.to(audience.language), part.commands, audience.nodes)
     return cl.Message(markdown, actions=audience.actions(part.choices))
 
 
 @message_for.register
 async def _model_said(part: ModelSaid, audience: Audience) -> cl.Message:
-    return cl.Message(without_images(part.markdown))
+    return cl.Message(with_node_links(part.markdown, audience.nodes))
 
 
 @message_for.register
@@ -110,18 +121,35 @@ def file_element(file: StoredFile, kind: str) -> Element:
 async def _report(part: Report, audience: Audience) -> cl.Message:
     sections = [f"**{audience.words(part.verdict)}**", _changes(part, audience), _problems(part, audience)]
     changes = [change for change, _ in part.changes]
-    picture = await asyncio.to_thread(
-        draw, part.workflow.graph, changes=changes, problems=part.marks, language=audience.language
+    picture, boxes = await asyncio.to_thread(
+        draw_with_boxes, part.workflow.graph, changes=changes, problems=part.marks, language=audience.language
     )
     labels = {key: label.to(audience.language) for key, label in _VIEWER.items()}
+    props = {"svg": printable(picture), "labels": labels, "nodes": _spots(boxes, part, audience)}
     content = await asyncio.to_thread(dump, part.workflow.document)
     elements = [
-        cl.CustomElement(name="GraphView", props={"svg": printable(picture), "labels": labels}),
+        cl.CustomElement(name="GraphView", props=props),
         cl.File(name=part.file_name, content=content, mime="application/json"),
     ]
     return cl.Message(
         "\n\n".join(filter(None, sections)), elements=elements, actions=audience.actions(part.choices)
     )
+
+
+def _spots(boxes: Mapping[str, Box], part: Report, audience: Audience) -> list[dict[str, object]]:
+    """Links to lay over the picture's nodes: first those that are marked."""
+    if (nodes := audience.nodes) is None:
+        return []
+    ids = dict.fromkeys([*part.marks, *(change.node for change, _ in part.changes), *boxes])
+    return [
+        {
+            "href": address(nodes, key),
+            "label": printable(f"{nodes.names[key][0]} (#{key})"),
+            "box": boxes[key],
+        }
+        for key in ids
+        if key in boxes and key in nodes.names
+    ]
 
 
 def _changes(part: Report, audience: Audience) -> str:
@@ -136,7 +164,8 @@ def _changes(part: Report, audience: Audience) -> str:
         for c, why in listed[:_MOST_ROWS]
     ]
     return (
-        table([cell.to(language) for cell in _HEAD], rows) + _more(len(listed) - _MOST_ROWS, audience)
+        table([cell.to(language) for cell in _HEAD], rows, audience.nodes)
+        + _more(len(listed) - _MOST_ROWS, audience)
         if rows
         else ""
     )

@@ -1,10 +1,12 @@
 """A line of the plan's card was changed. The browser sends the card's token and two numbers, and gets the new card."""
 
+import asyncio
 from typing import Any
 
 from pydantic import ValidationError
 
 from nodewright.errors import NodewrightError
+from tools.canvas.node_titles import nodes_in_editor
 from tools.install.approval import STALE, carry_out_plan
 from tools.install.plan_card import Pick, changed_card
 from tools.runtime.workbench import Workbench
@@ -29,4 +31,4 @@ async def on_pick(session: Session, payload: dict[str, Any]) -> dict[str, Any]:
         return {"error": STALE.to(language)}
     except NodewrightError as error:
         return {"error": error.text.to(language)}
-    return await card_props(card, Audience(chat, language))
+    return await card_props(card, Audience(chat, language, await asyncio.to_thread(nodes_in_editor, bench)))

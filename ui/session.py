@@ -128,7 +128,7 @@ class Session:
         await view.withdraw_speech()
         await view.close()
         await view.withdraw_interim()
-        audience = Audience(self.chat, answer.language)
+        audience = Audience(self.chat, answer.language, answer.nodes)
         messages = [await message_for(part, audience) for part in _results_first(answer.parts)]
         shown = await asyncio.to_thread(buttons.shown, self.chat)
         if any(isinstance(part, Report) for part in answer.parts):

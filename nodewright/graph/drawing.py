@@ -42,6 +42,10 @@ _OTHER = msg("other")
 _SUBGRAPH = msg("in subgraph {name}")
 
 
+#: Left, top, width and height.
+Box = tuple[int, int, int, int]
+
+
 class _Wire(NamedTuple):
     colour: str
     is_new: bool = False
@@ -80,6 +84,13 @@ def draw(
     language: Language = "en",
 ) -> str:
     """`problems` gives a severity by node id. `data-focus` on the root is the box round the marked nodes."""
+    return draw_with_boxes(graph, changes, problems, language)[0]
+
+
+def draw_with_boxes(
+    graph: Graph, changes: Sequence[Change], problems: Mapping[str, str], language: Language
+) -> tuple[str, dict[str, Box]]:
+    """The picture, and where each node is in it."""
     deck = _node_cards(graph, changes, problems, language)
     wires = _wires(graph, deck, changes)
     sheet = _best_sheet(deck, wires)
@@ -95,7 +106,7 @@ def draw(
         cards.draw_card(card, *sheet.corner(key), tints.get(key.rpartition(":")[0], PLAIN_HEADER), language)
         for key, card in deck.items()
     )
-    return (
+    svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" data-focus="{" ".join(map(str, focus))}" font-family="{FAMILIES}" '
         f'role="img" aria-label="{escape(_DESCRIPTION.format(count=len(graph.nodes)).to(language))}">'
@@ -104,6 +115,8 @@ def draw(
         f'<g fill="none" stroke-width="2" stroke-linecap="round">{strokes}</g>{"".join(faces)}'
         f'<g stroke="#fff">{plugs}</g>{legend}</g></svg>'
     )
+    corners = {key: [round(each + _MARGIN) for each in sheet.corner(key)] for key in deck}
+    return svg, {key: (x, y, cards.WIDTH, round(deck[key].height)) for key, (x, y) in corners.items()}
 
 
 def _node_cards(
@@ -164,7 +177,7 @@ def _best_sheet(deck: Mapping[str, NodeCard], edges: Iterable[Edge]) -> _Sheet:
     return max(sheets, key=lambda sheet: sheet.legibility)
 
 
-def _box_round(marked: Sequence[NodeCard], sheet: _Sheet) -> tuple[int, int, int, int]:
+def _box_round(marked: Sequence[NodeCard], sheet: _Sheet) -> Box:
     """The box around some cards, with a margin, in the coordinates of the whole picture."""
     corners = [(*sheet.corner(card.id), card.height) for card in marked]
     left, top = int(min(x for x, _, _ in corners)), int(min(y for _, y, _ in corners))

@@ -5,6 +5,10 @@ import { Button } from "@/components/ui/button";
 const TONES = { good: "34 160 90", warn: "225 140 20", plain: "128 136 150" };
 const PICTURE_HEIGHT = 300;
 
+// Words come in runs where some of them name a node. public/node_links.js makes those links work.
+const linked = (words) =>
+  Array.isArray(words) ? words.map(({ text, href }, index) => (href ? <a key={index} href={href}>{text}</a> : text)) : words;
+
 function Badge({ label, tone }) {
   return (
     <span className="text-xs" style={{ padding: "2px 8px", borderRadius: 999, background: `rgb(${TONES[tone]} / 0.22)` }}>
@@ -19,11 +23,11 @@ function Rows({ rows }) {
     <div key={index} style={{ display: "flex", flexWrap: "wrap", columnGap: 12, marginTop: 4 }}>
       {label && (
         <div className="text-muted-foreground" style={{ flex: "1 0 9.5rem", maxWidth: "100%", overflowWrap: "break-word" }}>
-          {label}
+          {linked(label)}
         </div>
       )}
       <div style={{ flex: "999 1 13rem", minWidth: 0 }}>
-        {value}
+        {linked(value)}
         {value && link && " "}
         {link && (
           <a href={link.url} title={link.url} target="_blank" rel="noopener noreferrer" className="text-primary underline">
@@ -71,7 +75,7 @@ function Card({ card }) {
         </div>
         {card.name && <div className="text-muted-foreground text-xs font-mono">{card.name}</div>}
       </div>
-      {card.summary && <div style={{ lineHeight: 1.55 }}>{card.summary}</div>}
+      {card.summary && <div style={{ lineHeight: 1.55 }}>{linked(card.summary)}</div>}
       {card.picture && <Picture svg={card.picture} title={card.title} />}
       {card.rows.length > 0 && (
         <div>

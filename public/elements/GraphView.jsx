@@ -4,6 +4,7 @@ import { Maximize2, Scan, ZoomIn, ZoomOut } from "lucide-react";
 const MAX_HEIGHT = 520;
 // Below this scale the cards' text cannot be read, so a large graph opens on its marked nodes.
 const READABLE = 0.55;
+const CLICK_SLACK = 4;
 
 function numbers(svg, attribute) {
   const found = svg.slice(0, svg.indexOf(">")).match(new RegExp(` ${attribute}="([^"]+)"`));
@@ -58,11 +59,20 @@ export default function GraphView() {
   const grab = (event) => {
     if (event.target.closest("button")) return;
     grip.current = { x: event.clientX - view.x, y: event.clientY - view.y };
-    event.currentTarget.setPointerCapture(event.pointerId);
   };
+  // The pointer is taken only once it has moved, so that a click still reaches a node's link.
   const drag = (event) => {
-    if (grip.current) setView({ ...view, x: event.clientX - grip.current.x, y: event.clientY - grip.current.y });
+    if (!grip.current || !event.buttons) return;
+    const [x, y] = [event.clientX - grip.current.x, event.clientY - grip.current.y];
+    if (Math.hypot(x - view.x, y - view.y) > CLICK_SLACK) frame.current.setPointerCapture(event.pointerId);
+    if (frame.current.hasPointerCapture(event.pointerId)) setView({ ...view, x, y });
   };
+  const centre = ([x, y, width, height]) =>
+    setView(({ scale }) => ({
+      scale,
+      x: frame.current.clientWidth / 2 - (x + width / 2) * scale,
+      y: frame.current.clientHeight / 2 - (y + height / 2) * scale,
+    }));
   const toggleFull = () => (document.fullscreenElement ? document.exitFullscreen() : frame.current.requestFullscreen());
   const controls = [
     [props.labels.zoomIn, ZoomIn, () => zoom(1.4)],
@@ -80,7 +90,7 @@ export default function GraphView() {
       onPointerUp={() => (grip.current = null)}
       style={{
         position: "relative",
-        overflow: "hidden",
+        overflow: "clip",
         width: "100%",
         aspectRatio: `${whole[2]} / ${whole[3]}`,
         minHeight: 220,
@@ -105,6 +115,20 @@ export default function GraphView() {
           userSelect: "none",
         }}
       />
+      <div data-node-group style={{ position: "absolute", left: view.x, top: view.y }}>
+        {props.nodes?.map(({ href, label, box }) => {
+          const [left, top, width, height] = box.map((length) => length * view.scale);
+          return (
+            <a
+              key={href}
+              href={href}
+              title={label}
+              onFocus={(event) => event.target.matches(":focus-visible") && centre(box)}
+              style={{ position: "absolute", left, top, width, height }}
+            />
+          );
+        })}
+      </div>
       <div style={{ position: "absolute", right: 8, top: 8, display: "flex", gap: 4 }}>
         {controls.map(([label, Icon, action]) => (
           <button

@@ -19,6 +19,10 @@ const LOOKS = {
 };
 const WRAPS = { minWidth: 0, overflowWrap: "anywhere" };
 
+// Words come in runs where some of them name a node. public/node_links.js makes those links work.
+const linked = (words) =>
+  Array.isArray(words) ? words.map(({ text, href }, index) => (href ? <a key={index} href={href}>{text}</a> : text)) : words;
+
 function Commands({ commands }) {
   const [isCopied, setCopied] = useState(false);
   const copy = () => navigator.clipboard.writeText(commands).then(() => setCopied(true));
@@ -44,7 +48,7 @@ function Details({ line }) {
           {words}
         </div>
       ))}
-      {line.notes.map((words) => <div key={words} className="text-xs text-muted-foreground">{words}</div>)}
+      {line.notes.map((words, index) => <div key={index} className="text-xs text-muted-foreground">{linked(words)}</div>)}
       {line.link && (
         <details className="text-xs text-muted-foreground" open={line.kind === "by-hand" && !line.commands}>
           <summary style={{ cursor: "pointer" }}>{props.labels.link}</summary>
@@ -74,10 +78,10 @@ function Line({ line, isLocked, onPick }) {
         <div style={{ display: "flex", flexWrap: "wrap", alignItems: "center", gap: "2px 12px", minHeight: 28 }}>
           <div className="text-sm" style={{ ...WRAPS, flex: "1 1 13rem" }}>
             <span className={line.isNested ? "" : "font-medium"}>{line.title}</span>{" "}
-            <span className="text-xs text-muted-foreground">{line.obstacle}</span>
+            <span className="text-xs text-muted-foreground">{linked(line.obstacle)}</span>
           </div>
           <div className="text-xs" style={{ ...WRAPS, flex: "1 1 17rem" }}>
-            {line.isNeedless ? props.labels.needless : line.ways.length === 1 ? line.ways[0] : (
+            {line.isNeedless ? props.labels.needless : line.ways.length === 1 ? linked(line.way ?? line.ways[0]) : (
               <select
                 className="rounded-md border bg-background text-xs"
                 style={{ width: "100%", height: 28, padding: "0 6px", textOverflow: "ellipsis" }}
@@ -92,7 +96,7 @@ function Line({ line, isLocked, onPick }) {
             )}
           </div>
         </div>
-        {!line.isNeedless && line.kind === "repair" && <div className="text-xs">{line.ways[line.chosen]}</div>}
+        {!line.isNeedless && line.kind === "repair" && <div className="text-xs">{linked(line.way ?? line.ways[line.chosen])}</div>}
         {!line.isNeedless && <Details line={line} />}
       </div>
     </li>

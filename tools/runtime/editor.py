@@ -1,7 +1,7 @@
 """ComfyUI's editor, as a turn in its sidebar sees it."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel
 
@@ -29,6 +29,14 @@ class Canvas(BaseModel):
     @property
     def is_empty(self) -> bool:
         return not self.document.get("nodes")
+
+
+class TabNodes(NamedTuple):
+    """The nodes of one workflow tab."""
+
+    tab: str
+    #: Each one's title and type, by its id.
+    names: Mapping[str, tuple[str, str]]
 
 
 class EditorError(ToolError):

@@ -10,6 +10,7 @@ from nodewright.rules.base import Problem
 from nodewright.semantics.unnamed import guessed_name, is_unnamed
 from nodewright.store import StoredFile
 from nodewright.text import Language, Text, msg
+from tools.runtime.editor import TabNodes
 from tools.runtime.orders import Choice
 
 
@@ -196,6 +197,8 @@ class Answer(Event):
     #: In the order in which they acted.
     agents: Sequence[str]
     usage: Usage
+    #: What its words may link to in ComfyUI's editor.
+    nodes: TabNodes | None = None
 
     def plain(self) -> str:
         return "\n\n".join(part.plain().to(self.language) for part in self.parts)

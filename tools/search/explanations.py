@@ -17,6 +17,7 @@ from nodewright.graph.edits import SetMode
 from nodewright.graph.specs import COMBO, InputSpec, NodeSpec
 from nodewright.graph.view import Graph, Link, Node, is_within
 from nodewright.text import SPACE, Language, Text, msg, per_language, plural
+from tools.canvas.placing import offer_to_place
 from tools.present.cards import PAID, Badge, Card, CardSection, Row
 from tools.present.graph_outline import overview
 from tools.present.source_cards import MOST_PACKS, hit_card, ready_knowledge, show
@@ -125,6 +126,7 @@ def _node_card(bench: Workbench, named: Named) -> Card:
     node = named.nodes[0] if graph else None
     about = plain(bench.catalog.entries[spec.name].get("description"))
     overview = pages.overview if pages.overview.en else Text.same(about)
+    onward = [Choice(_NEXT, (continue_after.order(node=node.id),))] if node and spec.outputs else []
     tips = [Row(_EMPTY, tip) for tip in (*pages.tips, *tips_for(spec))]
     return Card(
         title=pages.title,
@@ -141,7 +143,7 @@ def _node_card(bench: Workbench, named: Named) -> Card:
             CardSection(_OUTPUTS, list(_outputs(bench.catalog, spec, pages))),
             CardSection(_TIPS, tips),
         ],
-        choices=[Choice(_NEXT, (continue_after.order(node=node.id),))] if node and spec.outputs else [],
+        choices=onward if named.nodes else offer_to_place(bench, spec.name),
     )
 
 

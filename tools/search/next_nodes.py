@@ -19,6 +19,7 @@ from nodewright.graph.workflow import Workflow
 from nodewright.recipes import SwitchNode
 from nodewright.rules.engine import new_errors
 from nodewright.text import SPACE, Text, msg, plural
+from tools.canvas.placing import offer_to_place
 from tools.present.cards import PAID, Badge, Card, Row
 from tools.present.source_cards import show
 from tools.present.summary import node_purpose
@@ -195,6 +196,7 @@ async def _usual_followers(bench: Workbench, node_type: str) -> Text:
                 c.type,
                 [_support(c.support)],
                 node_purpose(bench, c.type),
+                choices=offer_to_place(bench, c.type),
             )
             for c in found[:OFFERED]
         ]

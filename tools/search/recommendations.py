@@ -10,6 +10,7 @@ from nodewright.graph.files import base_name, is_model_name
 from nodewright.recipes.loras import AddLora
 from nodewright.semantics.pipeline import family_of_workflow
 from nodewright.text import SPACE, Text, msg
+from tools.canvas.placing import PLACE, offer_to_place, place_model
 from tools.install.plan_card import list_missing
 from tools.present.source_cards import MOST_PACKS, Lack, hit_card, lack_card, ready_knowledge, show
 from tools.runtime.events import NEWLINE, Answered
@@ -133,10 +134,15 @@ async def _family(bench: Workbench, query: str) -> Family | None:
 
 
 def _choices(bench: Workbench, hit: Hit) -> list[Choice]:
-    if hit.kind == "loras" and hit.installed and hit.location and bench.has_workflow:
-        return [Choice(_ADD, (order_for([AddLora(hit.location)]),))]
-    is_explained = hit.kind == "nodes" and hit.id in bench.catalog
-    return [Choice(_EXPLAIN, (explain.order(subject=hit.id),))] if is_explained else []
+    if hit.kind == "nodes" and hit.id in bench.catalog:
+        return [*offer_to_place(bench, hit.id), Choice(_EXPLAIN, (explain.order(subject=hit.id),))]
+    if not (hit.kind in ("models", "loras") and hit.installed and hit.location):
+        return []
+    if bench.canvas and (folder := "loras" if hit.kind == "loras" else hit.folder):
+        return [Choice(PLACE, (place_model.order(folder=folder, name=hit.location),))]
+    return [Choice(_ADD, (order_for([AddLora(hit.location)]),))] * (
+        hit.kind == "loras" and bench.has_workflow
+    )
 
 
 async def _pack_of(bench: Workbench, knowledge: Knowledge, node_type: str) -> Text | None:

@@ -22,15 +22,18 @@ def card_props(card: Card, audience: Audience) -> dict[str, Any]:
     def words(text: Text | None) -> str:
         return printable(text.to(audience.language)) if text else ""
 
+    def linked(text: Text | None) -> object:
+        return audience.linked(words(text))
+
     def row(each: Row) -> dict[str, Any]:
-        return {"label": words(each.label), "value": words(each.value), "link": _link(each.url)}
+        return {"label": linked(each.label), "value": linked(each.value), "link": _link(each.url)}
 
     tokens = buttons.tokens(audience.chat, card.choices, audience.language)
     return {
         "title": words(card.title),
         "name": "" if card.name == words(card.title) else printable(card.name),
         "badges": [{"label": words(badge.label), "tone": badge.tone} for badge in card.badges],
-        "summary": words(card.summary),
+        "summary": linked(card.summary),
         "rows": list(map(row, card.rows)),
         "sections": [
             {"title": words(section.title), "rows": list(map(row, section.rows)), "folded": section.is_folded}

@@ -68,7 +68,7 @@ async def _difference(part: SnapshotDiff, audience: Audience) -> cl.Message:
         for c in part.changes[:_MOST_ROWS]
     ]
     sections = [f"**{audience.words(part.words)}**"]
-    sections += [table([cell.to(language) for cell in _HEAD], rows)] if rows else []
+    sections += [table([cell.to(language) for cell in _HEAD], rows, audience.nodes)] if rows else []
     sections += [audience.words(_MORE.format(count=more))] if (more := len(part.changes) - len(rows)) else []
     # The graph is drawn as in any report, with the changes marked.
     changes = [(change, part.words) for change in part.changes]

@@ -55,14 +55,15 @@ def _line(line: PlanLine, audience: Audience) -> dict[str, Any]:
         len(line.nodes) > _MOST_NODES_NAMED
     )
     return {
-        "obstacle": " ".join([words(OBSTACLES[line.obstacle]), *nodes]),
+        "obstacle": audience.linked(" ".join([words(OBSTACLES[line.obstacle]), *nodes]), is_loose=True),
         "title": words(line.title),
         "isNested": bool(line.under),
         "isNeedless": line.is_needless,
         "ways": [words(each.summary) for each in line.ways],
+        "way": audience.linked(words(way.summary)),
         "chosen": line.chosen,
         "kind": way.kind,
-        "notes": [words(note) for note in way.notes],
+        "notes": [audience.linked(words(note)) for note in way.notes],
         "facts": words(source_and_target(need)) if need else "",
         "warnings": [words(warning) for warning in need.warnings] if need else [],
         "link": need.link if need else "",
