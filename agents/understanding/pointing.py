@@ -48,7 +48,14 @@ def _with_no_node(pointer: Token, rest: Clause, *, is_read: bool) -> list[Intent
         else rest.fits("switching_a_node|locking_a_node") and not is_read
     ):
         return [ask_for_node.order()]
-    return [check_workflow.order()] if is_definite and rest.fits("why_red #ff0000") else None
+    return [check_workflow.order()] if is_definite and rest.fits("why_red red") else None
+
+
+def is_about_a_node(clause: Clause, context: MessageContext) -> bool:
+    """In the sidebar, "delete this" takes nothing out of a picture."""
+    pointer = pointer_in(clause, context) if context.bench.canvas else None
+    rest = clause.without(_spanned(clause, pointer) if pointer else [])
+    return pointer is not None and (pointer.has("definite") or rest.fits("switching_a_node"))
 
 
 def read_fault(clause: Clause, context: MessageContext) -> list[Intent] | None:

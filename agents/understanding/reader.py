@@ -14,7 +14,7 @@ from agents.understanding.intents import Either, Hold, Intent, MessageReading, a
 from agents.understanding.jobs import has_new_picture, read_job
 from agents.understanding.narrowing import narrowed
 from agents.understanding.new_workflow import describes_its_input, read_new_workflow
-from agents.understanding.pointing import read_fault, read_pointing
+from agents.understanding.pointing import is_about_a_node, read_fault, read_pointing
 from agents.understanding.prompts import prompt_guess, read_prompt, read_swap, with_texts
 from agents.understanding.quotations import read_quoting
 from agents.understanding.running import read_running
@@ -105,7 +105,7 @@ def _read_clauses(whole: Clause, context: MessageContext) -> MessageReading:
     alone = {"alone"} if not any(each.fits("request technical|quantity !keep") for each in clauses) else set()
     earlier, loras = whole.of([]), context.loras
     while clauses:
-        if job := read_job(clauses, context):
+        if not is_about_a_node(clauses[0], context) and (job := read_job(clauses, context)):
             earlier, clauses, reading.is_loose = clauses[0], clauses[job[0] :], True
             _note(reading, earlier, job[1], context)
             continue

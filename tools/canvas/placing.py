@@ -8,6 +8,7 @@ from nodewright.errors import EditError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.edits import Edit
 from nodewright.graph.files import folder_of
+from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Graph, Socket, is_within
 from nodewright.graph.workflow import Workflow
 from nodewright.recipes import AddLora, UseModel, UseVae
@@ -89,12 +90,12 @@ def _loader_for(catalog: Catalog, folder: str, name: str) -> tuple[str, dict[str
         for each in spec.inputs.values()
         if name in (each.options or ()) and folder_of(spec.name, each) == folder
     )
-    best = min(
-        found,
-        key=lambda pair: (not pair[0].is_core, "Loader" not in pair[0].name, len(pair[0].inputs)),
-        default=None,
-    )
+    best = min(found, key=lambda pair: _oddness(pair[0]), default=None)
     return (best[0].name, {best[1]: name}) if best else None
+
+
+def _oddness(spec: NodeSpec) -> tuple[bool, bool, int, int]:
+    return not spec.is_core, "Loader" not in spec.name, len(spec.inputs), len(spec.name)
 
 
 def _inputs_listing(graph: Graph, folder: str, name: str) -> list[Socket]:
