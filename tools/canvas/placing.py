@@ -11,6 +11,7 @@ from nodewright.graph.files import folder_of
 from nodewright.graph.specs import NodeSpec
 from nodewright.graph.view import Graph, Socket, is_within
 from nodewright.graph.workflow import Workflow
+from nodewright.packs.roles import has_trait
 from nodewright.recipes import AddLora, UseModel, UseVae
 from nodewright.recipes.placing import ALIAS, ways_to_place
 from nodewright.rules.engine import new_errors
@@ -94,8 +95,9 @@ def _loader_for(catalog: Catalog, folder: str, name: str) -> tuple[str, dict[str
     return (best[0].name, {best[1]: name}) if best else None
 
 
-def _oddness(spec: NodeSpec) -> tuple[bool, bool, int, int]:
-    return not spec.is_core, "Loader" not in spec.name, len(spec.inputs), len(spec.name)
+def _oddness(spec: NodeSpec) -> tuple[int, ...]:
+    is_usual = has_trait(spec.name, "loads-checkpoint")
+    return not is_usual, not spec.is_core, "Loader" not in spec.name, len(spec.inputs), len(spec.name)
 
 
 def _inputs_listing(graph: Graph, folder: str, name: str) -> list[Socket]:
