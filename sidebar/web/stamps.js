@@ -19,7 +19,8 @@ function stamper(ignored) {
     if (ignored.has(key)) return undefined;
     // A node gains an empty list of values when its preview arrives.
     if (VALUES.has(key)) return Object.keys(value ?? {}).length ? JSON.stringify(value) : undefined;
-    // A subgraph's own inputs and outputs are placed anew whenever they are drawn.
+    // A subgraph's own inputs and outputs are laid out anew whenever they are drawn.
+    if (key === "inputNode" || key === "outputNode") return { ...value, bounding: value?.bounding?.slice(0, 2) };
     if (value?.linkIds) return { ...value, pos: undefined };
     // A click on a node moves it to the end of the list.
     return key === "nodes" && Array.isArray(value) ? value.toSorted(byId) : value;
