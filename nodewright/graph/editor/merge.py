@@ -10,6 +10,7 @@ from nodewright.graph.diff import same
 from nodewright.graph.editor.merge_changes import Changes, Step, graph_of
 from nodewright.graph.editor.merge_facts import ABSENT, Fact, Facts, Version
 from nodewright.graph.editor.merge_writer import MergeWriter
+from nodewright.graph.editor.stripped_types import with_whole_types
 from nodewright.graph.loops import loops
 from nodewright.graph.view import Link
 from nodewright.graph.workflow import Workflow, structure_errors_as
@@ -35,6 +36,7 @@ def merge(
     if theirs.document == base.document:
         return Merged(ours, [])
     with structure_errors_as(InputError):
+        theirs = Workflow(with_whole_types(theirs.to_editor(), base.document, base.catalog), theirs.catalog)
         changes = Changes(Version(base), Version(ours), Version(theirs))
         steps = changes.steps()
     clashes = [fact for step in steps for fact in step.clashes]
@@ -61,7 +63,7 @@ def _attempt(changes: Changes, theirs: Workflow, steps: Sequence[Step]) -> Workf
     facts = {fact: value for step in steps for fact, value in step.facts.items()}
     if _closes_a_loop(changes, facts):
         return None
-    document = copy.deepcopy(theirs.to_editor())
+    document = copy.deepcopy(theirs.document)
     try:
         with structure_errors_as(EditError):
             writer = MergeWriter(document, changes)

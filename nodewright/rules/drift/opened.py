@@ -12,11 +12,11 @@ from typing import Any
 from nodewright.errors import InputError
 from nodewright.graph.api_format import Document
 from nodewright.graph.diff import same
-from nodewright.graph.editor.canvas import Canvas, Raw, input_slot, properties_of, saved_list
+from nodewright.graph.editor.canvas import Canvas, Raw, input_slot, saved_list
 from nodewright.graph.editor.merge_facts import Version
 from nodewright.graph.editor.merge_matching import matches
 from nodewright.graph.editor.named import NAMED
-from nodewright.graph.editor.scopes import all_nodes
+from nodewright.graph.editor.stripped_types import with_whole_types
 from nodewright.graph.editor.widgets import read_widgets
 from nodewright.graph.editor.writer import EditorWriter
 from nodewright.graph.specs import NodeSpec
@@ -24,33 +24,16 @@ from nodewright.graph.view import Graph, Link, Socket
 from nodewright.graph.workflow import Workflow, structure_errors_as
 from nodewright.rules.drift.detection import drift_of
 
-_STRIPPED = str.maketrans("", "", "&<>\"'`=")
-
 
 def as_opened(canvas: Workflow, opened: Document | None) -> Workflow:
     """The canvas, with each drifted node that the user has not touched as the file `opened` had it."""
     # The file is only a hint: the canvas stands without it.
     with suppress(InputError), structure_errors_as(InputError):
-        canvas = _with_whole_types(canvas, opened or {})
+        whole = with_whole_types(canvas.document, opened or {}, canvas.catalog)
+        canvas = canvas if whole is canvas.document else Workflow(whole, canvas.catalog)
         if opened is not None:
             return _with_saved_nodes(canvas, Workflow(opened, canvas.catalog))
     return canvas
-
-
-def _with_whole_types(canvas: Workflow, opened: Document) -> Workflow:
-    """A node's properties mostly have its whole type too, and a group node's is listed, so this needs no file."""
-    hints = [node.get("type") for node in all_nodes(opened)]
-    hints += [properties_of(node).get("Node name for S&R") for node in all_nodes(canvas.document)]
-    hints += [f"workflow>{name}" for name in (canvas.document.get("extra") or {}).get("groupNodes") or ()]
-    whole = {hint.translate(_STRIPPED): hint for hint in hints if isinstance(hint, str)}
-    cut = {kind: name for kind, name in whole.items() if kind != name and kind not in canvas.catalog}
-    if not any(node.get("type") in cut for node in all_nodes(canvas.document)):
-        return canvas
-    document = copy.deepcopy(canvas.document)
-    for node in all_nodes(document):
-        if node.get("type") in cut:
-            node["type"] = cut[node["type"]]
-    return Workflow(document, canvas.catalog)
 
 
 def _with_saved_nodes(canvas: Workflow, file: Workflow) -> Workflow:

@@ -10,8 +10,8 @@ from nodewright.graph.edits import Connect, SetValue
 from nodewright.graph.specs import parse_node
 from nodewright.graph.view import Link
 from nodewright.graph.workflow import Workflow
-from nodewright.packs.signatures import signatures_of
-from nodewright.rules.drift import value_names
+from nodewright.packs.signatures import Renames, signatures_of
+from nodewright.rules.drift import renames, value_names
 from nodewright.rules.drift.opened import as_opened
 from nodewright.rules.engine import find_errors, repair
 from tests.nodewright.rules.test_drift import COUNT, SEED, SWITCH, UNIT, catalog, entry, mended, saved_by
@@ -56,6 +56,7 @@ def history(monkeypatch):
     def once_was(old):
         signatures = [replace(known, spec=parse_node("Thing", old), is_current=False)]
         monkeypatch.setattr(value_names, "signatures_of", lambda kind: signatures * (kind == "Thing"))
+        monkeypatch.setattr(renames, "renames_since", lambda signature: Renames({}, {}, {}))
 
     return once_was
 

@@ -332,6 +332,14 @@ def test_undo_brings_back_a_subgraph_that_the_editor_has_forgotten():
     assert (result.to_api(), conflicts) == (earlier.to_api(), [])
 
 
+def test_the_signs_that_the_editor_strips_from_a_missing_type_are_no_edit():
+    top = sheet()
+    top.custom("Invert & Save", sockets={"image": "IMAGE"}, image=box(top, 6))
+    theirs = by_hand(top.workflow(), {8: {"type": "Invert  Save"}})
+    result, conflicts = merged([ReplaceNode("8", "ImageInvert")], theirs, top.workflow())
+    assert (result.graph.nodes["8"].type, conflicts) == ("ImageInvert", [])
+
+
 def edited(workflow, dice, count):
     for _ in range(count):
         workflow = workflow.apply(random_edits(workflow.graph, dice))
