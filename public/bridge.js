@@ -17,7 +17,8 @@ const origin = editor && claimedOrigin();
 const toPair = isFramed ? null : new URLSearchParams(location.search).get("pair");
 
 let isPaired = false;
-let isConnected = false;
+/** The id of the chat, once the server has said `connected`. @type {string | undefined} */
+let chat;
 let unanswered = 0;
 /** An editor that has not seen this number answers `linked`. */
 let link = Math.random();
@@ -64,14 +65,14 @@ function fromWindow(event) {
   } else if (message.type === "linked") {
     document.documentElement.dataset.editor = "";
     document.documentElement.inert = false;
-    if (isConnected) toEditor({ type: "connected" });
+    if (chat) toEditor({ type: "connected" });
   } else toServer(message);
 }
 
-/** @param {{type?: string}} message */
+/** @param {{type?: string, chat?: string}} message */
 function fromServer(message) {
   if (message.type === "connected") {
-    isConnected = true;
+    chat = message.chat;
     if (toPair !== null) location.replace(pairingPage(toPair));
   }
   toEditor(message);
@@ -128,6 +129,6 @@ if (isFramed) {
   behaveAsGuest();
 }
 if (origin) {
-  if (worksInFrame(false)) keepPlace(origin);
+  if (worksInFrame(false)) keepPlace(origin, () => chat);
   beat(origin);
 }

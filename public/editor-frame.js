@@ -33,13 +33,13 @@ export function behaveAsGuest() {
 /**
  * Returns to the chat, and the unsent words, that this editor showed last. Must run before Chainlit reads the address.
  * @param {string} origin
+ * @param {() => string | undefined} chat gives the id of the one that is connected
  */
-export function keepPlace(origin) {
+export function keepPlace(origin, chat) {
   const key = `nodewright ${origin}`;
   let { path, draft } = JSON.parse(sessionStorage.getItem(key) ?? "{}");
   if (path?.startsWith("/thread/") && location.pathname === "/") history.replaceState(null, "", path);
 
-  // Not on `pagehide`: a frame in a process of its own may be ended before it hears that.
   setInterval(() => {
     const box = draftBox();
     if (box && document.querySelector("#upload-button:enabled")) {
@@ -47,12 +47,12 @@ export function keepPlace(origin) {
       draft = "";
     }
     if (location.pathname === "/login") draft = ""; // It is not for whoever signs in next.
+    // A narrow page keeps the address "/" when a chat begins.
+    const hasBegun = location.pathname === "/" && chat() && document.querySelector(".step");
+    path = hasBegun ? `/thread/${chat()}` : location.pathname;
     // A pasted workflow can be more than the storage holds.
     const words = box?.value || draft || "";
-    sessionStorage.setItem(
-      key,
-      JSON.stringify({ path: location.pathname, draft: words.length < LONGEST_DRAFT ? words : "" }),
-    );
+    sessionStorage.setItem(key, JSON.stringify({ path, draft: words.length < LONGEST_DRAFT ? words : "" }));
   }, KEEP_MS);
 }
 

@@ -77,7 +77,7 @@ class Tabs:
         sid = tab.socket_id
         if login := login_of(tab.token):
             self._watchers[sid] = self._spawn(self._close_at_end(login, sid))
-        await post(tab, "connected")
+        await post(tab, "connected", chat=tab.thread_id)
         await chainlits(sid)
         session = Session(self._services)
         if tab.has_first_interaction:
