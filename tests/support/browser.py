@@ -60,13 +60,15 @@ def _wait_for(url, app, log):
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*options):
     path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         pytest.skip("No chromium on the PATH, and CHROMIUM is not set")
     expect.set_options(timeout=PATIENCE_SECONDS * 500)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        browser = playwright.chromium.launch(
+            executable_path=path, args=["--disable-background-networking", *options]
+        )
         yield browser
         browser.close()
 

@@ -59,8 +59,11 @@ class StandInWithEditor(StandIn):
 
     def __init__(self, *given, **options):
         super().__init__(*given, **options)
+        # The bundled catalog leaves out what the editor requires.
+        for name, node in self.object_info.items():
+            self.object_info[name] = {"name": name, "description": "", "output_node": False} | node
         self.settings = {
             "Comfy.TutorialCompleted": True,
             "Comfy.Locale": "en",
-            "LiteGraph.Canvas.MaximumFps": 5,
+            "Comfy.Minimap.Visible": False,
         }
