@@ -60,7 +60,7 @@ class EditorPage:
 
     def edit(self, node, name, value):
         """As by hand: the editor records a step when the mouse comes up."""
-        self.page.evaluate(f"([node, name, value]) => {{ {_WIDGET}.value = value }}", [node, name, value])
+        self.page.evaluate(f"([node, name, value]) => {{ ({_WIDGET}).value = value }}", [node, name, value])
         self.click_canvas()
 
     def click_canvas(self):
