@@ -14,7 +14,8 @@ from nodewright.sidebar.installs import Place, install
 from tests.support.browser import PATIENCE_SECONDS, chromium, running_app
 from tests.support.comfyui_standin import StandIn
 from tests.support.comfyui_standin.frontend import StandInWithEditor
-from tests.support.editor_page import OFFLINE, OTHER_SITE, ChatView, EditorPage
+from tests.support.editor_files import text_to_image_with_subgraph
+from tests.support.editor_page import OFFLINE, OTHER_SITE, ChatView, EditorPage, linked_chat
 from tests.support.scripted_model import ScriptedModel, hands_off, says, sets
 from tests.support.workflows import object_info, text_to_image, workflow
 
@@ -149,11 +150,13 @@ def test_a_tab_that_was_opened_during_a_turn_is_not_touched(editor, llm):
     assert (editor.workflows()[1], settings_of(editor)) == ("mine", (30, 7))
 
 
-def test_a_nodes_link_selects_it_and_brings_it_into_view(editor):
-    (chat := editor.open_chat()).send("30 steps")
-    editor.page.evaluate("app.canvas.ds.offset[0] = -50000")
+def test_a_nodes_link_selects_it_and_brings_it_into_view_inside_a_subgraph(context, server):
+    editor = EditorPage(context, server.url)
+    editor.load(text_to_image_with_subgraph().document())
+    (chat := editor.open_chat()).send("cfg 5")
     chat.page.get_by_role("link", name="KSampler").last.click()
-    editor.until(f"app.canvas.visible_nodes.some((node) => node.id == {SAMPLER} && node.selected)")
+    editor.until("app.canvas.visible_nodes.some((node) => node.type === 'KSampler' && node.selected)")
+    assert editor.page.evaluate("app.canvas.graph.name") == "Render"
 
 
 def test_the_tab_counts_problems_as_the_user_works(editor):
@@ -177,10 +180,10 @@ def claim(origin):
 
 
 def post(sender, target, receiver, *messages):
-    """Post from one page to the window that `target` names there, and wait until all has arrived."""
-    messages = [*({"nodewright": 1, **each} for each in messages), "last"]
+    """Post from one page to the window that `target` names there, and last `target` itself, which is awaited."""
+    messages = [*({"nodewright": 1, **each} for each in messages), target]
     sender.evaluate(f"(messages) => messages.forEach((each) => {target}.postMessage(each, '*'))", messages)
-    receiver.wait_for_function("heard.includes('last')", polling=100)
+    receiver.wait_for_function("(last) => heard.includes(last)", arg=target, polling=100)
 
 
 def popup(page, address, name=""):
@@ -211,27 +214,23 @@ def test_a_foreign_opener_is_neither_heard_nor_told(context, url, server, foreig
     )
     chat.send("help")
     post(chat.page, "opener", page)
-    assert page.evaluate("heard") == ["last"]
-    assert [any(event in str(each) for each in sent) for event in ("client_message", "window_message")] == [
-        True,
-        False,
-    ]
+    assert page.evaluate("heard") == ["opener"]
+    traffic = str(sent)
+    assert ("client_message" in traffic, "hello" in traffic, "verb" in traffic) == (True, False, False)
 
 
 def test_the_editor_hears_only_its_own_chat(editor, url, foreign):
     chat, before = editor.open_chat(), editor.workflows()
-    # The second has the chat's origin, but is another window.
-    for address in (foreign, f"{url}/sidebar/pair"):
-        other = popup(editor.page, address)
-        editor.page.evaluate("heard.length = 0")
-        opening = {"type": "open", "id": "2", "name": "planted", "document": document()}
-        post(other, "opener", editor.page, {"type": "read", "id": "1"}, opening)
-        editor.page.bring_to_front()
-        chat.send("5 more steps")
-        post(editor.page, "other", other)
-        assert other.evaluate("heard") == ["last"]
-        other.close()
+    stranger = popup(editor.page, foreign)
+    # It has the chat's origin, but the editor did not open it.
+    twin = popup(stranger, f"{url}/sidebar/pair")
+    opening = {"type": "open", "id": "2", "name": "planted", "document": document()}
+    for sender, target in ((stranger, "opener"), (twin, "opener.opener")):
+        post(sender, target, editor.page, {"type": "read", "id": "1"}, opening)
+    editor.page.bring_to_front()
+    chat.send("30 steps")
     assert (editor.workflows(), editor.value(SAMPLER, "steps")) == (before, 30)
+    assert stranger.evaluate("heard") == twin.evaluate("heard") == []
 
 
 def test_with_nodewright_stopped_the_tab_says_so_and_the_editor_works(context, server, monkeypatch):
@@ -283,5 +282,5 @@ def test_another_site_pairs_signs_in_and_works_through_a_window(context, server,
         pairing.get_by_role("button", name="Pair", exact=True).click()
         with context.expect_page() as opened:
             editor.notice.get_by_role("button", name="Open in a window").click()
-        ChatView(opened.value).send("30 steps")
+        linked_chat(opened.value).send("30 steps")
         assert editor.value(SAMPLER, "steps") == 30

@@ -26,6 +26,11 @@ class ChatView(ChatPage):
         self.page.locator("#chat-submit").click()
 
 
+def linked_chat(page):
+    expect(page.locator("html[data-editor]")).to_be_attached()
+    return ChatView(page)
+
+
 class EditorPage:
     def __init__(self, context, url):
         self.page = context.new_page()
@@ -44,7 +49,7 @@ class EditorPage:
         return self.chat()
 
     def chat(self):
-        return ChatView(self.page.frame_locator("#nodewright-chat iframe"))
+        return linked_chat(self.page.frame_locator("#nodewright-chat iframe"))
 
     def load(self, document, name="mine"):
         self.page.evaluate(
