@@ -1,6 +1,6 @@
 """A user's workflow: their document, untouched, and the graph that it means."""
 
-import copy
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -60,7 +60,8 @@ class Workflow:
         from nodewright.graph.applier import Writer, apply_edits
         from nodewright.graph.editor.writer import EditorWriter
 
-        document = copy.deepcopy(self.document)
+        # A deep copy, several times as quick as `copy.deepcopy`.
+        document = pickle.loads(pickle.dumps(self.document))
         with structure_errors_as(EditError):
             writer: Writer = (ApiWriter if self.format == "api" else EditorWriter)(document, self.catalog)
             return Workflow(document, self.catalog, added=apply_edits(writer, self.catalog, edits))

@@ -44,9 +44,11 @@ _MEDIA = ("IMAGE", "VIDEO", "AUDIO")
 
 
 class Meaning:
-    def __init__(self, graph: Graph, install: InstallFacts | None = None) -> None:
+    def __init__(
+        self, graph: Graph, install: InstallFacts | None = None, *, flows: Flows | None = None
+    ) -> None:
         self.graph = graph
-        self.flows = Flows(graph, install)
+        self.flows = flows or Flows(graph, install)
         self.wires = self.flows.wires
         self._settings: dict[tuple[str, Pass], list[Setting]] = {}
 

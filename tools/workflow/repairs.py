@@ -39,10 +39,10 @@ async def problems_of(bench: Workbench, area: Area) -> list[Problem]:
 
 
 async def _repair(bench: Workbench, area: Area) -> Reply:
-    ledger = bench.ledger
+    ledger, locks = bench.ledger, bench.locks
 
     def is_locked(problem: Problem) -> bool:
-        return bool(problem.fixes) and not bench.permits(problem.fixes[0].edits)
+        return bool(locks and problem.fixes) and not bench.permits(problem.fixes[0].edits)
 
     for problem in await problems_of(bench, area):
         ledger.note_visit(problem)

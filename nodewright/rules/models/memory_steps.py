@@ -15,6 +15,7 @@ from nodewright.graph.install_facts import InstallFacts, ModelFile
 from nodewright.graph.view import Link, Node, Socket
 from nodewright.packs.roles import class_for, classes_with, has_trait, input_for
 from nodewright.packs.signatures import signatures_of
+from nodewright.rules.analyses import case_flows
 from nodewright.rules.base import Case, Fix
 from nodewright.rules.models.common_fixes import model_words, same_model
 from nodewright.rules.models.sizes import (
@@ -298,7 +299,7 @@ class MemorySteps:
 def case_steps(case: Case) -> MemorySteps:
     """An analysis for `Case.derive`. It knows no downloads, since looking them up would slow every check."""
     install = replace(case.install, downloads={})
-    return MemorySteps(Meaning(case.graph, install), install, install.vram_bytes)
+    return MemorySteps(Meaning(case.graph, flows=case.derive(case_flows)), install, install.vram_bytes)
 
 
 def memory_fixes(case: Case, *kinds: Kind) -> Iterator[Fix]:
