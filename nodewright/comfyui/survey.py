@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed
 
 from nodewright.comfyui import ComfyUI, find_server
 from nodewright.errors import ComfyUIError, InputError
-from nodewright.graph.catalog import Catalog
+from nodewright.graph.catalog import Catalog, passing_catalog
 from nodewright.graph.compact_catalog import entries_in
 from nodewright.graph.editor.custom_widgets import lora_rows
 from nodewright.graph.files import INPUT_FOLDER, folder_of, is_model_name
@@ -30,7 +30,7 @@ async def fresh_catalog(server: ComfyUI | None, previous: Catalog | None = None)
     return await asked_catalog(server, lambda reply: Catalog.from_reply(reply, previous))
 
 
-async def asked_catalog(server: ComfyUI, read: Callable[[bytes], Catalog] = Catalog.parse) -> Catalog:
+async def asked_catalog(server: ComfyUI, read: Callable[[bytes], Catalog] = passing_catalog) -> Catalog:
     response = await server.connection.request("GET", "/object_info")
     try:
         return await asyncio.to_thread(read, response.content)

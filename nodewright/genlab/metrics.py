@@ -87,7 +87,7 @@ def _ssim(x: Pixels, y: Pixels) -> float:
     return float(likeness[:, :-margin].copy().mean())
 
 
-def _ssim_map(x: Pixels, y: Pixels, width: int) -> Pixels:
+def _ssim_map(x: Pixels, y: Pixels, width: int) -> NDArray[np.floating]:
     count = _SSIM_WINDOW**2
     sum_x, sum_y = _window_sums(x, width), _window_sums(y, width)
     product, squares = 2 * sum_x * sum_y, sum_x * sum_x + sum_y * sum_y

@@ -58,11 +58,6 @@ class Catalog(Mapping[str, NodeSpec]):
         return cls(_compacted(home() / _REMEMBERED, stamp, lambda: reply))
 
     @classmethod
-    def parse(cls, reply: bytes) -> "Catalog":
-        """A server's that is not to be remembered, such as a further one of a sweep."""
-        return cls(CompactEntries.from_reply(reply, _stamp_of(reply)))
-
-    @classmethod
     def bundled(cls) -> "Catalog":
         """ComfyUI's core nodes, with no files."""
         return cls.load(BUNDLED, source="bundled")
@@ -195,6 +190,11 @@ class Catalog(Mapping[str, NodeSpec]):
     # Identity, not Mapping's comparison of contents: a catalog is a key for what is derived from it.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+
+def passing_catalog(reply: bytes) -> Catalog:
+    """A server's that is not to be remembered, such as a further one of a sweep."""
+    return Catalog(CompactEntries.from_reply(reply, _stamp_of(reply)))
 
 
 def _listed(value: Any, seen: set[int]) -> Iterator[str]:

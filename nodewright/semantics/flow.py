@@ -3,7 +3,7 @@
 One pass over the graph, sources first. Each list is capped, so the work is linear in the graph's size.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -148,10 +148,11 @@ class Flows:
         inputs = self.given(node)
         if node.id in self.wires.samplers:
             self.samplers[node.id] = self._guidance(node, inputs)
-        flow_of: Callable[[str], Flow] = cache(lambda kind: self._flow(node, kind, inputs))
+        by_kind: dict[str, Flow] = {}
         for output in self.wires.made_by(node):
             if (kind := self._kind(output)) in _KINDS:
-                flow, files = flow_of(kind), self._own_files(output, kind)
+                flow = by_kind[kind] = by_kind.get(kind) or self._flow(node, kind, inputs)
+                files = self._own_files(output, kind)
                 load = Load(output.link, files, output.is_packed)
                 self._flows[output] = flow._replace(loads=(load,)) if files and not flow.loads else flow
 

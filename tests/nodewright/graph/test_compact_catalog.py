@@ -4,7 +4,7 @@ import pytest
 
 from nodewright.config.home import home
 from nodewright.graph import catalog as catalog_module
-from nodewright.graph.catalog import Catalog
+from nodewright.graph.catalog import Catalog, passing_catalog
 from nodewright.graph.compact_catalog import CompactEntries
 from tests.support.workflows import object_info
 
@@ -64,12 +64,12 @@ def test_lists_that_begin_alike_and_texts_that_look_like_lists_come_back_the_sam
         name: [options, {"tooltip": json.dumps({"options": options})}] for name, options in lists.items()
     }
     given = {"Node": {"input": {"required": inputs}, "search_aliases": [": [[", *"," * 80]}}
-    assert dict(Catalog.parse(json.dumps(given, **style).encode()).object_info) == given
+    assert dict(passing_catalog(json.dumps(given, **style).encode()).object_info) == given
 
 
 def test_a_pack_cannot_point_at_a_line():
     given = reply() | {"Sly": {"input": {}, "description": {"\0list": 9999}}}
-    assert Catalog.parse(json.dumps(given).encode()).object_info["Sly"]["description"] == {"list": 9999}
+    assert passing_catalog(json.dumps(given).encode()).object_info["Sly"]["description"] == {"list": 9999}
 
 
 def test_the_same_files_are_found_without_parsing_every_node():
@@ -83,4 +83,4 @@ def test_the_same_files_are_found_without_parsing_every_node():
 )
 def test_a_reply_that_is_not_whole_json_is_refused(damage):
     with pytest.raises(json.JSONDecodeError):
-        Catalog.parse(damage(json.dumps(reply())).encode())
+        passing_catalog(damage(json.dumps(reply())).encode())
