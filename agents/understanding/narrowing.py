@@ -55,8 +55,8 @@ def _one_with(role: str, context: MessageContext) -> str | None:
 def _in_one_prompt(edit: EditPrompt, named: Sequence[Node], context: MessageContext) -> EditPrompt:
     """Only words that point at a prompt can turn an edit to the other side."""
     if len(pointed := context.prompts_in(context.inside(named))) == 1:
-        [(node, side)] = pointed.items()
-        return replace(edit, which=node, side=side)
+        [(which, side)] = pointed.items()
+        return replace(edit, which=which, side=side)
     is_by_words = edit.how in ("remove", "replace") and not context.selected_prompt_has(edit.old or edit.text)
     own = [
         node for node, side in context.prompts_in(context.bench.workflow.graph).items() if side == edit.side

@@ -8,7 +8,8 @@ import pytest
 
 from agents.team import run_turn
 from tests.support.chatting import Chat, queue_in_editor
-from tests.support.workflows import text_to_image
+from tests.support.workflows import text_to_image, workflow
+from tools.run.last_run import is_run_of
 from tools.runtime.events import Working
 
 DEBUG = "Debug my last run"
@@ -91,3 +92,13 @@ async def test_a_job_lost_in_a_restart_is_remembered_in_the_next_chat(services, 
         assert re.search("mine.json was lost at .* reported was KSampler", said)
     assert "passes" not in event.plain()
     assert "was lost" not in (await Chat(services, user="bob").send(DEBUG)).plain()
+
+
+@pytest.mark.parametrize(
+    ("file_id", "sampler", "expected"),
+    [("a", {"steps": 3}, True), ("b", {"steps": 3}, False), ("b", {"seed": 3}, True)],
+)
+def test_the_files_id_tells_a_later_edit_from_a_like_workflow(file_id, sampler, expected):
+    ran = workflow(workflow().to_editor() | {"id": "a"})
+    now = workflow(workflow(text_to_image(sampler=sampler)).to_editor() | {"id": file_id})
+    assert is_run_of(now, ran) == expected
