@@ -117,7 +117,7 @@ function onUnpaired(origin) {
   if (isFramed || isPaired) editor?.postMessage({ nodewright: PROTOCOL, type: "unpaired" }, origin);
   if (isFramed) location.replace("about:blank");
   else if (isPaired) goOnAlone();
-  else location.replace(pairingPage(origin));
+  else if (toPair === null) location.replace(pairingPage(origin));
   isPaired = false;
 }
 

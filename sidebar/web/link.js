@@ -135,7 +135,7 @@ function openWindow() {
 function pair() {
   const query = new URLSearchParams({ origin: location.origin, language: look().language });
   open(`${origin}/sidebar/pair?${query}`, "_blank", "noopener");
-  wait = FIRST_WAIT_MS;
+  lookAgain();
 }
 
 /** The chat's page says this every few seconds. @param {{link: number}} message */
