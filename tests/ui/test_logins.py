@@ -81,11 +81,12 @@ def socket_of(client):
         yield socket, socket.recv(60).startswith("40")
 
 
-def read_until(socket, words):
-    while words not in (packet := socket.recv(60)):
+def read_until(socket, is_awaited):
+    deadline = time.monotonic() + 120  # Pings would keep it going for ever.
+    while not is_awaited(packet := socket.recv(60)):
         if packet == "2":
             socket.send("3")
-        assert "It ran" not in packet
+        assert "It ran" not in packet and time.monotonic() < deadline
 
 
 def test_users_log_in_and_cannot_read_one_anothers_chats(url):
@@ -115,7 +116,7 @@ def test_an_ended_login_ends_its_requests_its_socket_and_its_run(app, url, endin
         }
         socket.send('42["connection_successful"]')
         socket.send("42" + json.dumps(["client_message", {"message": message}]))
-        read_until(socket, "KSampler: 1 of")
+        read_until(socket, lambda _: server.queued)
         if ending == "remove":
             accounts.remove("ann")
         elif ending == "new password":
@@ -127,7 +128,7 @@ def test_an_ended_login_ends_its_requests_its_socket_and_its_run(app, url, endin
         for path in ("/user", "/chats/hers/files/1", "/first-screen"):
             assert ann.get(path).status_code == ann.get(path, headers=bearer).status_code == 401
         assert elsewhere.get("/user").is_success is (ending == "sign out")
-        read_until(socket, '"reload"')
+        read_until(socket, lambda packet: '"reload"' in packet)
         with socket_of(ann) as (_, is_let_in):
             assert not is_let_in
         deadline = time.monotonic() + 60

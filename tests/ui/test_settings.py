@@ -1,3 +1,5 @@
+from unittest.mock import AsyncMock, Mock
+
 import pytest
 
 from nodewright.config.home import home
@@ -77,7 +79,9 @@ async def test_the_key_is_kept_from_another_server_and_returns_with_its_own(serv
         assert services.settings(LOCAL_USER)["api_key"] == key
 
 
-async def test_saving_names_a_comfyui_that_does_not_answer(services, panel, comfyui):
+async def test_saving_names_a_comfyui_that_does_not_answer(services, panel, comfyui, monkeypatch):
+    monkeypatch.setattr("chainlit.Message", message := Mock(return_value=AsyncMock()))
     comfyui.stop()
     await panel(comfyui_url=comfyui.url)
-    assert "No ComfyUI answers at" in await welcome.status(services, LOCAL_USER, "en")
+    await settings.confirm(services, LOCAL_USER, "en", [])
+    assert "No ComfyUI answers at" in message.call_args.args[0]
