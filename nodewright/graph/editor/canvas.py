@@ -69,14 +69,14 @@ class Canvas:
                 ends.setdefault(node_id, []).append(wire.id)
         return ends
 
-    def _wires_at(self, node_id: str) -> list[Wire]:
+    def wires_at(self, node_id: str) -> list[Wire]:
         return [self.wires[i] for i in dict.fromkeys(self._ends.get(node_id, ())) if i in self.wires]
 
     def link_id(self, node_id: str, name: str) -> Any:
         """The wire that an input claims, even if no such wire exists. An edge's inputs are named by number."""
         if node_id == OUTPUT_EDGE:
             listed = map(wire_key, self.outputs[int(name)].get("linkIds") or ())
-            drawn = (w.id for w in self._wires_at(node_id) if w.target_slot == int(name))
+            drawn = (w.id for w in self.wires_at(node_id) if w.target_slot == int(name))
             found = next((wire_id for wire_id in listed if wire_id in self.wires), None)
             return next(drawn, None) if found is None else found
         slot = input_slot(self.nodes[node_id], name)
@@ -115,7 +115,7 @@ class Canvas:
 
     def wires_from(self, node_id: str) -> list[tuple[Wire, str]]:
         """Each wire that leaves a node, with the name of the input that it reaches."""
-        leaving = (wire for wire in self._wires_at(node_id) if wire.origin == node_id)
+        leaving = (wire for wire in self.wires_at(node_id) if wire.origin == node_id)
         return [(wire, name) for wire in leaving if (name := self.target_name(wire)) is not None]
 
     def target_name(self, wire: Wire) -> str | None:
@@ -142,7 +142,7 @@ class Canvas:
             self.disconnect(node_id, slot.get("name"))
         for wire, name in self.wires_from(node_id):
             self.disconnect(wire.target, name)
-        for wire in self._wires_at(node_id):
+        for wire in self.wires_at(node_id):
             del self.wires[wire.id]
             self._forget_at_origin(wire)
 

@@ -10,7 +10,7 @@ from nodewright.graph.diff import same
 from nodewright.graph.editor.merge_changes import Changes, Step, graph_of
 from nodewright.graph.editor.merge_facts import ABSENT, Fact, Facts, Version
 from nodewright.graph.editor.merge_writer import MergeWriter
-from nodewright.graph.editor.stripped_types import with_whole_types
+from nodewright.graph.editor.placeholders import with_placeholders_mended
 from nodewright.graph.loops import loops
 from nodewright.graph.view import Link
 from nodewright.graph.workflow import Workflow, structure_errors_as
@@ -36,7 +36,7 @@ def merge(
     if theirs.document == base.document:
         return Merged(ours, [])
     with structure_errors_as(InputError):
-        theirs = Workflow(with_whole_types(theirs.to_editor(), base.document, base.catalog), theirs.catalog)
+        theirs = with_placeholders_mended(theirs, base.document)
         changes = Changes(Version(base), Version(ours), Version(theirs))
         steps = changes.steps()
     clashes = [fact for step in steps for fact in step.clashes]
@@ -44,7 +44,8 @@ def merge(
         steps = [left for step in steps if (left := changes.conceded(step))]
     merged = _attempt(changes, theirs, steps)
     if merged is None:
-        merged, fitting = _attempt(changes, theirs, []) or theirs, []
+        merged = _attempt(changes, theirs, []) or theirs
+        fitting: list[Step] = []
         for step in steps:
             if tried := _attempt(changes, theirs, [*fitting, step]):
                 merged, fitting = tried, [*fitting, step]

@@ -67,7 +67,7 @@ class Changes:
         kind = Fact(fact.node, "type")
         values = [facts.get(fact, ABSENT) for facts in (step.facts, self.theirs.facts)]
         is_plain = fact.input is not None and not any(v is ABSENT or isinstance(v, Link) for v in values)
-        return is_plain and step.facts.get(kind, ABSENT) == self.theirs.facts.get(kind)
+        return is_plain and same(step.facts.get(kind, ABSENT), self.theirs.facts.get(kind))
 
     def _is_by_hand(self, fact: Fact) -> bool:
         """Whether a difference is the user's doing, and not a widget that the editor added or a seed that it
@@ -122,7 +122,7 @@ class Changes:
                 origin := self.ours.named(fact.node).origins.get(fact.input or "")
             ):
                 ties.add(("held", origin))
-            facts = {}
+            facts: Facts = {}
             for group in [group for group in groups if group[0] & ties]:
                 groups.remove(group)
                 ties |= group[0]

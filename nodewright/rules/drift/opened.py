@@ -1,8 +1,8 @@
 """Gives the nodes on a canvas back what the editor took from them as it loaded their file.
 
-It drops the values beyond today's widgets and the wires of widgets that are gone, pads a short list, gives the
-outputs today's names, and strips a missing node's type of some signs. Little is then left to tell what the author
-meant. What is restored here, the editor would load as what it shows now."""
+It drops the values beyond today's widgets and the wires of widgets that are gone, pads a short list, and gives the
+outputs today's names. Little is then left to tell what the author meant. The editor would load what is restored
+here as what it shows now."""
 
 import copy
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from nodewright.graph.editor.canvas import Canvas, Raw, input_slot, saved_list
 from nodewright.graph.editor.merge_facts import Version
 from nodewright.graph.editor.merge_matching import matches
 from nodewright.graph.editor.named import NAMED
-from nodewright.graph.editor.stripped_types import with_whole_types
+from nodewright.graph.editor.placeholders import with_placeholders_mended
 from nodewright.graph.editor.widgets import read_widgets
 from nodewright.graph.editor.writer import EditorWriter
 from nodewright.graph.specs import NodeSpec
@@ -29,8 +29,7 @@ def as_opened(canvas: Workflow, opened: Document | None) -> Workflow:
     """The canvas, with each drifted node that the user has not touched as the file `opened` had it."""
     # The file is only a hint: the canvas stands without it.
     with suppress(InputError), structure_errors_as(InputError):
-        whole = with_whole_types(canvas.document, opened or {}, canvas.catalog)
-        canvas = canvas if whole is canvas.document else Workflow(whole, canvas.catalog)
+        canvas = with_placeholders_mended(canvas, opened or {})
         if opened is not None:
             return _with_saved_nodes(canvas, Workflow(opened, canvas.catalog))
     return canvas
@@ -95,8 +94,8 @@ def _restore_values(node: Raw, saved: Raw, spec: NodeSpec) -> bool:
         node |= {key: copy.deepcopy(saved[key])} if key in saved else {}
     # A seed that the editor moved on stays moved.
     for name in changed:
-        if isinstance(key := was[name].key, int):
-            saved_list(node)[key] = now[name].value
+        if isinstance(index := was[name].key, int):
+            saved_list(node)[index] = now[name].value
         elif NAMED in node:
             node[NAMED][name] = now[name].value
     return True

@@ -340,6 +340,22 @@ def test_the_signs_that_the_editor_strips_from_a_missing_type_are_no_edit():
     assert (result.graph.nodes["8"].type, conflicts) == ("ImageInvert", [])
 
 
+def test_a_wire_that_they_drew_to_a_missing_node_is_known_only_to_the_list_of_wires():
+    top = sheet()
+    gone = top.custom("Gone", sockets={"image": "IMAGE"}, image=box(top, 6))
+    base, stale = top.workflow(), copy.deepcopy(gone.raw["inputs"])
+    top.raw["links"].pop()
+    top.wire(top.add("EmptyImage"), gone, "image")
+    result, conflicts = merged(
+        [ReplaceNode("8", "ImageInvert")], by_hand(top.workflow(), {8: {"inputs": stale}}), base
+    )
+    assert (result.graph.nodes["8"].type, inputs(result, "8"), conflicts) == (
+        "ImageInvert",
+        {"image": Link("9", 0)},
+        [],
+    )
+
+
 def edited(workflow, dice, count):
     for _ in range(count):
         workflow = workflow.apply(random_edits(workflow.graph, dice))
