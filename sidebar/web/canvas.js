@@ -16,6 +16,12 @@ const PATIENCE_MS = 3000;
  */
 let untouched;
 
+/**
+ * The steps that undoing a write goes back to.
+ * @type {WeakSet<SavedWorkflow>}
+ */
+const replaced = new WeakSet();
+
 /** @returns {SavedWorkflow} */
 export const saved = () => JSON.parse(JSON.stringify(app.rootGraph.serialize()));
 
@@ -98,6 +104,7 @@ async function replace(tab, document) {
   try {
     await load(tab, document);
     tracker.undoQueue.push(before);
+    replaced.add(before);
     tracker.redoQueue.length = 0;
     clearMended();
   } catch (error) {
@@ -126,6 +133,16 @@ export function absorbDrift() {
   if (!step || tracker?.activeState !== step || isLoading()) return;
   const now = saved();
   if (contentOf(now) === contentOf(step)) tracker.activeState = now;
+}
+
+/**
+ * Older editors let the browser act on Ctrl+Z too. With Vue nodes it takes back the last typing instead of the write.
+ * @param {KeyboardEvent} event a key pressed on the canvas
+ */
+export function guardUndo(event) {
+  if (!(event.ctrlKey || event.metaKey) || event.key !== "z") return;
+  const previous = activeTab()?.changeTracker.undoQueue.at(-1);
+  if (previous && replaced.has(previous)) event.preventDefault();
 }
 
 /**

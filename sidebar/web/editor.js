@@ -1,6 +1,6 @@
 // The canvas side of the extension: what the chat may ask of the editor, and what the editor tells the chat.
 import { app } from "../../scripts/app.js";
-import { absorbDrift, open, read, write } from "./canvas.js";
+import { absorbDrift, guardUndo, open, read, write } from "./canvas.js";
 import { loadBegins, loadEnds } from "./loads.js";
 import { clearMarks, mark } from "./marks.js";
 import { menuFor } from "./menu.js";
@@ -68,6 +68,7 @@ export function connect(channel, panel) {
     enteredThrough(/** @type {CustomEvent} */ (event).detail.fromNode);
   });
   for (const type of ["pointerdown", "keydown"]) addEventListener(type, absorbDrift, { capture: true });
+  app.canvas.canvas.addEventListener("keydown", guardUndo);
   watchTyping();
   watch(channel, panel);
   makeOffers(ask, () => unanswered > 0);
