@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agents.understanding.clause import Clause
 from agents.understanding.lexicon import LexiconEntry, atoms_of
+from agents.understanding.own_inputs import with_own_inputs
 from agents.understanding.tokens import Names, key_of, tokenize
 from nodewright.families.table import FAMILIES
 from nodewright.graph.catalog import Catalog
@@ -174,6 +175,8 @@ def context_of(message: str, bench: Workbench) -> MessageContext:
         Clause(each, tuple(tokenize(each, context.names)), facts=context.facts)
         for each in (message, previous)
     )
+    if context.draft:
+        context.said = with_own_inputs(context.said, context.draft)
     return context
 
 
@@ -219,7 +222,8 @@ def _look_at(context: MessageContext, draft: Draft) -> None:
     inputs = {key_of(name): LexiconEntry({"setting", "input", "plain"}, name) for name in numbers}
     own = _file_names(("lora", name) for name in (*context.loras, *context.loras_off))
     spelt = frozenset(atoms_of(" ".join(context.prompts.values())))
-    context.names = Names({**inputs, **context.names.whole}, {**own, **context.names.files}, spelt)
+    places = {f"{node.id}.{name}".lower(): f"{node.id}.{name}" for node in graph for name, _ in node.values()}
+    context.names = Names({**inputs, **context.names.whole}, {**own, **context.names.files}, spelt, places)
 
 
 @lru_cache(maxsize=2)

@@ -28,7 +28,8 @@ def subjects_in(clause: Clause, kinds: str = "setting field part-chain") -> list
 
 
 def roles_in(clause: Clause) -> list[str]:
-    return list(dict.fromkeys(grammar()["roles"].get(each, each) for each in subjects_in(clause)))
+    roles = grammar()["roles"] | {token.value: token.value for token in clause.all("input")}
+    return list(dict.fromkeys(roles.get(each, each) for each in subjects_in(clause)))
 
 
 def implied(clause: Clause, context: MessageContext) -> list[Focus]:
@@ -152,11 +153,11 @@ def _numbers(clause: Clause, context: MessageContext, *, is_alone: bool) -> list
     if pairs or not is_alone:
         idle = ["size", "aspect", "length", *dict(pairs), *["frames"] * ("fps" in dict(pairs))]
         is_left = values or set(subjects) - {*idle, *["width", "height"] * clause.fits("turned")}
-        intents = [None] if is_left else [_setting(name, amount_of(clause, t), t) for name, t in pairs]
+        intents = [None] if is_left else [_named(name, clause, amount_of(clause, t), t) for name, t in pairs]
     elif values[1:] or (amount := amount_in(clause)) is None:
         return None
     elif subjects:
-        intents = [_setting(subject, amount, *values) for subject in subjects]
+        intents = [_named(subject, clause, amount, *values) for subject in subjects]
     else:
         options = list(filter(None, (_again(each, amount, values) for each in implied(clause, context))))
         return [Either(options)] if options[1:] else [*options] or None
@@ -186,6 +187,15 @@ def _paired(clause: Clause) -> tuple[list[tuple[str, Token]], list[str], list[To
         else:
             waiting += [each for each in subjects_in(clause.of([token])) if each not in dict(pairs[-1:])]
     return pairs, list(dict.fromkeys(waiting)), loose
+
+
+def _named(subject: str, clause: Clause, amount: Quantity, token: Token | None = None) -> Recipe | None:
+    """An input's own name, which may be NODE.INPUT, is set as it stands."""
+    if all(each.value != subject for each in clause.all("input")):
+        return _setting(subject, amount, token)
+    node, _, name = subject.rpartition(".")
+    found = _setting("input", amount, token)
+    return replace(found, name=name, node=node) if isinstance(found, SetSetting) else None
 
 
 def _setting(subject: str, amount: Quantity, token: Token | None = None) -> Recipe | None:

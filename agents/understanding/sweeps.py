@@ -108,9 +108,20 @@ def _name(clause: Clause, token: Token) -> str:
     name = next(iter(subjects_in(clause.of([token]), "setting field lora model vae")), "")
     lists_loras = name == "lora" and clause.fits(_LORA_NAMES) and not clause.beside(token, 1).has("strength")
     if clause.fits("strength") and name in ("lora", "strength") and not lists_loras:
-        name = f"{clause.which('controlnet') or 'lora'}_strength"
+        name = _strength_meant(clause, token)
     node = clause.first("node_id")
-    return f"{node.value}.{name}" if node and name else {"batch": "batch_size"}.get(name, name)
+    return (
+        f"{node.value}.{name}"
+        if node and name and "." not in name
+        else {"batch": "batch_size"}.get(name, name)
+    )
+
+
+def _strength_meant(clause: Clause, token: Token) -> str:
+    """That of the part which is named, else of the one that the workflow has."""
+    if clause.fits("controlnet", "+controlnet !+lora !lora|file"):
+        return "controlnet_strength"
+    return token.text.lower() if clause.fits("+reference !+lora !lora|file") else "lora_strength"
 
 
 def _axes(clause: Clause) -> list[_Axis]:

@@ -17,6 +17,7 @@ _FILE = re.compile(
     r"[a-z\d][a-z\d_.+/\\-]*\.(?:(png|jpe?g|webp|bmp)|(json)|safetensors|ckpt|pth?|gguf|sft|bin)(?![a-z])"
 )
 _NODE = re.compile(r"#(\d+(?::\d+)*)(?![\da-f])|#?(\d+(?::\d+)*\.[a-z]+(?:_[a-z]+)*)(?= ?=)")
+_PLACE = re.compile(r"#?(\d+(?::\d+)*\.[a-z]\w*)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])0,(\d\d?)(?![\d,]|\.\d)")
 _LIST_MARK = re.compile(r"(?<![\da-z.:])\d[.)、](?!\d|$)")
 _FIRST_MARK = re.compile(r"(?:^|[\n:]\s*)1[.)、](?!\d)")
@@ -80,6 +81,8 @@ class Names(NamedTuple):
     files: Mapping[str, Mapping[str, list[str]]] = {}
     #: The prompts' words, which are never taken for slips.
     spelt: frozenset[str] = frozenset()
+    #: Each NODE.INPUT, by its lower case.
+    places: Mapping[str, str] = {}
 
 
 def is_latin(words: str) -> bool:
@@ -126,11 +129,11 @@ def _scan(message: str, names: Names) -> Iterator[Token]:
         # Chinese has no spaces of its own, so one stands for a comma.
         if "\n" in gap or (gap and at and is_chinese(text[at - 1]) and is_chinese(text[start])):
             yield Token(frozenset({"break", "stop" if "\n" in gap else "comma"}), at, start, gap)
-        at, entry = _literal(message, text, start) or _longest(text, start, names)
+        at, entry = _literal(message, text, start, names) or _longest(text, start, names)
         yield Token(frozenset(entry.tags), start, at, message[start:at], entry.value)
 
 
-def _literal(message: str, text: str, start: int) -> tuple[int, LexiconEntry] | None:
+def _literal(message: str, text: str, start: int, names: Names) -> tuple[int, LexiconEntry] | None:
     if quoted := _QUOTED.match(text, start):
         return quoted.end(), LexiconEntry({"text"}, message[slice(*quoted.span(quoted.lastindex or 0))])
     if file := _FILE.match(text, start):
@@ -140,6 +143,8 @@ def _literal(message: str, text: str, start: int) -> tuple[int, LexiconEntry] | 
         return decimal.end(), LexiconEntry({"amount", "number"}, float(f"0.{decimal[1]}"))
     if (mark := _LIST_MARK.match(text, start)) and _FIRST_MARK.search(text):
         return mark.end(), LexiconEntry({"break", "stop"})
+    if (place := _PLACE.match(text, start)) and place[1] in names.places:
+        return place.end(), LexiconEntry({"setting", "input"}, names.places[place[1]])
     if node := _NODE.match(text, start):
         return node.end(), LexiconEntry(
             {"name", "node_id"} if node[1] else {"setting", "input"}, node[1] or node[2]
