@@ -123,6 +123,11 @@ class Specialist(FunctionAgent):
                 return self._output(call_id, step.tool, step.arguments)
             else:
                 self.fail(step, _STALE)
+                self.offer_anew(step)
+
+    def offer_anew(self, outdated: Order) -> None:
+        """Give a way on from an old button: the report has those of the present version."""
+        self.bench.wants_report = True
 
     async def _begin_asking(self, ctx: Any, ask: Ask) -> None:
         turn, self._reply, self._answer = self.turn, None, ""

@@ -8,11 +8,13 @@ from tools.batch.handover import export_script
 from tools.history.snapshots import HISTORY_BUTTON_TOOLS, HISTORY_TOOLS
 from tools.present.sweep_grid import Grid
 from tools.run.vision import ask_to_send, must_ask
+from tools.runtime.orders import Order
 from tools.sweep.results import SWEEP_BUTTON_TOOLS, SWEEP_TOOLS
 from tools.sweep.scores import score_fresh_sweeps
+from tools.sweep.sweeps import renew_form, run_sweep
 from tools.workflow.inspection import list_options
 
-_BUTTON_TOOLS = (*SWEEP_BUTTON_TOOLS, *BATCH_BUTTON_TOOLS, *HISTORY_BUTTON_TOOLS)
+_BUTTON_TOOLS = (*SWEEP_BUTTON_TOOLS, *BATCH_BUTTON_TOOLS, *HISTORY_BUTTON_TOOLS, renew_form)
 # The other buttons' tools are actions of use_sweep and use_snapshot.
 _ALSO_OFFERED = [
     tool
@@ -31,6 +33,12 @@ off to Debug; for anything else, to Concierge."""
     colleagues = ("Debug", "Concierge")
     offered = (*SWEEP_TOOLS, run_batch, export_script, *HISTORY_TOOLS, list_options, *_ALSO_OFFERED)
     reserved = tuple(tool for tool in _BUTTON_TOOLS if tool not in _ALSO_OFFERED)
+
+    def offer_anew(self, outdated: Order) -> None:
+        if outdated.tool == run_sweep.name:
+            self.turn.agenda.append(renew_form.order(axes=outdated.arguments.get("axes") or []))
+        else:
+            super().offer_anew(outdated)
 
     async def steps(self) -> Steps:
         while (order := self.next_own_order()) or self.turn.wants_model:

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { toast } from "sonner";
-import { ChevronLeft, ChevronRight, Maximize2, Star, X, ZoomIn, ZoomOut } from "lucide-react";
+import { ChevronLeft, ChevronRight, CircleAlert, CircleX, Maximize2, Star, X, ZoomIn, ZoomOut } from "lucide-react";
 import { Button } from "@/components/ui/button";
 
 const { labels, tokens } = props;
@@ -86,6 +86,28 @@ function facts(cell, view) {
   return [`#${cell.number}`, likeness, cell.score, wins + losses > 0 && `${labels.record} ${wins}–${losses}`].filter(Boolean);
 }
 
+// The colour is in the icon alone: no one red is readable as text on both themes.
+function Trouble({ icon: Icon, children }) {
+  return (
+    <div className="flex gap-1 text-xs" style={{ overflowWrap: "anywhere", whiteSpace: "pre-line" }}>
+      <Icon size={14} color="#ef4444" style={{ flex: "none", marginTop: 1 }} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+// A grid that an earlier release stored has no `failures`, and keeps each cause in its tile.
+function Failures() {
+  return (
+    <div className="grid gap-2" style={{ maxHeight: "40vh", overflow: "auto" }}>
+      {props.hint && <div className="text-xs">{props.hint}</div>}
+      {props.failures.map(({ names, why }) => (
+        <Trouble key={names} icon={CircleX}><b>{names}</b> {why}</Trouble>
+      ))}
+    </div>
+  );
+}
+
 function Tile({ cell, view }) {
   const isBest = view.marks.best.includes(cell.number);
   const isBusy = cell.status === "waiting" && props.isLive;
@@ -108,12 +130,12 @@ function Tile({ cell, view }) {
         </button>
       ) : (
         <div className={`rounded-md bg-muted p-2 text-xs ${isBusy ? "animate-pulse" : ""}`} style={{ aspectRatio: 1, overflow: "auto", overflowWrap: "anywhere" }}>
-          {!isBusy && cell.trouble}
+          {cell.status === "failed" && props.failures ? <Trouble icon={CircleX}>{labels.cellFailed}</Trouble> : !isBusy && cell.trouble}
         </div>
       )}
       {!props.columns.length && <Heading words={cell.label} />}
       <div className={MUTED}>{facts(cell, view).join(" · ")}</div>
-      {cell.thumbnail && cell.trouble && <div className="text-xs text-destructive">{cell.trouble}</div>}
+      {cell.thumbnail && cell.trouble && <Trouble icon={CircleAlert}>{cell.trouble}</Trouble>}
       {cell.status === "done" && (
         <div className="flex flex-wrap items-center justify-between gap-1">
           <Stars number={cell.number} view={view} />
@@ -326,6 +348,7 @@ export default function SweepGrid() {
       </div>
       <div className="text-sm" role="status">{props.status}</div>
       <Body view={view} />
+      {Body === Cells && props.failures?.length > 0 && <Failures />}
       <div className={MUTED}>{props.footnote} {tokens.reference && <ReferenceButton />}</div>
     </div>
   );

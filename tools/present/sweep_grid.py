@@ -38,6 +38,13 @@ class Grid(Part):
         more = [_MORE.format(count=left)] if (left := len(sweep.cells) - len(listed)) else []
         return Text.join([head, *map(self._line, listed), *more], NEWLINE)
 
+    def failures(self) -> list[tuple[Text, Text]]:
+        """Each cause, with the cells that it befell."""
+        by_cause: dict[Text, list[str]] = {}
+        for cell in self.sweep.having("failed"):
+            by_cause.setdefault(cell.why or Text.same(""), []).append(f"#{cell.number}")
+        return [(Text.join(names), why) for why, names in by_cause.items()]
+
     def _line(self, cell: Cell) -> Text:
         figures = [
             Text.join([f.label, shown], Text.same(" "))

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nodewright.comfyui import ComfyUI
+from nodewright.errors import InputError
 from nodewright.genlab.forecast import Forecast, best_reading, forecast
 from nodewright.genlab.planner import is_baseline_current, make_plan, store_plan, upload_name
 from nodewright.genlab.proposals import Vary, axis_for, propose
 from nodewright.genlab.runner import SweepRunner
 from nodewright.genlab.scores import Measurer
 from nodewright.genlab.sweep import Sweep
+from nodewright.genlab.targets import find_targets
 from nodewright.graph.catalog import Catalog
 from nodewright.store import ChatStore, StoredFile, StoredRun
 from nodewright.store.experiments import Experiments
@@ -36,6 +38,7 @@ from tools.workflow.repairs import REPAIR
 
 _PROPOSAL = msg("Here is a sweep that suits this workflow. Change it as you like, then run it.")
 _NO_PROPOSAL = msg("Choose the inputs to vary, and their values.")
+_RENEWED = msg("Here is the form again, for the workflow as it is now.")
 RUN_SWEEP = msg("Run the sweep")
 _NOT_YET = msg("Nothing has been queued yet.")
 _GO, _PAY = (
@@ -61,9 +64,27 @@ _RUNS_CONSULTED = 200
 async def propose_sweep(bench: Workbench, input: str = "") -> Reply:
     """Show a form with sensible axes for the workflow's model family, or with that one input."""
     graph = bench.workflow.graph
-    submit = Choice(RUN_SWEEP, (replace(run_sweep.order(axes=None), snapshot=bench.state["snapshot"]),))
     axes = await asyncio.to_thread(lambda: [axis_for(graph, input)] if input else propose(graph))
-    bench.parts.append(form := SweepForm(_PROPOSAL if axes else _NO_PROPOSAL, graph, axes, submit))
+    return _show_form(bench, _PROPOSAL if axes else _NO_PROPOSAL, axes)
+
+
+@tool(msg("Propose a sweep"))
+async def renew_form(bench: Workbench, axes: list[Vary]) -> Reply:
+    """Show an outdated form for the present workflow, with those of its axes that this still has."""
+
+    def fits(axis: Vary) -> bool:
+        try:
+            return bool(find_targets(bench.workflow.graph, axis.input))
+        except InputError:
+            return False
+
+    kept = await asyncio.to_thread(lambda: [*filter(fits, axes)])
+    return _show_form(bench, _RENEWED, kept) if kept else await propose_sweep(bench)
+
+
+def _show_form(bench: Workbench, words: Text, axes: Sequence[Vary]) -> Text:
+    submit = Choice(RUN_SWEEP, (replace(run_sweep.order(axes=None), snapshot=bench.state["snapshot"]),))
+    bench.parts.append(form := SweepForm(words, bench.workflow.graph, axes, submit))
     return form.plain()
 
 

@@ -37,6 +37,7 @@ _LABELS = {
     "referenceName": msg("reference"),
     "baseline": wording.BASELINE,
     "best": msg("best"),
+    "cellFailed": msg("failed"),
     "cell": msg("Cell"),
     "stars": msg("stars"),
     "size": msg("Picture size"),
@@ -56,6 +57,7 @@ _LABELS = {
     "along": msg("Along"),
     "failed": msg("That was not saved. Is Nodewright still running?"),
 }
+_SOME_RAN = msg("Other cells ran, so suspect the failed ones' values before your install.")
 _UNUSABLE = msg("That request could not be used.")
 # The thumbnails of one grid share this many pixels.
 _PIXEL_BUDGET, _SIDES = 1_200_000, (64, 320)
@@ -85,6 +87,11 @@ def _props(part: Grid, audience: Audience) -> dict[str, Any]:
             {"label": printable(label), "cells": [cell.number for cell in cells]} for label, cells in rows
         ],
         "cells": [_cell(sweep, cell, side, audience) for cell in sweep.cells],
+        "failures": [
+            {"names": names.to(language), "why": printable(why.to(language))}
+            for names, why in part.failures()
+        ],
+        "hint": _SOME_RAN.to(language) if sweep.having("done") and sweep.having("failed") else "",
         "baseline": sweep.baseline and sweep.baseline.number,
         "reference": sweep.reference and file_url(audience.chat, sweep.reference.id),
         "marks": _marks(sweep, language, with_plots=part.outlook is None),

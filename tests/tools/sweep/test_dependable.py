@@ -55,6 +55,42 @@ async def test_an_old_form_starts_nothing_on_a_changed_workflow(chat, comfyui):
     chat.events = [form]
     await submit(chat)
     assert (comfyui.posted, Experiments(chat.store).ids()) == ([], [])
+    await submit(chat)
+    assert len(part(chat, Grid).sweep.having("done")) == len(comfyui.posted) > 0
+
+
+async def test_an_old_form_comes_anew_with_the_entries_that_still_fit(chat, comfyui):
+    await chat.send("sweep", WITH_LORA)
+    [order] = part(chat, SweepForm).submit.orders
+    await chat.send("", SMALL)
+    axes = [{"input": "8.strength_model", "values": ["0.5", "1"]}, {"input": "5.cfg", "values": ["2", "3"]}]
+    await chat.send(orders=[replace(order, arguments={"axes": axes})])
+    assert [(axis.input, axis.values) for axis in part(chat, SweepForm).axes] == [("5.cfg", ["2", "3"])]
+
+
+async def test_any_other_old_button_brings_those_of_the_present_version(chat, comfyui):
+    await chat.send("", SMALL)
+    await chat.send("set steps to 3")
+    await chat.send(orders=[Order("run_workflow", snapshot=1)])
+    assert "Run" in chat.labels and comfyui.posted == []
+
+
+async def test_cells_that_fail_by_their_value_are_explained_once_under_the_grid(chat, comfyui):
+    def fault(prompt):
+        radius = prompt["2"]["inputs"]["blur_radius"]
+        words = "Argument #4: Padding size should be less than the corresponding input dimension, but got: "
+        words += f"padding ({radius}, {radius}) at dimension 3 of input [1, 3, 16, 16]"
+        return Fault(words, "RuntimeError", "ImageBlur") if radius > 15 else None
+
+    comfyui.fail_when = fault
+    tiny = {
+        "1": node("EmptyImage", width=16, height=16, batch_size=1, color=0),
+        "2": node("ImageBlur", image=["1", 0], blur_radius=3, sigma=1.0),
+        "4": node("SaveImage", images=["2", 0], filename_prefix="tiny"),
+    }
+    answer = (await chat.send("try blur_radius 1, 20, 30", tiny)).plain()
+    assert "too small" in answer and "git pull" not in answer
+    assert [names.en for names, _ in part(chat, Grid).failures()] == ["#2, #3"]
 
 
 @pytest.mark.parametrize(("button", "values"), [("0.5", [0.5, 2]), ("0, 5", [0, 2, 5])])
