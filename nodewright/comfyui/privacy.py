@@ -7,12 +7,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from nodewright.comfyui import ComfyUI
-from nodewright.comfyui.jobs import kind_of
+from nodewright.comfyui.jobs import Job, kind_of
 from nodewright.errors import ComfyUIError
 from nodewright.graph.catalog import Catalog
 from nodewright.graph.files import base_name
 from nodewright.security.accounts import has_accounts
-from nodewright.store import ChatStore
+from nodewright.store import ChatStore, Store
 from nodewright.store.claims import Ownership
 from nodewright.text import msg
 
@@ -47,6 +47,11 @@ async def visible_catalog(catalog: Catalog, chat: ChatStore) -> Catalog:
     if not has_accounts():
         return catalog
     return await asyncio.to_thread(lambda: _without(catalog, _files(chat).others & catalog.listed_names))
+
+
+def is_visible_job(store: Store, user: str, job: Job) -> bool:
+    """One that was queued in ComfyUI itself is nobody's."""
+    return not (has_accounts() and job.is_ours) or store.has_run(user, job.id)
 
 
 def visible_log(log: str) -> str:

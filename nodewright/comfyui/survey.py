@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 from websockets.exceptions import ConnectionClosed
 
 from nodewright.comfyui import ComfyUI, find_server
+from nodewright.comfyui.jobs import Job
 from nodewright.errors import ComfyUIError, InputError
 from nodewright.graph.catalog import Catalog, passing_catalog
 from nodewright.graph.compact_catalog import entries_in
@@ -78,7 +79,9 @@ async def catalog_of_usual_server() -> Catalog:
         return await fresh_catalog(server and await stack.enter_async_context(server))
 
 
-async def survey(server: ComfyUI, graphs: Iterable[Graph] = ()) -> InstallFacts:
+async def survey(
+    server: ComfyUI, graphs: Iterable[Graph] = (), *, may_see: Callable[[Job], bool] = lambda job: True
+) -> InstallFacts:
     """The facts of the install, with the sizes and metadata of the files that these graphs use."""
     files = {file for graph in graphs for file in files_used(graph)}
     folders = sorted({file.folder for file in files})
@@ -91,6 +94,7 @@ async def survey(server: ComfyUI, graphs: Iterable[Graph] = ()) -> InstallFacts:
     )
     listings = await asyncio.gather(*(_or(server.model_files(folder), []) for folder in folders))
     metadata = await asyncio.gather(*(_or(server.view_metadata(*file), {}) for file in files))
+    is_shown = last_job and last_job.status == "done" and await asyncio.to_thread(may_see, last_job)
     device = stats.devices[0] if stats.devices else None
     return InstallFacts(
         version=stats.version or None,
@@ -113,7 +117,7 @@ async def survey(server: ComfyUI, graphs: Iterable[Graph] = ()) -> InstallFacts:
             if file.size is not None
         },
         metadata={file: notes for file, notes in zip(files, metadata, strict=True) if notes},
-        last_prompt=last_job.prompt if last_job and last_job.status == "done" else None,
+        last_prompt=last_job.prompt if last_job and is_shown else None,
     )
 
 

@@ -89,3 +89,15 @@ async def test_of_the_log_only_the_start_up_is_shared(services, bob, comfyui):
         comfyui.log(line)
     log = (await (await Workbench.open(services, "bob", bob.name)).install()).log
     assert "Import times" in log and HERS not in log
+
+
+async def test_anothers_last_job_is_not_told_of(chat, bob):
+    await chat.send("run it", text_to_image())
+    for user, is_told in ((bob, False), (chat, True)):
+        assert ("ran last" in (await user.send("check it", text_to_image())).plain()) is is_told
+
+
+async def test_a_repeat_with_no_seed_is_not_told_to_change_it(chat, bob):
+    await chat.send("run it")
+    answer = (await chat.send("check it")).plain()
+    assert "ran last" in answer and "seed" not in answer

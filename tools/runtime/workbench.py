@@ -4,6 +4,7 @@ import asyncio
 from collections import ChainMap
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self, TypedDict
 
 from indexes.install_sources import with_sources
@@ -244,7 +245,9 @@ class Workbench:
             facts = InstallFacts()
             if not self.connection.fixed_catalog and (server := await self.connection.server()):
                 try:
-                    facts = await survey(server, [self.workflow.graph] if self.has_workflow else [])
+                    graphs = [self.workflow.graph] if self.has_workflow else []
+                    may_see = partial(privacy.is_visible_job, self.services.store, self.user)
+                    facts = await survey(server, graphs, may_see=may_see)
                 except ComfyUIError:
                     facts = InstallFacts()
             self._log, facts = facts.log, replace(facts, log=privacy.visible_log(facts.log))

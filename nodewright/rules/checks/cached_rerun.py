@@ -14,6 +14,7 @@ _SAME = msg(
     "This is exactly what ComfyUI ran last. If that run finished, running it again makes nothing new. "
     "Change the seed for another result."
 )
+_SAME_WITH_NO_SEED = msg("This is exactly what ComfyUI ran last, so running it again makes nothing new.")
 
 
 @rule("cached-rerun", severity="note", area="parameter")
@@ -27,7 +28,8 @@ def cached_rerun(case: Case) -> Iterator[Finding]:
     """
     last, nodes = case.install.last_prompt, case.nodes
     if last and nodes and all(_is_unchanged(node, last.get(node.id)) for node in nodes):
-        yield Finding(None, None, _SAME, lambda: _other_seed(case))
+        fixes = list(_other_seed(case))
+        yield Finding(None, None, _SAME if fixes else _SAME_WITH_NO_SEED, lambda: fixes)
 
 
 def _is_unchanged(node: Node, before: Any) -> bool:
