@@ -12,6 +12,7 @@ from llama_index.core.agent.workflow import AgentWorkflow
 from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.prompts import PromptTemplate
 from llama_index.core.workflow import Context
+from llama_index.core.workflow.errors import WorkflowCancelledByUser
 
 from agents.base import ForwardedEvent, Specialist
 from agents.bugfix import Bugfix
@@ -33,6 +34,7 @@ from nodewright.security.secrets import hider, redact, secrets_of
 from nodewright.text import Language, msg
 from nodewright.tracing import Span, Trace, span, tracing, with_trace_id
 from nodewright.tracing.trace_files import keep
+from nodewright.waiting import cut_short
 from tools.answer import final_parts
 from tools.canvas.landing import with_landing
 from tools.canvas.node_titles import nodes_in_editor
@@ -43,14 +45,14 @@ from tools.history.memory import remember_turn
 from tools.run.vision import held_request
 from tools.runtime.conversation import File
 from tools.runtime.editor import Editor
-from tools.runtime.events import Answer, Event, LanguageChosen, ModelText, NotDone, Usage
+from tools.runtime.events import Answer, Event, LanguageChosen, ModelText, NotDone, Preface, Say, Usage
 from tools.runtime.orders import Order
 from tools.runtime.services import Services
 from tools.runtime.workbench import Workbench
 
 SPECIALISTS: tuple[type[Specialist], ...] = (Concierge, Debug, Link, Parameter, Bugfix, Rewrite, Lab)
 
-_MAX_STEPS = 200
+_MAX_STEPS, _STOP_SECONDS = 200, 60
 _LONGEST_KEPT_MESSAGE = 20_000
 _HANDOFF_PROMPT = "Pass the request to a colleague, with what is left to do as the reason: {agent_info}"
 _ASIDE = [kind.__name__ for kind in SPECIALISTS if kind.area]
@@ -58,6 +60,8 @@ _PASTED_NAME = "workflow.json"
 _OUR_FAULT = msg(
     "Something went wrong inside Nodewright ({cause}). Your workflow is safe; the details are in the log."
 )
+_STOPPED = msg("Stopped.")
+_STOPPED_AFTER_CHANGES = msg("Stopped. The changes made by then are kept.")
 
 logger = logging.getLogger(__name__)
 
@@ -79,6 +83,12 @@ class Request:
     settings: Mapping[str, str] = field(default_factory=dict)
     #: Where the chat is in ComfyUI's sidebar. Its canvas is then the workflow.
     editor: Editor | None = None
+    #: Setting it ends the work early, with an answer that reports what was done by then.
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class _StoppedEarly(Exception):
+    """Before any agent had begun."""
 
 
 def build_team(turn: Turn) -> AgentWorkflow:
@@ -114,17 +124,23 @@ async def run_turn(services: Services, request: Request) -> AsyncGenerator[Event
 
 async def _guarded(services: Services, request: Request, recorded: Span) -> AsyncGenerator[Event]:
     language = _language(request, request.message[:2000], request.language)
-    async with services.chat_lock(request.user, request.chat), contextlib.AsyncExitStack() as stack:
+    async with contextlib.AsyncExitStack() as stack:
         try:
-            turn = await _begin(services, request, stack)
+            async with cut_short(request.stop.wait, _StoppedEarly()):
+                await stack.enter_async_context(services.chat_lock(request.user, request.chat))
+                turn = await _begin(services, request, stack)
             language = turn.bench.language
             recorded.facts["input"] = request.message if request.orders else turn.request
             yield LanguageChosen(language)
-            async for event in await stack.enter_async_context(contextlib.aclosing(_events(turn))):
+            async for event in await stack.enter_async_context(
+                contextlib.aclosing(_events(turn, request.stop))
+            ):
                 yield event
             answer = await _conclude(turn)
             recorded.facts["output"] = answer.plain()
             logger.info("Answered by %s with %d model calls", " > ".join(turn.agents), turn.usage.model_calls)
+        except _StoppedEarly:
+            answer = Answer([Say(_STOPPED)], language, [], Usage())
         except Exception as error:
             # The one place where a bug of ours ends: as a message, never as a traceback in the chat.
             is_foreseen = isinstance(error, NodewrightError)
@@ -195,7 +211,7 @@ def _hider(bench: Workbench) -> Callable[[str], str]:
     return hider(secrets_of(bench.workflow.graph) if bench.has_workflow else ())
 
 
-async def _events(turn: Turn) -> AsyncGenerator[Event]:
+async def _events(turn: Turn, stop: asyncio.Event) -> AsyncGenerator[Event]:
     # A Context that is used twice loses the history and keeps the last turn's failures, so each turn has its own.
     workflow = build_team(turn)
     context = Context(workflow)
@@ -204,14 +220,36 @@ async def _events(turn: Turn) -> AsyncGenerator[Event]:
     handler = workflow.run(
         user_msg=turn.request or "-", ctx=context, memory=memory, max_iterations=_MAX_STEPS
     )
+
+    async def cancel_at_stop() -> None:
+        await stop.wait()
+        await handler.cancel_run(timeout=_STOP_SECONDS)
+
+    watching = asyncio.create_task(cancel_at_stop())
     try:
         async for event in handler.stream_events():
             if isinstance(event, ForwardedEvent):
                 yield event.event
         await handler
+    except WorkflowCancelledByUser:
+        await _note_stop(turn)
     finally:
+        watching.cancel()
         if not handler.is_done():
             await handler.cancel_run()
+
+
+async def _note_stop(turn: Turn) -> None:
+    bench = turn.bench
+    # A tool that was cut off may have moved the chat to another snapshot, and not yet the bench.
+    current = await asyncio.to_thread(bench.chat.current)
+    if bench.has_workflow and current and current.id != bench.state["snapshot"]:
+        await bench.restore(current.id)
+    if turn.plan:
+        turn.plan.stop()
+    is_changed = bench.baseline is not None and bench.baseline.id != bench.state["snapshot"]
+    bench.wants_report |= is_changed
+    bench.parts.insert(0, Preface(_STOPPED_AFTER_CHANGES if is_changed else _STOPPED))
 
 
 async def _conclude(turn: Turn) -> Answer:

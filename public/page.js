@@ -55,6 +55,29 @@ import "./node_links.js";
   addEventListener("paste", (event) => hold(event, event.clipboardData?.files), true);
   addEventListener("change", (event) => hold(event, /** @type {HTMLInputElement} */ (event.target).files), true);
 
+  // Any message, such as that the settings are saved, ends the first screen, whose message box goes with it.
+  let draft = "";
+  /** @type {(event: Event, selector: string) => boolean} */
+  const isIn = (event, selector) => event.target instanceof Element && Boolean(event.target.closest(selector));
+  addEventListener("input", (event) => {
+    if (isIn(event, "#welcome-screen #chat-input")) draft = /** @type {HTMLTextAreaElement} */ (event.target).value;
+  });
+  /** @param {Event} event */
+  function forgetIfSent(event) {
+    const isEnter = event instanceof KeyboardEvent && event.key === "Enter" && !event.shiftKey && !event.isComposing;
+    if (isEnter ? isIn(event, "#chat-input") : event.type === "click" && isIn(event, "#chat-submit")) draft = "";
+  }
+  for (const type of ["keydown", "click"]) addEventListener(type, forgetIfSent, true);
+
+  function restoreDraft() {
+    const box = find("#chat-input");
+    if (!draft || !box || find("#welcome-screen")) return;
+    // React ignores a value that is set on the box itself.
+    Reflect.set(HTMLTextAreaElement.prototype, "value", draft, box);
+    draft = "";
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
   // Opening a chat's address, the page connects twice, each time after this request, and keeps the later socket.
   // Answers out of order would leave it on the wrong chat. The cookie is only for load balancers.
   const pagesFetch = window.fetch;
@@ -67,6 +90,7 @@ import "./node_links.js";
 
   function update() {
     greet();
+    restoreDraft();
     handOver();
   }
 

@@ -1,8 +1,5 @@
 """Shows a turn while it runs: a step for each agent and tool, progress, and the model's words."""
 
-import asyncio
-from weakref import WeakSet
-
 import chainlit as cl
 from chainlit.utils import utc_now
 
@@ -23,9 +20,6 @@ AGENT_NAMES = {
     "Lab": (msg("Lab"), "flask-conical"),
 }
 _LONGEST_NAME, _LONGEST_OUTPUT = 70, 3000
-_MIRROR_SECONDS = 0.5
-#: The views of the turns that are running.
-_views: WeakSet["LiveView"] = WeakSet()
 
 
 class LiveView:
@@ -60,7 +54,6 @@ class LiveView:
                 if event.key not in self._latest:
                     experiments.note_begun(self.audience.chat, experiments.experiments_in([event.part]))
                 self._latest[event.key] = event
-                _views.add(self)
                 await self._show_interim(event)
 
     async def close(self) -> None:
@@ -121,21 +114,9 @@ class LiveView:
     def running_experiments(self) -> set[int]:
         return experiments.experiments_in(event.part for event in self._latest.values())
 
-    async def mirror(self) -> None:
-        """Until cancelled, show what is filling in on the chat's other pages, such as the one before a reload."""
-        drawn: dict[str, Interim] = {}
-        while True:
-            others = [view for view in _views if view.audience.chat.id == self.audience.chat.id]
-            for event in [event for view in others for event in view._latest.values()]:
-                if drawn.get(event.key) is not event:
-                    drawn[event.key] = event
-                    await self._show_interim(event)
-            await asyncio.sleep(_MIRROR_SECONDS)
-
     async def end(self) -> None:
         """A sweep or a batch that no answer has replaced is shown as stopped."""
         await self.close()
-        _views.discard(self)
         for key, event in self._latest.items():
             if experiments.experiments_in([event.part]) and key in self._interim:
                 await self._interim.pop(key).remove()

@@ -31,4 +31,6 @@ async def on_pick(session: Session, payload: dict[str, Any]) -> dict[str, Any]:
         return {"error": STALE.to(language)}
     except NodewrightError as error:
         return {"error": error.text.to(language)}
-    return await card_props(card, Audience(chat, language, await asyncio.to_thread(nodes_in_editor, bench)))
+    props = await card_props(card, Audience(chat, language, await asyncio.to_thread(nodes_in_editor, bench)))
+    await asyncio.to_thread(chat.transcript.amend, str(payload["token"]), props)
+    return props

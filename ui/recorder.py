@@ -10,7 +10,7 @@ import mimetypes
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import chainlit as cl
 from chainlit.element import Element
@@ -25,14 +25,13 @@ from ui.markdown import escape, printable
 
 _NOT_KEPT = msg("This answer will be missing when the chat is opened again. {cause}")
 _LONGEST_KEPT_MESSAGE = 20_000
-_TASK_PREFIX = "turn in "
 
 logger = logging.getLogger(__name__)
 
 
 class Recorder:
     def __init__(self, chat: ChatStore) -> None:
-        self._chat = chat
+        self.chat = chat
         self.steps: dict[str, StepDict] = {}
         self.elements: dict[str, Element] = {}
 
@@ -45,7 +44,7 @@ class Recorder:
                 # An upload is gone once its tab has closed.
                 with contextlib.suppress(OSError):
                     attached[element.for_id].append(self._lasting(element))
-        self._chat.transcript.extend(
+        self.chat.transcript.extend(
             [TranscriptEntry(_finished(step), attached[key]) for key, step in steps.items()]
         )
 
@@ -65,9 +64,9 @@ class Recorder:
         )
         if element.path:
             path = Path(element.path)
-            return self._chat.file_at(path) or self._chat.save_file(name, path.read_bytes())
+            return self.chat.file_at(path) or self.chat.save_file(name, path.read_bytes())
         content = element.content or b""
-        return self._chat.save_file(name, content.encode() if isinstance(content, str) else content)
+        return self.chat.save_file(name, content.encode() if isinstance(content, str) else content)
 
 
 def _finished(step: StepDict) -> dict[str, Any]:
@@ -85,16 +84,23 @@ def _finished(step: StepDict) -> dict[str, Any]:
     return {key: value for key, value in kept.items() if value is not None}
 
 
+class Running(NamedTuple):
+    recorder: Recorder
+    stop: asyncio.Event
+
+
+_turns: dict[asyncio.Task[Any], Running] = {}
 #: That of the turn which the running task belongs to. Chainlit's calls of the data layer inherit it.
 current: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 
 
 @contextlib.asynccontextmanager
-async def recording(chat: ChatStore, message: cl.Message) -> AsyncIterator[None]:
+async def recording(chat: ChatStore, message: cl.Message, stop: asyncio.Event) -> AsyncIterator[None]:
     """Record the turn that answers `message`."""
-    if task := asyncio.current_task():
-        task.set_name(_TASK_PREFIX + chat.id)
     recorder = Recorder(chat)
+    if task := asyncio.current_task():
+        _turns[task] = Running(recorder, stop)
+        task.add_done_callback(_turns.pop)
     recorder.steps[message.id] = message.to_dict()
     if handler := cl.context.current_step:
         recorder.steps[handler.id] = handler.to_dict()
@@ -132,9 +138,9 @@ async def _save_answer(recorder: Recorder) -> None:
         await cl.Message(escape(_NOT_KEPT.format(cause=error.text).to(language))).send()
 
 
-def running_turns(chat: str) -> list[asyncio.Task[Any]]:
-    """A turn goes on when its tab is closed or reloaded, so it is found by its task's name."""
-    return [task for task in asyncio.all_tasks() if task.get_name() == _TASK_PREFIX + chat]
+def running_turns(chat: str) -> dict[asyncio.Task[Any], Running]:
+    """A turn goes on when its tab is closed or reloaded."""
+    return {task: turn for task, turn in _turns.items() if turn.recorder.chat.id == chat}
 
 
 def _title(message: cl.Message) -> str:

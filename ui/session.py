@@ -17,6 +17,7 @@ from nodewright.store import ChatStore
 from nodewright.text import Language, language_of, msg
 from tools.canvas.server import with_editors_server
 from tools.help import STARTERS
+from tools.install.approval import carry_out_plan
 from tools.runtime.events import Answer, Files, LanguageChosen, Part, Report
 from tools.runtime.orders import Choice, Order
 from tools.runtime.services import Services
@@ -47,6 +48,7 @@ class Session:
         self._login = login_of(self._session.token)
         self.chat: ChatStore = services.store.chat(self.user, self._session.thread_id)
         self._editor = links.get(self._session)
+        self._stop = asyncio.Event()
         own = language_of(getattr(self._session, "language", None))
         self._browsers = self._editor.language if self._editor else own
         chosen = chosen_language(services.settings(self.user))
@@ -59,7 +61,7 @@ class Session:
     async def on_message(self, message: cl.Message) -> None:
         attached = [element for element in message.elements if element.path]
         files = [(e.name, await asyncio.to_thread(Path(str(e.path)).read_bytes)) for e in attached]
-        async with recording(self.chat, message):
+        async with recording(self.chat, message, self._stop):
             await self._turn(message.content, files=files, orders=self._starter_orders(message.content))
 
     def _starter_orders(self, words: str) -> Sequence[Order]:
@@ -75,6 +77,8 @@ class Session:
             await cl.Message(escape(_EXPIRED.to(self.language))).send()
             return
         self._start(press, *pressed)
+        if any(order.tool == carry_out_plan.name for order in pressed[1]):
+            await asyncio.to_thread(self.chat.transcript.amend, token, {"isPressed": True})
 
     async def on_request(self, choice: Choice) -> None:
         """A click in ComfyUI's editor, such as on a node's menu."""
@@ -95,7 +99,7 @@ class Session:
     async def _button_turn(self, label: str, orders: Sequence[Order]) -> None:
         await cl.context.emitter.task_start()
         try:
-            async with recording(self.chat, await cl.Message(label, type="user_message").send()):
+            async with recording(self.chat, await cl.Message(label, type="user_message").send(), self._stop):
                 await self._turn(label, orders=orders)
         finally:
             await cl.context.emitter.task_end()
@@ -106,7 +110,15 @@ class Session:
         view = LiveView(Audience(self.chat, self.language))
         try:
             request = Request(
-                self.user, self.chat.id, message, files, orders, self._browsers, self.settings(), self._editor
+                self.user,
+                self.chat.id,
+                message,
+                files,
+                orders,
+                self._browsers,
+                self.settings(),
+                self._editor,
+                self._stop,
             )
             async with (
                 while_signed_in(self._login),
@@ -133,11 +145,13 @@ class Session:
         shown = await asyncio.to_thread(buttons.shown, self.chat)
         if any(isinstance(part, Report) for part in answer.parts):
             shown = await buttons.remove_outdated(shown)
-        for message in [*messages, cl.Message("", elements=[usage_note(answer.usage, answer.language)])]:
+        for message in messages:
             await message.send()
         experiments.note_shown(self.chat, experiments.experiments_in(answer.parts))
         shown += [action for message in messages for action in message.actions]
         await asyncio.to_thread(buttons.note_shown, self.chat, shown)
+        await view.end()
+        await cl.Message("", elements=[usage_note(answer.usage, answer.language)]).send()
 
 
 def _results_first(parts: Sequence[Part]) -> list[Part]:

@@ -5,7 +5,8 @@ Chainlit has no hook for a reconnect or for the end of a login, so its socket ha
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+import uuid
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -22,10 +23,10 @@ from ui.answer import Audience
 from ui.data_layer import StoreDataLayer
 from ui.editor import post
 from ui.editor_messages import on_editor_message
-from ui.live import LiveView
 from ui.login import has_logins, login_of
 from ui.markdown import escape, printable
-from ui.recorder import Recorder, keeping, running_turns
+from ui.mirror import mirror
+from ui.recorder import Recorder, Running, keeping, running_turns
 from ui.session import Session
 
 Handler = Callable[..., Awaitable[Any]]
@@ -53,6 +54,7 @@ class Tabs:
             "connection_successful": self._on_connected,
             "client_message": self._on_message,
             "chat_settings_edit": self._on_settings_edit,
+            "stop": self._on_stop,
             "window_message": self._on_window_message,
         }
         for event, handler in list(sio.handlers["/"].items()):
@@ -60,7 +62,9 @@ class Tabs:
             chainlits = inspect.unwrap(handler)
             if event == "disconnect":
                 sio.on(event, self._ending_the_watch(chainlits))
-            elif event != "connect":
+            elif event == "connect":
+                sio.on(event, _hiding_others_chats(chainlits))
+            else:
                 sio.on(event, _if_signed_in(chainlits, ours.get(event)))
 
     def _ending_the_watch(self, chainlits: Handler) -> Handler:
@@ -96,28 +100,27 @@ class Tabs:
         await emitter.emit("first_interaction", {"interaction": "resume", "thread_id": chat.id})
         if turns := running_turns(chat.id):
             await emitter.task_start()
-            if tab not in self._followers or self._followers[tab].done():
-                tab.current_task = self._followers[tab] = self._spawn(self._follow(tab, turns, chat))
+            if earlier := self._followers.get(tab):
+                earlier.cancel()
+            self._followers[tab] = self._spawn(self._follow(turns, chat))
             return
         await (self._show_stored(chat) if tab.restored else _show_buttons(chat))
         if killed := experiments.unshown(chat):
             async with keeping(Recorder(chat)):
                 await experiments.show_stopped(Audience(chat, Session(self._services).language), killed)
 
-    async def _follow(
-        self, tab: WebsocketSession, turns: Sequence[asyncio.Task[Any]], chat: ChatStore
-    ) -> None:
-        """Show the end of turns that began before this socket did. Stop cancels this task, and them with it."""
-        standing = await _show_buttons(chat)
-        mirror = self._spawn(LiveView(Audience(chat, Session(self._services).language)).mirror())
-        if tab.restored:  # The page only lost its connection, and the turn still draws on it.
-            mirror.cancel()
+    async def _follow(self, turns: Mapping[asyncio.Task[Any], Running], chat: ChatStore) -> None:
+        """Show the rest of turns that began before this socket did."""
+        standing, stored = await _show_buttons(chat), await self._layer.get_thread(chat.id)
+        recorders = [turn.recorder for turn in turns.values()]
+        drawing = stored and self._spawn(mirror(chat, stored, recorders))
         try:
-            await asyncio.gather(*turns, return_exceptions=True)
+            await asyncio.wait(turns)
         finally:
-            mirror.cancel()
-            await self._show_stored(chat, replacing=standing)
-            await cl.context.emitter.task_end()
+            if drawing:
+                drawing.cancel()
+        await self._show_stored(chat, replacing=standing)
+        await cl.context.emitter.task_end()
 
     async def _show_stored(self, chat: ChatStore, *, replacing: Sequence[cl.Action] = ()) -> None:
         if thread := await self._layer.get_thread(chat.id):
@@ -136,6 +139,16 @@ class Tabs:
             self._spawn(emitter.init_thread(printable(files[0]["name"])))
         await chainlits(tab.socket_id, payload)
 
+    async def _on_stop(self, _: Handler, tab: WebsocketSession) -> None:
+        """Chainlit would cancel the turn, which could then not tell what it had changed."""
+        if turns := running_turns(tab.thread_id):
+            # The page has just taken itself for idle, and the answer is still to come.
+            await init_ws_context(tab).emitter.task_start()
+        elif tab.current_task:
+            tab.current_task.cancel()
+        for turn in turns.values():
+            turn.stop.set()
+
     async def _on_settings_edit(self, _: Handler, tab: WebsocketSession, __: object) -> None:
         """The panel has arrived, and sending it again would wipe what is being typed."""
         self._have_panel.add(tab)
@@ -147,6 +160,19 @@ class Tabs:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+def _hiding_others_chats(chainlits: Handler) -> Handler:
+    """Another account's chat is one that is not found. The page takes a refusal for a server that is down."""
+
+    async def handler(sid: str, environ: object, auth: dict[str, Any]) -> Any:
+        try:
+            return await chainlits(sid, environ, auth)
+        except ConnectionRefusedError:
+            return await chainlits(sid, environ, {**auth, "threadId": str(uuid.uuid4())})
+
+    handler.__wrapped__ = chainlits  # type: ignore[attr-defined]
+    return handler
 
 
 def _if_signed_in(chainlits: Handler, ours: Handler | None) -> Handler:

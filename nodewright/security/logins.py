@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +12,7 @@ from nodewright.config.home import home, write_atomically
 from nodewright.errors import NodewrightError, StoreError
 from nodewright.security.accounts import password_stamp
 from nodewright.text import msg
+from nodewright.waiting import cut_short
 
 # `nodewright users` is another process, so its changes are found by looking.
 _LOOK_SECONDS = 0.5
@@ -69,28 +69,9 @@ class Login:
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-@contextlib.asynccontextmanager
-async def while_signed_in(login: Login | None) -> AsyncIterator[None]:
+def while_signed_in(login: Login | None) -> contextlib.AbstractAsyncContextManager[None]:
     """Cancel the block and raise SignedOut if the login ends. With no login, nothing can end."""
-    if login is None:
-        yield
-        return
-
-    async def watch() -> None:
-        await login.wait_for_end()
-        limit.reschedule(0)
-
-    try:
-        async with asyncio.timeout(None) as limit:
-            watching = asyncio.create_task(watch())
-            try:
-                yield
-            finally:
-                watching.cancel()
-    except TimeoutError:
-        if limit.expired():
-            raise SignedOut(_ENDED) from None
-        raise
+    return cut_short(login.wait_for_end, SignedOut(_ENDED)) if login else contextlib.nullcontext()
 
 
 def _path(id: str) -> Path:

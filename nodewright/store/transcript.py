@@ -38,6 +38,19 @@ class Transcript:
         with self._owner.database.reading() as connection:
             return [TranscriptEntry(*row) for row in connection.execute(query.order_by(transcript.c.id))]
 
+    def amend(self, token: str, changes: Mapping[str, Any]) -> None:
+        """Change the props of the card that has this token, as its page has done."""
+        owned = self._owner.owns(transcript)
+        with self._owner.database.writing() as connection:
+            for id, elements in connection.execute(
+                select(transcript.c.id, transcript.c.elements).where(owned)
+            ).all():
+                for card in (each for each in elements if each.get("props", {}).get("token") == token):
+                    card["props"] |= changes
+                    connection.execute(
+                        transcript.update().where(owned, transcript.c.id == id).values(elements=elements)
+                    )
+
 
 class Buttons:
     """What each button does, as a JSON value under its token."""

@@ -7,6 +7,7 @@ const LOOKS = {
   asked: [CircleHelp, "#d97706"],
   failed: [CircleX, "#dc2626"],
   held: [CirclePause, "#d97706"],
+  stopped: [CirclePause, "currentColor"],
 };
 
 export default function Plan() {

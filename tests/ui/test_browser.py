@@ -74,11 +74,14 @@ def test_from_a_broken_file_to_a_picture(page, server, tmp_path):
 
 def test_stop_ends_a_run_that_a_button_began(page, server):
     page.send(json.dumps(text_to_image(sampler={"seed": 2**64 - 1})))
+    expect(page.page.locator("#chat-input")).to_be_empty()
     server.hold = True
     page.button("Run").click()
     expect(page.page.get_by_role("progressbar")).to_have_attribute("aria-valuenow", re.compile(r"\d"))
     page.page.locator("#stop-button").click()
     expect(page.page.get_by_role("progressbar")).to_have_count(0)
+    page.shows("Stopped.")
+    expect(page.page.locator(".nodewright-footnote")).to_have_count(2)
     page.send("check it")
     assert server.queued == []
     assert server.posted[-1]["prompt"]["5"]["inputs"]["seed"] == 2**64 - 1
@@ -157,6 +160,30 @@ def test_stop_and_the_answer_outlast_a_reconnect(page, server):
     expect(tab.get_by_role("button", name="Reproduce")).to_have_count(1)
 
 
+def test_a_run_stays_in_sight_after_a_reload_and_a_cut_and_stop_reports_its_changes(page, server):
+    tab = page.page
+    tab.add_init_script(WATCH_SOCKETS)
+    page.send(json.dumps(text_to_image(sampler={"seed": 12})))
+    server.hold = True
+    tab.locator("#chat-input").fill("set steps to 33, then run it")
+    tab.locator("#chat-submit").click()
+    expect(tab.get_by_role("progressbar")).to_have_attribute("aria-valuenow", re.compile(r"\d"))
+    tab.reload()
+    for is_cut in (False, True):
+        if is_cut:
+            before = tab.evaluate("sockets.length")
+            tab.evaluate("sockets.at(-1).close()")
+            tab.wait_for_function(f"sockets[{before}]?.readyState === 1")
+            tab.wait_for_timeout(2000)  # For Chainlit to send the stored chat, which lacks the run.
+        expect(tab.get_by_role("progressbar")).to_have_attribute("aria-valuenow", re.compile(r"\d"))
+        expect(tab.locator('[id^="step-Rewrite"]')).to_have_count(1)
+    tab.locator("#stop-button").click()
+    page.shows("Stopped. The changes")
+    expect(tab.get_by_role("cell", name="33", exact=True)).to_have_count(1)
+    expect(tab.get_by_role("progressbar")).to_have_count(0)
+    expect(tab.get_by_role("button", name="Undo", exact=True)).to_have_count(1)
+
+
 def test_buttons_look_live_and_wrap_and_previews_are_set_apart(page):
     tab = page.page
     page.send(json.dumps(text_to_image(sampler={"seed": 14}) | {"9": node("PreviewImage", images=["6", 0])}))
@@ -171,12 +198,14 @@ def test_buttons_look_live_and_wrap_and_previews_are_set_apart(page):
 
 def test_a_failed_save_keeps_what_was_typed(page):
     tab, typed = page.page, {"base_url": "not an address", "model": "qwen3:8b", "api_key": "s3cret"}
+    tab.locator("#chat-input").fill("half a thought")
     tab.locator("#chat-settings-open-modal").click()
     page.shows("Where workflows are checked and run")
     for name, value in typed.items():
         tab.locator(f"#{name}").fill(value)
     tab.get_by_role("button", name="Confirm").click()
     page.shows("Nothing was saved")
+    expect(tab.locator("#chat-input")).to_have_value("half a thought")
     tab.locator("#chat-settings-open-modal").click()
     for name, value in typed.items():
         expect(tab.locator(f"#{name}")).to_have_value(value)

@@ -72,12 +72,12 @@ def signed_in(url, name, password=PASSWORD):
 
 
 @contextlib.contextmanager
-def socket_of(client):
+def socket_of(client, **more):
     """Gives the socket, and whether Socket.IO let it in."""
     address = f"ws://{client.base_url.netloc.decode()}/ws/socket.io/?EIO=4&transport=websocket"
     with connect(address, additional_headers={"Cookie": client.headers["Cookie"]}, proxy=None) as socket:
         socket.recv(60)
-        socket.send("40" + json.dumps({"sessionId": str(uuid.uuid4()), "clientType": "webapp"}))
+        socket.send("40" + json.dumps({"sessionId": str(uuid.uuid4()), "clientType": "webapp", **more}))
         yield socket, socket.recv(60).startswith("40")
 
 
@@ -99,6 +99,15 @@ def test_users_log_in_and_cannot_read_one_anothers_chats(url):
     assert fetch("ann", PASSWORD)[0] == 200
     assert fetch("bob", PASSWORD) == (404, False)
     assert fetch("ann", "a guess") == (401, False)
+
+
+def test_anothers_chat_is_not_found_like_one_that_does_not_exist(url):
+    with signed_in(url, "bob") as bob, socket_of(bob, threadId="hers") as (socket, is_let_in):
+        assert is_let_in
+        socket.send('42["connection_successful"]')
+        read_until(socket, "Thread not found")
+    with Store.open() as store:
+        assert store.find_chat("hers")[0] == "ann"
 
 
 @pytest.mark.parametrize("ending", ["remove", "new password", "sign out"])

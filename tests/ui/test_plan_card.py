@@ -42,6 +42,8 @@ def test_lines_are_changed_and_one_click_runs_it(page, server):
     card.get_by_label("theirs.png").select_option(label='Use "photo.png"')
     expect(total).to_have_text("Nothing to download or install.")
     assert server.posted == []
+    page.page.reload()
+    expect(total).to_have_text("Nothing to download or install.")
 
     page.press("Approve and run")
     page.shows("It ran on your ComfyUI.")
@@ -50,4 +52,6 @@ def test_lines_are_changed_and_one_click_runs_it(page, server):
         "sdxl_base_1.0.safetensors",
         "photo.png",
     )
+    expect(page.button("Approve and run")).to_be_disabled()
+    page.page.reload()
     expect(page.button("Approve and run")).to_be_disabled()

@@ -8,7 +8,7 @@ from nodewright.text import Text, msg
 from tools.runtime.events import NEWLINE, Part
 from tools.runtime.orders import Choice, Order
 
-State = Literal["waiting", "running", "done", "asked", "failed", "held"]
+State = Literal["waiting", "running", "done", "asked", "failed", "held", "stopped"]
 
 STATES: dict[State, Text] = {
     "waiting": msg("waiting"),
@@ -17,6 +17,7 @@ STATES: dict[State, Text] = {
     "asked": msg("waits for your answer"),
     "failed": msg("failed"),
     "held": msg("not done, as it needs a step that failed"),
+    "stopped": msg("not done, as you stopped it"),
 }
 TITLE = msg("Plan")
 _LINE = msg("{number}. {title}: {state}")
@@ -46,6 +47,11 @@ class TaskList(Part):
         for step in self.steps[place + 1 :]:
             if any(self.steps[needed].state in ("failed", "held") for needed in step.needs):
                 step.state = "held"
+
+    def stop(self) -> None:
+        for step in self.steps:
+            if step.state in ("waiting", "running"):
+                step.state = "stopped"
 
     @property
     def choices(self) -> list[Choice]:

@@ -190,7 +190,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Answer(Event):
-    """The last event of every turn that was not stopped."""
+    """The last event of every turn that was not cancelled."""
 
     parts: Sequence[Part]
     language: Language
