@@ -90,7 +90,7 @@ class Changes:
 
     def _is_reshaped(self, name: str) -> bool:
         """Whether we replaced or refitted a node, which is more than setting its inputs one by one."""
-        kinds = [side.facts[Fact(name, "type")] for side in (self.base, self.ours)]
+        kinds = [side.type_of(side.ids[name]) for side in (self.base, self.ours)]
         if SUBGRAPH in kinds or kinds[0] != kinds[1]:
             return kinds[0] != kinds[1]
         was, now = self.base.named(name), self.ours.named(name)
