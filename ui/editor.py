@@ -77,5 +77,7 @@ def _present(canvas: Canvas | None) -> Canvas:
 
 
 def _for_page(document: dict[str, Any]) -> Any:
-    """A file may hold NaN, which a browser's JSON does not: it would drop the connection."""
+    """A file may hold NaN, which a browser's JSON does not, and null links, which older editors fail on."""
+    if isinstance(wires := document.get("links"), list):
+        document = {**document, "links": list(filter(None, wires))}
     return json.loads(json.dumps(document), parse_constant=lambda _: None)

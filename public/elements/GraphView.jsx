@@ -1,6 +1,7 @@
 import { useEffect, useMemo, useRef, useState } from "react";
 import { Maximize2, Scan, ZoomIn, ZoomOut } from "lucide-react";
 
+const MIN_HEIGHT = 220;
 const MAX_HEIGHT = 520;
 // Below this scale the cards' text cannot be read, so a large graph opens on its marked nodes.
 const READABLE = 0.55;
@@ -93,8 +94,8 @@ export default function GraphView() {
         overflow: "clip",
         width: "100%",
         aspectRatio: `${whole[2]} / ${whole[3]}`,
-        minHeight: 220,
-        maxHeight: MAX_HEIGHT,
+        minHeight: `var(--graph-height, ${MIN_HEIGHT}px)`,
+        maxHeight: `var(--graph-height, ${MAX_HEIGHT}px)`,
         maxWidth: "100%",
         borderRadius: 10,
         background: (props.svg.match(/<rect[^>]* fill="(#[0-9a-f]+)"/i) || [])[1],

@@ -3,13 +3,14 @@ import { app } from "../../scripts/app.js";
 import { PROTOCOL } from "./channel.js";
 
 export const SETTING = "Nodewright.Address";
+export const USUAL_PORT = "8765";
 const THIS_COMPUTER = ["127.0.0.1", "localhost"];
 const PATIENCE_MS = 15_000;
 
 /** `nodewright sidebar install` writes this file. A copy from the Registry has none. @type {string} */
 export const DEFAULT_ADDRESS = await fetch(new URL("address.json", import.meta.url), { cache: "no-cache" })
   .then(async (reply) => String((await reply.json()).address))
-  .catch(() => "http://127.0.0.1:8765");
+  .catch(() => `http://127.0.0.1:${USUAL_PORT}`);
 
 export function typedAddress() {
   return String(app.extensionManager.setting.get(SETTING) ?? "").trim() || DEFAULT_ADDRESS;

@@ -1,5 +1,5 @@
 // Keeps the chat open, in the tab's frame or else in a window, and has the tab say what is in the way.
-import { address, probe, typedAddress, whichIsOld } from "./address.js";
+import { address, probe, typedAddress, USUAL_PORT, whichIsOld } from "./address.js";
 import { channel, chatWindow, holdRequests, listenTo } from "./channel.js";
 import { look, onThemeChange } from "./look.js";
 import { closeFrame, openFrame } from "./overlay.js";
@@ -10,8 +10,6 @@ const FIRST_WAIT_MS = 2000;
 const LONGEST_WAIT_MS = { open: 30_000, closed: 300_000 };
 /** A frame that the browser refused loads like any other, but never speaks. */
 const SILENCE_MS = 20_000;
-/** @type {Record<string, string | undefined>} */
-const COMMANDS = { stopped: "nodewright --no-browser", oldSidebar: "nodewright sidebar install" };
 
 /** Nodewright's. @type {string | null} */
 let origin = null;
@@ -87,7 +85,15 @@ function giveUp(state) {
   panel.setCount(null);
   listenTo(origin ? { origin, accepts } : null);
   const values = { address: origin ?? typedAddress(), editor: location.origin };
-  showNotice({ state, values, command: COMMANDS[state], buttons: buttonsFor(state) });
+  showNotice({ state, values, command: commandFor(state), buttons: buttonsFor(state) });
+}
+
+/** @param {string} state */
+function commandFor(state) {
+  if (state === "oldSidebar") return "nodewright sidebar install";
+  if (state !== "stopped" || !origin) return undefined;
+  const { port } = new URL(origin);
+  return `nodewright --no-browser${port && port !== USUAL_PORT ? ` --port ${port}` : ""}`;
 }
 
 /** @param {string} state @returns {Record<string, () => void>} */

@@ -36,21 +36,32 @@ _OPEN_APART = msg("Open it in a new tab")
 
 
 async def with_landing(bench: Workbench, parts: list[Part]) -> list[Part]:
-    """Land the turn's workflow if it is not the canvas's already, and give the answer with what became of it."""
-    editor, began, result = bench.editor, bench.canvas, bench.state["snapshot"]
-    if not (editor and began and result):
-        return parts
-    tab = await asyncio.to_thread(_tab_of, bench, began, result)
-    if tab and ties(bench)[tab].snapshot == result:
-        return parts
-    try:
-        said = await (_onto(bench, editor, tab) if tab else _as_new(bench, editor))
-    except EditorError as error:
-        said = _question(bench, tab, error.text)
+    """Land the turn's workflow, and give the answer with what became of it."""
+    said = await _land(bench)
     if isinstance(said, NotDone):
         # The report's buttons would act on the canvas, which is not what it shows.
         return [said, *(replace(part, choices=()) if isinstance(part, Report) else part for part in parts)]
-    return [said, *parts] if said else parts
+    return [said, *parts] if said and said not in parts else parts
+
+
+async def land_early(bench: Workbench) -> None:
+    """Before a run, which may take minutes. What does not fit is asked about when the turn ends."""
+    if (said := await _land(bench)) and not isinstance(said, NotDone):
+        bench.parts.append(said)
+
+
+async def _land(bench: Workbench) -> Say | None:
+    """Put the workflow on the canvas, unless it is there. Gives what the user should be told or asked."""
+    editor, began, result = bench.editor, bench.canvas, bench.state["snapshot"]
+    if not (editor and began and result):
+        return None
+    tab = await asyncio.to_thread(_tab_of, bench, began, result)
+    if tab and ties(bench)[tab].snapshot == result:
+        return None
+    try:
+        return await (_onto(bench, editor, tab) if tab else _as_new(bench, editor))
+    except EditorError as error:
+        return _question(bench, tab, error.text)
 
 
 def _tab_of(bench: Workbench, began: Canvas, snapshot: int) -> str | None:

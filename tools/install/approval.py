@@ -25,7 +25,9 @@ def seal_of(bench: Workbench, plan: Plan) -> str:
 
 
 @tool(msg("Carry out the plan"))
-async def carry_out_plan(bench: Workbench, seal: str, picks: dict[str, str], preference: Preference) -> Reply:
+async def carry_out_plan(
+    bench: Workbench, seal: str, picks: dict[str, str], preference: Preference, run: bool = True
+) -> Reply:
     """Make the plan's edits and installs, if it is still the plan that was shown. Debug then checks and runs."""
     planner, ledger = await planner_for(bench), bench.ledger
     plan = await asyncio.to_thread(planner.plan, picks, preference)
@@ -46,7 +48,7 @@ async def carry_out_plan(bench: Workbench, seal: str, picks: dict[str, str], pre
         await install_for(bench, plan.installs, plan.server)
     has_failed = any(outcome.status == "failed" for outcome in outcomes_of(bench))
     ledger.plan, ledger.repairing = "approved", True
-    ledger.wants_result = not (held or has_failed or plan.left_to_the_user)
+    ledger.wants_result = run and not (held or has_failed or plan.left_to_the_user)
     return _DONE
 
 

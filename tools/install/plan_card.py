@@ -46,12 +46,16 @@ class PlanCard(Part):
     plan: Plan
     seal: str
     title: Text = _TITLE
+    #: False beside the canvas, whose owner looks at the changes first and has a Run button of their own.
+    runs: bool = True
 
     @property
     def approval(self) -> Choice:
         plan = self.plan
         order = carry_out_plan.order(seal=self.seal, picks=dict(plan.picks), preference=plan.preference)
-        label = _APPROVE if plan.left_to_the_user else _APPROVE_AND_RUN
+        if not self.runs:
+            order = replace(order, arguments={**order.arguments, "run": False})
+        label = _APPROVE_AND_RUN if self.runs and not plan.left_to_the_user else _APPROVE
         return Choice(label, (replace(order, consented=True),), "play")
 
     @property
@@ -94,7 +98,7 @@ async def plan_card(bench: Workbench) -> PlanCard | None:
         return None
     bench.chat.set_state(_SHOWN_FOR, original_id(bench))
     title = _STILL if wish == "approved" else _TITLE
-    return PlanCard(plan, seal_of(bench, plan), title) if plan.lines else None
+    return PlanCard(plan, seal_of(bench, plan), title, runs=not bench.editor) if plan.lines else None
 
 
 async def changed_card(bench: Workbench, shown: Mapping[str, Any], pick: Pick) -> PlanCard:
@@ -105,7 +109,7 @@ async def changed_card(bench: Workbench, shown: Mapping[str, Any], pick: Pick) -
         raise ToolError(STALE)
     plan = await asyncio.to_thread(planner.plan, _picked(plan, [pick]), plan.preference)
     remember_picks(bench, plan.picks, plan.preference)
-    return PlanCard(plan, seal_of(bench, plan))
+    return PlanCard(plan, seal_of(bench, plan), runs=shown.get("run", True))
 
 
 def _picked(plan: Plan, picks: Sequence[Pick]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from nodewright.graph.workflow import Workflow
 from nodewright.rules.engine import find_errors
 from nodewright.store import StoredFile, StoredRun
 from nodewright.text import SPACE, Text, msg
+from tools.canvas.landing import land_early
 from tools.run.crashes import keep_crash, log_of_last_job
 from tools.run.jobs import execute, fetch_outputs
 from tools.run.records import REPRODUCES, previews_of, record_run, seed_words
@@ -60,6 +61,7 @@ async def run_workflow(bench: Workbench, despite_errors: bool = False) -> Reply:
         )
         nodes = Text.join(workflow.graph.label(node.id) for node in paid)
         return bench.say(_COSTS_MONEY.format(nodes=nodes), Choice(_PAY, (order,), "coins"))
+    await land_early(bench)
     prepared = await asyncio.to_thread(prepare, bench.workflow, previous=_last_seeds(bench))
     try:
         job, dropped = await execute(bench, server, prepared.prompt, prepared.document)

@@ -197,3 +197,20 @@ async def test_a_change_that_could_not_land_is_offered_again(chat, editor):
     del editor.read
     await chat.press("Apply it to mine")
     assert sampler(editor) == (30, 7)
+
+
+async def test_a_change_is_on_the_canvas_before_its_run_begins(chat, editor, comfyui):
+    jobs_at_landing = []
+    editor.meanwhile = [lambda: None, lambda: jobs_at_landing.append(len(comfyui.history))]
+    await chat.send("set steps to 3 and run it")
+    assert (jobs_at_landing, len(comfyui.history), editor.writes) == ([0], 1, 1)
+
+
+async def test_approving_a_plan_mends_the_canvas_and_runs_nothing(services, comfyui):
+    editor = FakeEditor(text_to_image(loader={"ckpt_name": "sd15/dreamy_v2.safetensors"}), origin=comfyui.url)
+    chat = Chat(services, editor=editor)
+    await chat.send("fix it")
+    assert "Approve" in chat.labels
+    await chat.press("Approve")
+    assert editor.graph.nodes["1"].inputs["ckpt_name"] == "sd15/dreamy_v1.safetensors"
+    assert not comfyui.history
