@@ -184,31 +184,39 @@ def test_a_run_stays_in_sight_after_a_reload_and_a_cut_and_stop_reports_its_chan
     expect(tab.get_by_role("button", name="Undo", exact=True)).to_have_count(1)
 
 
-def test_buttons_look_live_and_wrap_and_previews_are_set_apart(page):
+def test_buttons_look_live_and_wrap(page):
+    page.send(json.dumps(text_to_image()))
+    look = "each => [getComputedStyle(each).whiteSpace, getComputedStyle(each).color]"
+    assert page.button("Run").evaluate(look) == page.page.locator("body").evaluate(look)
+
+
+def test_previews_are_set_apart(page):
     tab = page.page
     page.send(json.dumps(text_to_image(sampler={"seed": 14}) | {"9": node("PreviewImage", images=["6", 0])}))
-    button = page.button("Run")
-    expect(button).to_have_css("white-space", "normal")
-    expect(button).to_have_css("color", tab.evaluate("getComputedStyle(document.body).color"))
     page.press("Run")
     expect(tab.locator(".nodewright-previews img")).to_have_attribute("alt", re.compile("temp"))
     expect(tab.locator(".nodewright-previews img")).not_to_have_js_property("naturalWidth", 0)
     expect(tab.locator("img.inline-image")).to_have_attribute("alt", re.compile("test_"))
 
 
+def test_the_settings_are_explained(page):
+    page.page.locator("#chat-settings-open-modal").click()
+    page.shows("Where workflows are checked and run")
+
+
 def test_a_failed_save_keeps_what_was_typed(page):
     tab, typed = page.page, {"base_url": "not an address", "model": "qwen3:8b", "api_key": "s3cret"}
     tab.locator("#chat-input").fill("half a thought")
     tab.locator("#chat-settings-open-modal").click()
-    page.shows("Where workflows are checked and run")
     for name, value in typed.items():
         tab.locator(f"#{name}").fill(value)
     tab.get_by_role("button", name="Confirm").click()
-    page.shows("Nothing was saved")
+    expect(tab.locator(".ai-message")).to_be_visible()
     expect(tab.locator("#chat-input")).to_have_value("half a thought")
     tab.locator("#chat-settings-open-modal").click()
     for name, value in typed.items():
         expect(tab.locator(f"#{name}")).to_have_value(value)
+    page.shows("Nothing was saved")
 
 
 def test_markup_in_a_workflow_stays_text(page, tmp_path):

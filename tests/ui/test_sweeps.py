@@ -115,21 +115,59 @@ def test_pictures_are_uploaded_as_an_axis_and_as_the_reference(chat, tmp_path):
     chat.shows("Measured against red.png")
 
 
-@pytest.mark.skipif(bool(REAL_URL), reason="It needs the stand-in's knobs")
-def test_a_form_in_a_second_chat_starts_one_sweep_which_outlasts_reloads_and_adoption(chat, server, tmp_path):
-    page, posted = chat.page, len(server.posted)
-    chat.send("sweep", attachment(tmp_path, small()))
-    page.get_by_label("Values: cfg").fill("1, 2")
-    page.locator("#new-chat-button").click()
-    expect(page.locator(".nodewright-sweep-form")).to_have_count(0)
+needs_the_stand_in = pytest.mark.skipif(bool(REAL_URL), reason="It needs the stand-in's knobs")
+
+
+def fill_form(chat, tmp_path, cfg, document=None):
+    chat.send("sweep", attachment(tmp_path, document or small()))
+    chat.page.get_by_label("Values: cfg").fill(cfg)
+    chat.page.get_by_label("Values: steps").fill("2")
+
+
+def test_a_form_opens_in_a_second_chat(chat, tmp_path):
+    fill_form(chat, tmp_path, "1, 2")
+    chat.page.locator("#new-chat-button").click()
+    expect(chat.page.locator(".nodewright-sweep-form")).to_have_count(0)
     document = small()
     document["50"] = document.pop("5")
     document["6"]["inputs"]["samples"] = ["50", 0]
-    chat.send("sweep", attachment(tmp_path, document))
-    page.get_by_label("Values: cfg").fill("7, 8")
-    page.get_by_label("Values: steps").fill("2")
-    server.fail_when = lambda prompt: setattr(server, "hold", prompt["50"]["inputs"]["cfg"] == 8)
+    fill_form(chat, tmp_path, "7, 8", document)
+    chat.press("Run the sweep")
+    chat.shows("2 of 2 cells done")
+
+
+def test_the_form_asks_about_a_decimal_comma(chat, tmp_path):
+    fill_form(chat, tmp_path, "0,5")
+    chat.press("Run the sweep")
+    chat.shows("may be a decimal point")
+
+
+@needs_the_stand_in
+def test_a_double_click_starts_one_sweep(chat, server, tmp_path):
+    fill_form(chat, tmp_path, "5, 6")
+    posted = len(server.posted)
     chat.button("Run the sweep").dblclick()
+    chat.shows("2 of 2 cells done")
+    # A chat's turns wait for one another, so a second sweep would end before this is answered.
+    chat.page.locator("#chat-input").fill("set steps to 3")
+    chat.page.locator("#chat-submit").click()
+    chat.shows("Made 1 change")
+    assert len(server.posted) - posted == 2
+
+
+def test_the_export_buttons_outlast_adoption(chat, tmp_path):
+    chat.send("try cfg 3 and 4", attachment(tmp_path, small()))
+    chat.press("Adopt #2")
+    chat.press("Export the sweep")
+    chat.shows("as one archive")
+
+
+@needs_the_stand_in
+def test_a_running_or_stopped_sweep_outlasts_a_reload(chat, server, tmp_path):
+    fill_form(chat, tmp_path, "7, 8", small(seed=19))  # A cell that the server has cached cannot be held.
+    page, posted = chat.page, len(server.posted)
+    server.fail_when = lambda prompt: setattr(server, "hold", prompt["5"]["inputs"]["cfg"] == 8)
+    chat.button("Run the sweep").click()
     chat.shows("1 of 2 cells done")
     page.reload()
     chat.shows("1 of 2 cells done")
@@ -140,10 +178,7 @@ def test_a_form_in_a_second_chat_starts_one_sweep_which_outlasts_reloads_and_ado
     expect(page.locator(".nodewright-sweep")).to_have_count(1)
     server.fail_when, server.hold = lambda prompt: None, False
     chat.press("Resume")
-    assert [body["prompt"]["50"]["inputs"]["cfg"] for body in server.posted[posted:]] == [7, 8, 8]
-    chat.press("Adopt #2")
-    chat.press("Export the sweep")
-    chat.shows("as one archive")
+    assert [body["prompt"]["5"]["inputs"]["cfg"] for body in server.posted[posted:]] == [7, 8, 8]
 
 
 def test_a_sweep_that_a_kill_cut_short_is_shown_with_resume(app, comfyui, tmp_path):
