@@ -12,7 +12,7 @@ from llama_index.core.agent.workflow import AgentWorkflow
 from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.prompts import PromptTemplate
 from llama_index.core.workflow import Context
-from llama_index.core.workflow.errors import WorkflowCancelledByUser
+from workflows.errors import WorkflowCancelledByUser
 
 from agents.base import ForwardedEvent, Specialist
 from agents.bugfix import Bugfix
