@@ -105,7 +105,7 @@ def test_anothers_chat_is_not_found_like_one_that_does_not_exist(url):
     with signed_in(url, "bob") as bob, socket_of(bob, threadId="hers") as (socket, is_let_in):
         assert is_let_in
         socket.send('42["connection_successful"]')
-        read_until(socket, "Thread not found")
+        read_until(socket, lambda packet: "Thread not found" in packet)
     with Store.open() as store:
         assert store.find_chat("hers")[0] == "ann"
 
