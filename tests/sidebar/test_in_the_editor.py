@@ -110,6 +110,9 @@ def settings_of(editor):
 
 def test_a_message_works_on_the_canvas_and_lands_as_one_undo_step(editor):
     chat = editor.open_chat()
+    # A result's preview resizes its node, which must not become a step of its own.
+    editor.run()
+    editor.until("app.rootGraph.getNodeById(7).imgs?.length")
     editor.edit(SAMPLER, "cfg", 4.5)
     view = "[app.canvas.ds.scale, ...app.canvas.ds.offset, ...app.rootGraph.nodes.flatMap((node) => [...node.pos])]"
     before = editor.workflows(), editor.page.evaluate(view)
@@ -172,6 +175,31 @@ def test_a_refused_run_offers_a_fix(editor):
     editor.page.get_by_role("button", name="Fix with Nodewright").click()
     editor.await_value("1", "ckpt_name", "sd15/dreamy_v1.safetensors")
     expect(editor.chat().page.locator(".nodewright-footnote")).to_be_visible()
+
+
+def test_a_crashed_run_and_a_missing_node_offer_a_fix(editor, server):
+    offer = editor.page.get_by_role("button", name="Fix with Nodewright")
+    server.fail_next("The sampler fell over", node_type="KSampler")
+    editor.run()
+    offer.click()
+    editor.chat().shows("The sampler fell over")
+    expect(offer).to_be_hidden()
+    lacking = document()
+    next(node for node in lacking["nodes"] if node["type"] == "VAEDecode")["type"] = "NobodysDecoder"
+    editor.load(lacking, "lacking")
+    expect(offer).to_be_visible()
+
+
+def test_the_first_screen_names_the_sidebar_while_comfyui_lacks_it(
+    context, url, server, tmp_path, monkeypatch
+):
+    (page := context.new_page()).goto(url)
+    expect(greeting := page.locator("#nodewright-greeting")).to_contain_text(server.url)
+    expect(greeting).not_to_contain_text("install the sidebar")
+    (tmp_path / "custom_nodes").mkdir()
+    monkeypatch.setattr(server, "root", tmp_path.as_posix())
+    page.reload()
+    expect(greeting).to_contain_text("install the sidebar")
 
 
 def claim(origin):

@@ -6,6 +6,7 @@ from agents.understanding import understand
 from nodewright.security.pairing import is_paired
 from nodewright.sidebar.copies import NAME
 from tests.support import installing
+from tests.support.editor import FakeEditor
 from tests.support.workflows import catalog
 from tools.install.sidebar import SIDEBAR, install_sidebar
 from tools.runtime.workbench import Workbench
@@ -30,6 +31,14 @@ async def test_help_offers_it_until_a_click_has_installed_it(chat, comfyui, copy
     assert (is_paired("ann", comfyui.url), is_paired("bob", comfyui.url)) == (True, False)
     assert chat.labels == []
     await chat.send("help")
+    assert SIDEBAR.label.en not in chat.labels
+
+
+@pytest.mark.usefixtures("models")
+async def test_help_inside_the_sidebar_does_not_offer_it(chat):
+    chat.editor = FakeEditor()
+    await chat.send("help")
+    assert chat.labels
     assert SIDEBAR.label.en not in chat.labels
 
 
