@@ -108,10 +108,12 @@ def settings_of(editor):
     return editor.value(SAMPLER, "steps"), editor.value(SAMPLER, "cfg")
 
 
-def test_a_message_works_on_the_canvas_and_lands_as_one_undo_step(editor):
+def test_a_message_works_on_the_canvas_and_lands_as_one_undo_step(editor, server):
     chat = editor.open_chat()
     # A result's preview resizes its node, which must not become a step of its own.
+    server.hold = True  # The editor drops the results of a job that ends before it has noted it.
     editor.run()
+    server.hold = False
     editor.until("app.rootGraph.getNodeById(7).imgs?.length")
     editor.edit(SAMPLER, "cfg", 4.5)
     view = "[app.canvas.ds.scale, ...app.canvas.ds.offset, ...app.rootGraph.nodes.flatMap((node) => [...node.pos])]"
@@ -171,7 +173,7 @@ def test_the_tab_counts_problems_as_the_user_works(editor):
 
 def test_a_refused_run_offers_a_fix(editor):
     editor.edit("1", "ckpt_name", "dreamy_v1.safetensors")
-    editor.run()
+    assert not editor.run()
     editor.page.get_by_role("button", name="Fix with Nodewright").click()
     editor.await_value("1", "ckpt_name", "sd15/dreamy_v1.safetensors")
     expect(editor.chat().page.locator(".nodewright-footnote")).to_be_visible()
@@ -272,9 +274,7 @@ def test_with_nodewright_stopped_the_tab_says_so_and_the_editor_works(context, s
         editor.load(document())
         editor.tab.click()
         expect(editor.notice).to_contain_text(f"Nodewright is not running at {address}")
-        with editor.page.expect_response("**/api/prompt") as queued:
-            editor.run()
-    assert queued.value.ok
+        assert editor.run()
     assert [stack for stack in errors if "/extensions/nodewright" in stack] == []
 
 

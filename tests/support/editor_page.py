@@ -79,4 +79,8 @@ class EditorPage:
         }""")
 
     def run(self):
-        self.page.get_by_role("button", name="Run", exact=True).click()
+        """Gives whether ComfyUI took the job, once the editor has read the answer."""
+        with self.page.expect_response("**/api/prompt") as answer:
+            self.page.get_by_role("button", name="Run", exact=True).click()
+        self.until("app.processingQueue === false")
+        return answer.value.ok
