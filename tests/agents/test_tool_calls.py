@@ -226,7 +226,7 @@ def test_the_model_can_reach_what_the_readers_frames_can():
     offered |= {name for tool in offered & by_another_name.keys() for name in by_another_name[tool].split()}
     table = tomllib.loads(Path(agents.understanding.__file__).with_name("frames.toml").read_text("utf-8"))
     ordered = {each["tool"] for frame in table["frames"] for each in frame["do"] if "tool" in each}
-    assert "run_workflow" in ordered and ordered - offered == {"offer_help"}
+    assert "run_workflow" in ordered and ordered - offered == {"offer_help", "offer_sidebar"}
 
 
 async def test_an_order_of_the_readers_that_fails_goes_to_the_model(ask, chat, model):

@@ -79,8 +79,10 @@ class EditorPage:
         }""")
 
     def run(self):
-        """Gives whether ComfyUI took the job, once the editor has read the answer."""
+        """Gives whether ComfyUI took the job, and if so waits until the editor has noted it."""
+        self.page.evaluate("app.api.addEventListener('promptQueued', () => { window.isQueued = true })")
         with self.page.expect_response("**/api/prompt") as answer:
             self.page.get_by_role("button", name="Run", exact=True).click()
-        self.until("app.processingQueue === false")
+        if answer.value.ok:
+            self.until("window.isQueued")
         return answer.value.ok
