@@ -68,10 +68,9 @@ def fingerprint(bench: Workbench, canvas: Canvas) -> str:
 
 
 def _without_layout(graph: dict[str, Any]) -> list[Any]:
-    """The editor also reorders its nodes, to bring one to the front."""
+    """The editor also reorders its nodes, to bring one to the front, and gives one empty values as it shows a picture."""
     things = [*(graph.get("nodes") or ()), *(graph.get("groups") or ())]
-    kept = [
-        json.dumps({k: v for k, v in each.items() if k not in _LAYOUT}, sort_keys=True) for each in things
-    ]
+    kept = ({key: value for key, value in each.items() if value and key not in _LAYOUT} for each in things)
     subgraphs = (graph.get("definitions") or {}).get("subgraphs") or ()
-    return [sorted(kept), graph.get("links"), *map(_without_layout, subgraphs)]
+    rows = sorted(json.dumps(each, sort_keys=True) for each in kept)
+    return [rows, graph.get("links"), *map(_without_layout, subgraphs)]

@@ -148,6 +148,9 @@ async def test_moving_nodes_keeps_the_layout_and_the_buttons(services, comfyui):
     await chat.send("what can come after #6?")
     attach = next(choice for choice in chat.choices if choice.orders[0].snapshot)
     move(editor)
+    next(node for node in editor.document["nodes"] if node["type"] == "VAEDecode")[
+        "widgets_values_named"
+    ] = {}
     moved = places(editor)
     await chat.send("Attach", orders=attach.orders)
     assert moved.items() < places(editor).items()
