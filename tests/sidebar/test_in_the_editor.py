@@ -251,6 +251,8 @@ def test_a_foreign_opener_is_neither_heard_nor_told(context, url, server, foreig
 
 def test_the_editor_hears_only_its_own_chat(editor, url, foreign):
     chat, before = editor.open_chat(), editor.workflows()
+    # A page misses a message that comes while Playwright takes hold of its pop-up.
+    editor.until("heard.some((message) => message?.type === 'connected')")
     stranger = popup(editor.page, foreign)
     # It has the chat's origin, but the editor did not open it.
     twin = popup(stranger, f"{url}/sidebar/pair")
