@@ -39,7 +39,7 @@ from tools.answer import final_parts
 from tools.canvas.landing import with_landing
 from tools.canvas.node_titles import nodes_in_editor
 from tools.canvas.server import other_server_warning
-from tools.canvas.tabs import take_canvas
+from tools.canvas.tabs import canvas_for, take_canvas
 from tools.files import open_file
 from tools.history.memory import remember_turn
 from tools.run.vision import held_request
@@ -179,7 +179,7 @@ async def _begin(services: Services, request: Request, stack: contextlib.AsyncEx
         bench.chat.set_state("language", bench.language)
     if editor := request.editor:
         bench.editor = editor
-        await take_canvas(bench, await editor.read())
+        await take_canvas(bench, await canvas_for(editor, request.orders))
     files = [*attached.files, *([(_PASTED_NAME, dump(pasted))] if pasted else [])]
     # Workflows first, so that the pictures sent along with one find it open.
     for name, content in sorted(files, key=lambda file: not file[0].lower().endswith(".json")):

@@ -21,7 +21,7 @@ def address(nodes: TabNodes, node_id: str) -> str:
 def pieces(words: str, nodes: TabNodes | None, *, is_loose: bool = False) -> Iterator[tuple[str, str | None]]:
     """The words in runs, each with its link if it names a node.
 
-    A number alone may be a cell's, or part of a prompt, so it needs the node's name or "node #" before it, unless
+    A number alone may be a cell's or another workflow's, so it needs the node's name or "node #" before it, unless
     the words are `loose` ones such as a model's."""
     done = 0
     for found in _MENTION.finditer(words) if nodes else ():
@@ -43,5 +43,4 @@ def _span(words: str, found: re.Match[str], nodes: TabNodes, *, is_loose: bool) 
                 return mark + 1 - len(opening), end + len(closing)
     if is_loose:
         return None if _OTHER_THING.search(words[max(start - 12, 0) : start]) else (start, end)
-    is_bracketed = words.endswith(" (#", 0, mark + 1) and words.startswith(")", end)
-    return (start, end) if is_bracketed or (found["noun"][1:] and found["noun"].endswith("#")) else None
+    return (start, end) if found["noun"][1:] and found["noun"].endswith("#") else None

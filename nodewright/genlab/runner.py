@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from nodewright.comfyui import ComfyUI, Failure, Job, OutputFile, Refused, privacy
@@ -197,5 +197,6 @@ async def _explain(failure: Failure, workflow: Workflow, server: ComfyUI) -> Tex
     install = InstallFacts()
     with contextlib.suppress(ComfyUIError):
         install = await survey(server, [workflow.graph])
+    install = replace(install, log=privacy.visible_log(install.log))
     found = await asyncio.to_thread(diagnose, failure, workflow, install)
     return reasons(found) if found else Text.same(failure.message)

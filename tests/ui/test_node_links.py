@@ -27,7 +27,7 @@ def links(markdown):
         ("cfg of KSampler (#5) is high.", [(r"KSampler (\#5)", "5")]),
         ("VAEDecode #7:6: no samples", [(r"VAEDecode \#7:6", "7%3A6")]),
         ("Node #5 and 节点 #5", [(r"Node \#5", "5"), (r"节点 \#5", "5")]),
-        ("Renamed (#5)", [(r"\#5", "5")]),
+        ("Another workflow's node (#5)", []),
         ("[x](y) | *z* (#2)", [(r"\[x\](y) \| \*z\* (\#2)", "2")]),
         ("KSampler (#55), cell #5, a #5 jersey, #5a5a5a, node 5 and Out (#7:60)", []),
         ("[x](#node=5&tab=a%20%28b%29)", []),

@@ -12,7 +12,7 @@ from nodewright.text import SPACE, Text, msg
 from tools.canvas.tabs import Tie, fingerprint, is_same_workflow, take_canvas, tie, ties
 from tools.runtime.editor import Canvas, Editor, EditorError
 from tools.runtime.errors import ToolError
-from tools.runtime.events import NotDone, Part, Report, Say
+from tools.runtime.events import Files, NotDone, Part, Report, Say
 from tools.runtime.orders import Choice
 from tools.runtime.tool import Reply, tool
 from tools.runtime.workbench import Workbench
@@ -41,7 +41,16 @@ async def with_landing(bench: Workbench, parts: list[Part]) -> list[Part]:
     if isinstance(said, NotDone):
         # The report's buttons would act on the canvas, which is not what it shows.
         return [said, *(replace(part, choices=()) if isinstance(part, Report) else part for part in parts)]
+    if bench.canvas and bench.has_workflow:
+        parts = [_for_tab(part, bench.canvas.tab) for part in parts]
     return [said, *parts] if said and said not in parts else parts
+
+
+def _for_tab(part: Part, tab: str) -> Part:
+    if not (isinstance(part, Report | Files | Say) and part.choices):
+        return part
+    choices = [c._replace(orders=tuple(replace(order, tab=tab) for order in c.orders)) for c in part.choices]
+    return replace(part, choices=choices)
 
 
 async def land_early(bench: Workbench) -> None:

@@ -7,10 +7,15 @@ from typing import Any, NamedTuple
 
 from nodewright.graph.workflow import Workflow
 from nodewright.store import Snapshot
-from tools.runtime.editor import Canvas
+from tools.runtime.editor import Canvas, Editor
+from tools.runtime.errors import ToolError
+from tools.runtime.orders import Order
+from nodewright.text import Text
+from collections.abc import Sequence
 from tools.runtime.workbench import Workbench
 from tools.workflow.undo import note_saved
 
+_TAB_GONE = Text("That button was for a workflow whose tab is closed, so nothing was done.", "这个按钮所属的工作流标签页已经关闭，所以没有做任何操作。")
 _TIES = "canvas_tabs"
 # What changes when nodes are only moved, resized, folded or clicked.
 _LAYOUT = frozenset({"pos", "size", "order", "bounding", "flags"})
@@ -28,6 +33,16 @@ def ties(bench: Workbench) -> dict[str, Tie]:
 
 def tie(bench: Workbench, tab: str, to: Tie) -> None:
     bench.chat.set_state(_TIES, {**ties(bench), tab: to})
+
+
+async def canvas_for(editor: Editor, orders: Sequence[Order]) -> Canvas:
+    """A button works on the tab that its answer was about, whichever is open by now."""
+    canvas = await editor.read()
+    if (tab := next((order.tab for order in orders if order.tab), canvas.tab)) == canvas.tab:
+        return canvas
+    if (own := await editor.switch_to(tab)) is None:
+        raise ToolError(_TAB_GONE)
+    return own
 
 
 async def take_canvas(bench: Workbench, canvas: Canvas) -> None:

@@ -22,6 +22,8 @@ class Order:
     area: Area | None = None
     #: Its place in the turn's plan.
     step: int | None = None
+    #: In the sidebar: the editor's tab that its button was offered for.
+    tab: str | None = None
 
 
 class Choice(NamedTuple):

@@ -217,3 +217,17 @@ async def test_approving_a_plan_mends_the_canvas_and_runs_nothing(services, comf
     await chat.press("Approve")
     assert editor.graph.nodes["1"].inputs["ckpt_name"] == "sd15/dreamy_v1.safetensors"
     assert not comfyui.history
+
+
+async def test_a_button_works_on_the_tab_that_its_answer_was_about(chat, editor):
+    await chat.send("set steps to 30")
+    editor.tabs["other"], editor.active = FakeEditor(text_to_image()).document, "other"
+    await chat.send("set cfg to 3")
+    editor.active = "mine"
+    await chat.press("Undo")
+    assert (editor.active, sampler(editor)) == ("other", (20, 7))
+    del editor.tabs["other"]
+    editor.active = "mine"
+    await chat.press("Run")
+    assert "tab is closed" in chat.answer.plain()
+    assert sampler(editor) == (30, 7)
