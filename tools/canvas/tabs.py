@@ -3,19 +3,19 @@
 import asyncio
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from nodewright.graph.workflow import Workflow
 from nodewright.store import Snapshot
+from nodewright.text import msg
 from tools.runtime.editor import Canvas, Editor
 from tools.runtime.errors import ToolError
 from tools.runtime.orders import Order
-from nodewright.text import Text
-from collections.abc import Sequence
 from tools.runtime.workbench import Workbench
 from tools.workflow.undo import note_saved
 
-_TAB_GONE = Text("That button was for a workflow whose tab is closed, so nothing was done.", "这个按钮所属的工作流标签页已经关闭，所以没有做任何操作。")
+_TAB_GONE = msg("That button was for a workflow whose tab is closed, so nothing was done.")
 _TIES = "canvas_tabs"
 # What changes when nodes are only moved, resized, folded or clicked.
 _LAYOUT = frozenset({"pos", "size", "order", "bounding", "flags"})
