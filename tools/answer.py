@@ -14,6 +14,7 @@ from nodewright.rules.drift import meant_values
 from nodewright.rules.summary import SEVERITIES, tally
 from nodewright.security.secrets import redact
 from nodewright.text import SPACE, Text, msg, plural
+from tools.canvas.repeats import repeated
 from tools.help import REPAIR_IT, RUN_IT, offer_help
 from tools.install.installs import Installed
 from tools.install.plan_card import PlanCard, plan_card
@@ -23,7 +24,7 @@ from tools.run.diagnosis import WRITE_REPORT
 from tools.runtime.events import Answered, Diagnosed, Files, ModelSaid, NotDone, Part, Preface, Report, Say
 from tools.runtime.orders import Choice
 from tools.runtime.workbench import Workbench
-from tools.workflow.inspection import PASSES
+from tools.workflow.inspection import PASSES, check_workflow
 from tools.workflow.repairs import choose_fix
 from tools.workflow.undo import previous_snapshot, replaced_snapshot, result_name, send_to_comfyui, undo
 
@@ -39,6 +40,7 @@ _WARNED = msg("There is a doubt about the result: {tally}.")
 _SUPPOSITION = msg("A supposition of the language model, which nothing has confirmed: {words}")
 _QUESTION = msg("{severity}: {message}")
 _UNDO = Choice(msg("Undo"), (undo.order(),), "undo-2")
+_LIST = Choice(msg("List the problems"), (check_workflow.order(),), "list")
 _SEND = Choice(msg("Send to ComfyUI"), (send_to_comfyui.order(),), "send")
 _MOST_QUESTIONS, _MOST_OPTIONS, _LONGEST_SUPPOSITION = 5, 5, 1500
 
@@ -70,16 +72,18 @@ async def _parts(bench: Workbench) -> list[Part]:
     fixable = await asyncio.to_thread(lambda: [p for p in problems[:50] if bench.ledger.open_fixes(p)])
     elsewhere = [problem for problem in problems if _is_planned(bench, problem, card)]
     asked = [problem for problem in fixable if problem not in elsewhere][:_MOST_QUESTIONS]
+    listed = [problem for problem in problems if problem not in (*asked, *elsewhere)]
+    known = await asyncio.to_thread(repeated, bench, listed)
     changes = await asyncio.to_thread(_changes, bench)
     report = Report(
         verdict=Text.join(_verdict(bench, problems, len(folded(changes))), SPACE),
         changes=[(change, _why(bench, change)) for change in changes],
-        problems=[problem for problem in problems if problem not in (*asked, *elsewhere)],
+        problems=[problem for problem in listed if problem not in known],
         marks={p.node: p.severity for p in reversed(problems) if p.node},
         has_errors=any(problem.severity == "error" for problem in problems),
         workflow=bench.workflow,
         file_name=result_name(bench),
-        choices=list(_choices(bench, problems, fixable)),
+        choices=[*[_LIST] * bool(known), *_choices(bench, problems, fixable)],
     )
     installs = [part for part in bench.parts if isinstance(part, Installed)]
     others = [part for part in bench.parts if not isinstance(part, Installed)]
