@@ -4,6 +4,7 @@ python -m benchmarks.edit_scaling"""
 
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from nodewright.graph.catalog import Catalog
@@ -20,6 +21,13 @@ EDITS: dict[str, Callable[[int], Edit]] = {
     "replace": lambda n: ReplaceNode(str(n), "ImageScaleBy"),
     "bypass": lambda n: SetMode(str(n), "bypass"),
 }
+
+
+def block(n: int) -> list[Edit]:
+    """Three new nodes in a row behind one of the chain."""
+    names = [f"{letter}{n}" for letter in "abc"]
+    wires = (Connect(target, "image", source) for source, target in pairwise([str(n), *names]))
+    return [*(AddNode(name, "ImageInvert", near=str(n)) for name in names), *wires]
 
 
 def node(number: int, kind: str) -> dict[str, Any]:
@@ -61,6 +69,7 @@ def main() -> None:
         print(f"{size} nodes: read {seconds(editor.to_api)} s")
         for workflow in (editor, Workflow(editor.to_api(), catalog)):
             lists = {name: [make(n) for n in range(1, size - 2, 3)] for name, make in EDITS.items()}
+            lists["block"] = [edit for n in range(1, size - 2, 9) for edit in block(n)]
             print(
                 f"  {workflow.format}:",
                 *(f"{name} {seconds(workflow.apply, e)}" for name, e in lists.items()),

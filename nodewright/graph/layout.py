@@ -91,12 +91,12 @@ def arrange(
     known = [edge for edge in dict.fromkeys(edges) if edge.source in sizes and edge.target in sizes]
     parts = [
         _arrange_part({key: sizes[key] for key in keys}, own, gap, lane, most_per_layer or len(keys))
-        for keys, own in _parts(sizes, known)
+        for keys, own in connected_parts(sizes, known)
     ]
     return _packed(parts, max(gap))
 
 
-def _parts(keys: Iterable[str], edges: list[Edge]) -> Iterator[tuple[list[str], list[Edge]]]:
+def connected_parts(keys: Iterable[str], edges: list[Edge]) -> Iterator[tuple[list[str], list[Edge]]]:
     touching: dict[str, list[Edge]] = {key: [] for key in keys}
     for edge in edges:
         touching[edge.source].append(edge)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from nodewright.graph.editor.canvas import TITLE_HEIGHT, Canvas, Raw, pair, wire_key
 from nodewright.graph.editor.scopes import Scope
+from nodewright.graph.editor.space import USUAL_SIZE, bounding_box
 from nodewright.graph.layout import Edge, arrange
 
 _GAP, _PADDING, _GROUP_TITLE = (80, 40), 20, 60
-_USUAL_SIZE = (300.0, 100.0)
 
 
 @dataclass(eq=False)
@@ -47,15 +47,16 @@ def tidy_document(document: Raw) -> Raw:
 
 
 def _bounded(raw: object, node: str | None = None) -> list[_Box]:
-    bounds = raw.get("bounding") if isinstance(raw, dict) else None
-    corner, size = (pair(bounds[:2]), pair(bounds[2:])) if isinstance(bounds, list) else (None, None)
-    return [_Box(raw, *corner, *size, node)] if isinstance(raw, dict) and corner and size else []
+    box = bounding_box(raw)
+    if not (box and isinstance(raw, dict)):
+        return []
+    return [_Box(raw, box.left, box.top, box.right - box.left, box.bottom - box.top, node)]
 
 
 def _nested(canvas: Canvas) -> list[_Box]:
     nodes = []
     for node_id, raw in canvas.nodes.items():
-        (x, y), (width, height) = pair(raw.get("pos")) or (0, 0), pair(raw.get("size")) or _USUAL_SIZE
+        (x, y), (width, height) = pair(raw.get("pos")) or (0, 0), pair(raw.get("size")) or USUAL_SIZE
         is_collapsed = isinstance(raw.get("flags"), dict) and raw["flags"].get("collapsed")
         nodes.append(
             _Box(raw, x, y - TITLE_HEIGHT, width, TITLE_HEIGHT + (0 if is_collapsed else height), node_id)
@@ -108,7 +109,7 @@ def _move_reroutes(canvas: Canvas) -> None:
             (canvas.wires[i] for i in map(wire_key, reroute.get("linkIds") or ()) if i in canvas.wires), None
         )
         if wire and (origin := canvas.nodes.get(wire.origin)):
-            width, _ = pair(origin.get("size")) or _USUAL_SIZE
+            width, _ = pair(origin.get("size")) or USUAL_SIZE
             reroute["pos"] = [
                 origin["pos"][0] + width + _GAP[0] / 2,
                 origin["pos"][1] + _PADDING * (wire.slot + 1),

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from nodewright.graph.editor.canvas import TITLE_HEIGHT, Canvas, Raw
+from nodewright.graph.editor.canvas import Canvas, Raw
 from nodewright.graph.editor.new_nodes import ensure_input, ensure_output, new_node
+from nodewright.graph.editor.placement import ROW_HEIGHT, lay_out
 from nodewright.graph.editor.widgets import write_control
-from nodewright.graph.layout import Edge, arrange
 from nodewright.graph.specs import ANY, NodeSpec, primitive_for
 from nodewright.graph.view import Graph, Link, Node
 
-_GAP, _MARGIN, _ROW_HEIGHT, _UNKNOWN_WIDTH = (80, 40), 60, 24, 300
+_MARGIN, _UNKNOWN_WIDTH = 60, 300
 # No node has so many outputs: a link from further down is damage, not a reason to draw that many.
 _MOST_OUTPUTS = 256
 _LONGEST_ID = 9
@@ -83,7 +83,7 @@ def _installed(node: Node, number: int, spec: NodeSpec, values: Mapping[str, Any
     for name, entry in specs.items():
         if entry.group and entry.group in groups:
             ensure_input(raw, name, entry)
-            raw["size"][1] += _ROW_HEIGHT * (not entry.required or name == last[entry.group])
+            raw["size"][1] += ROW_HEIGHT * (not entry.required or name == last[entry.group])
             groups -= {entry.group} if name == last[entry.group] else set()
     order = {name: index for index, name in enumerate(specs)}
     raw["inputs"].sort(key=lambda slot: order[slot["name"]])
@@ -105,7 +105,7 @@ def _not_installed(node: Node, number: int, values: Mapping[str, Any]) -> Raw:
         "type": node.type,
         **({"title": node.title} if node.title else {}),
         "pos": [0, 0],
-        "size": [_UNKNOWN_WIDTH, _ROW_HEIGHT * (len(sockets) + len(saved) + 2)],
+        "size": [_UNKNOWN_WIDTH, ROW_HEIGHT * (len(sockets) + len(saved) + 2)],
         "flags": {},
         "mode": 0,
         "inputs": sockets + widgets,
@@ -133,15 +133,5 @@ def _wire(graph: Graph, canvas: Canvas, ids: Mapping[str, int]) -> None:
 
 def _lay_out(canvas: Canvas) -> None:
     for node in canvas.nodes.values():
-        node["size"][1] = max(node["size"][1], _ROW_HEIGHT * len(node["outputs"]))
-    sizes = {key: (node["size"][0], node["size"][1] + TITLE_HEIGHT) for key, node in canvas.nodes.items()}
-
-    def socket(node_id: str, slot: int) -> float:
-        return float(min((TITLE_HEIGHT + _ROW_HEIGHT * (slot + 0.5)) / sizes[node_id][1], 0.99))
-
-    wires = canvas.wires.values()
-    edges = (
-        Edge(w.origin, w.target, socket(w.origin, w.slot), socket(w.target, w.target_slot)) for w in wires
-    )
-    for key, (x, y) in arrange(sizes, edges, gap=_GAP).positions.items():
-        canvas.nodes[key]["pos"] = [round(x) + _MARGIN, round(y) + _MARGIN + TITLE_HEIGHT]
+        node["size"][1] = max(node["size"][1], ROW_HEIGHT * len(node["outputs"]))
+    lay_out(canvas, canvas.nodes, (_MARGIN, _MARGIN))

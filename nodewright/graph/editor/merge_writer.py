@@ -10,7 +10,6 @@ from nodewright.graph.editor.canvas import (
     INPUT_EDGE,
     Canvas,
     Raw,
-    id_text,
     input_slot,
     list_at,
     pair,
@@ -29,7 +28,7 @@ from nodewright.graph.editor.merge_facts import (
 )
 from nodewright.graph.editor.merge_looks import merge_looks
 from nodewright.graph.editor.named import NAMED
-from nodewright.graph.editor.placement import Placer
+from nodewright.graph.editor.placement import Footprint, Placer, blocks
 from nodewright.graph.editor.promotion import HeldValue
 from nodewright.graph.editor.scopes import Scope
 from nodewright.graph.editor.subgraph_copies import derived_id, make_private, mark_as_ours, original_id
@@ -46,7 +45,8 @@ class MergeWriter(EditorWriter):
         self._changes, self._ours = changes, changes.ours
         #: Each node's id in the document, by its name in the merge.
         self.ids = dict(changes.theirs.ids)
-        self._grafted: list[tuple[Scope, Raw]] = []
+        #: The names of the nodes that were copied from ours, by their ids in each scope.
+        self._grafted: dict[Scope, dict[str, str]] = {}
 
     def write(self, facts: Facts) -> None:
         types = {fact.node: value for fact, value in facts.items() if fact.kind == "type"}
@@ -96,7 +96,7 @@ class MergeWriter(EditorWriter):
             node["type"] = self._copy_subgraph(node["type"])
         with self._wiring.changing(scope) as canvas:
             canvas.add(node)
-        self._grafted.append((scope, node))
+        self._grafted.setdefault(scope, {})[str(number)] = name
         self._top.uses[node["type"]] += 1
         self.ids[name] = f"{scope.prefix}{number}"
         self._added.add(self.ids[name])
@@ -147,13 +147,23 @@ class MergeWriter(EditorWriter):
         return home, (position[0] + now[0] - was[0], position[1] + now[1] - was[1])
 
     def _make_room(self) -> None:
-        """Move the new nodes off any that stand where they were put."""
-        new = {(scope.canvas, id_text(node["id"])) for scope, node in self._grafted}
-        for canvas, node_id in sorted(new, key=lambda each: each[1]):
-            if canvas not in self._floors:
-                old = [node for i, node in canvas.nodes.items() if (canvas, i) not in new]
-                self._floors[canvas] = Placer(Canvas({"nodes": old}, is_subgraph=False))
-            self._floors[canvas].settle(canvas.nodes[node_id])
+        """Move the new nodes off any that stand where they were put. A block keeps the shape that we gave it."""
+        for scope, names in self._grafted.items():
+            canvas, placer = scope.canvas, Placer(scope.canvas, names)
+            sources: dict[Canvas, dict[str, Raw]] = {}
+            for node_id, name in names.items():
+                own, local_id = self._ours.places[self._ours.ids[name]]
+                sources.setdefault(own.canvas, {})[node_id] = own.canvas.nodes[local_id]
+            loose = set(names)
+            for source, nodes in sources.items():
+                was = Footprint(source)
+                for block in blocks(canvas, nodes):
+                    for node_id in block:
+                        canvas.nodes[node_id]["pos"] = list(pair(nodes[node_id].get("pos")) or (0, 0))
+                    placer.settle_block(block, was)
+                    loose.difference_update(block)
+            for node_id in sorted(loose):
+                placer.settle(canvas.nodes[node_id])
 
     def _reshape(self, name: str) -> None:
         """Give their node the type, sockets and values of ours. Wires that still have a socket stay as drawn."""

@@ -7,16 +7,16 @@ from nodewright.graph.catalog import Catalog
 from nodewright.graph.editor.canvas import (
     BYPASSED,
     MUTED,
-    Canvas,
     Raw,
     first_value,
     input_slot,
+    pair,
     type_name,
 )
 from nodewright.graph.editor.flatten import read_node
 from nodewright.graph.editor.migration import Migration, counter
 from nodewright.graph.editor.new_nodes import new_node
-from nodewright.graph.editor.placement import Placer
+from nodewright.graph.editor.placement import place_new
 from nodewright.graph.editor.primitives import write_primitive
 from nodewright.graph.editor.promotion import HeldValue, Promotions, spec_of
 from nodewright.graph.editor.refit import refit_node
@@ -50,7 +50,8 @@ class EditorWriter:
         self._last_id = max(counter(document, "Node"), *(int(i) for i in ids if i.isdecimal()), 0)
         self._added: set[str] = set()
         self._has_removed = False
-        self._floors: dict[Canvas, Placer] = {}
+        #: The node that each new one was added near. They are placed at the end, when their wires are known.
+        self._neighbours: dict[Scope, dict[str, Raw | None]] = {}
 
     def node(self, node_id: str) -> Node | None:
         found = self._top.locate(node_id)
@@ -122,9 +123,11 @@ class EditorWriter:
         self._last_id += 1
         node = new_node(self._last_id, spec, values, title)
         with self._wiring.changing(scope) as canvas:
-            if canvas not in self._floors:
-                self._floors[canvas] = Placer(canvas)
-            self._floors[canvas].place(node, canvas.nodes.get(neighbour))
+            self._neighbours.setdefault(scope, {})[str(self._last_id)] = near_node = canvas.nodes.get(
+                neighbour
+            )
+            # Meanwhile it is in its neighbour's groups, which a broadcast may go by.
+            node["pos"] = list(pair((near_node or {}).get("pos")) or (0, 0))
             canvas.add(node)
         self._added.add(flat_id := f"{scope.prefix}{self._last_id}")
         return flat_id
@@ -147,6 +150,8 @@ class EditorWriter:
         scope.canvas.nodes[local_id]["mode"] = _MODE_NUMBERS[mode]
 
     def finish(self) -> None:
+        for scope, neighbours in self._neighbours.items():
+            place_new(scope.canvas, neighbours)
         for canvas in self._wiring.touched:
             canvas.save()
         if self._added or self._has_removed:
