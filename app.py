@@ -45,12 +45,13 @@ async def on_settings_update(values: dict[str, Any]) -> None:
 
 @cl.on_message
 async def on_message(message: cl.Message) -> None:
-    await Session(services).on_message(message)
+    await Session(services, asked_at=(message.metadata or {}).get("at")).on_message(message)
 
 
 @cl.action_callback(buttons.ACTION)
 async def on_button(action: cl.Action) -> None:
-    await Session(services).on_button(str(action.payload.get("token")), action.payload.get("answer"))
+    session = Session(services, asked_at=action.payload.get("at"))
+    await session.on_button(str(action.payload.get("token")), action.payload.get("answer"))
 
 
 @cl.action_callback(plan_picks.ACTION)

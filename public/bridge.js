@@ -1,12 +1,15 @@
 // Carries messages between a paired ComfyUI editor and the server. Chainlit would pass the server any page's
 // message, and post the server's to any parent. Both are stopped here, in an ordinary tab too.
-import { behaveAsGuest, keepPlace, worksInFrame } from "./editor-frame.js";
+import { behaveAsGuest, keepPlace, passUndoKeys, worksInFrame } from "./editor-frame.js";
 import { adopt, follow } from "./editor-look.js";
+import { watchSends } from "./editor-sends.js";
 
 const PROTOCOL = 1;
 const BEAT_MS = 2000;
 /** An editor that is only reloading answers again before this many beats. */
 const MOST_UNANSWERED = 30;
+/** A window whose opener has not spoken by then was not opened by the editor that it claims. */
+const MOST_UNPROVED = 5;
 const NAME = "nodewright ";
 
 const isFramed = window.parent !== window;
@@ -22,6 +25,38 @@ let chat;
 let unanswered = 0;
 /** An editor that has not seen this number answers `linked`. */
 let link = Math.random();
+/** The editor has answered `linked`. */
+let isLinked = false;
+/** The editor's. */
+let language = "";
+/** From each `connected` until the server's `welcome`, or until the chat is alone, what the user sends waits for it. */
+let greeting = /** @type {Promise<void> | undefined} */ (undefined);
+let release = () => {};
+
+function endGreeting() {
+  release();
+  greeting = undefined;
+}
+
+/** Said at each beat until it is welcomed: Chainlit drops what it is given as it changes sockets. */
+function hello() {
+  if (isLinked) toServer({ type: "hello", language });
+}
+
+function greet() {
+  greeting ??= new Promise((resolve) => (release = resolve));
+  hello();
+}
+
+/** The user is sending something. */
+function announce() {
+  if (!isLinked && !greeting) return undefined;
+  const at = new Date().toISOString();
+  toEditor({ type: "moment", at });
+  // Ahead of the message on its socket, which may be too new to have said `connected`.
+  hello();
+  return at;
+}
 
 /**
  * The editor names our window after its origin and look, since a name outlasts the login's redirects.
@@ -61,11 +96,12 @@ function fromWindow(event) {
   unanswered = 0;
   if (message.type === "look") {
     window.name = NAME + JSON.stringify({ origin, look: message });
+    language = message.language;
     follow(message);
   } else if (message.type === "linked") {
-    document.documentElement.dataset.editor = "";
+    isLinked = true;
     document.documentElement.inert = false;
-    if (chat) toEditor({ type: "connected" });
+    greet();
   } else toServer(message);
 }
 
@@ -74,8 +110,13 @@ function fromServer(message) {
   if (message.type === "connected") {
     chat = message.chat;
     if (toPair !== null) location.replace(pairingPage(toPair));
+    if (isLinked) greet();
+  } else if (message.type !== "welcome") toEditor(message);
+  else if (greeting && isLinked && message.chat === chat) {
+    document.documentElement.dataset.editor = "";
+    toEditor({ type: "connected" });
+    endGreeting();
   }
-  toEditor(message);
 }
 
 /** @param {string} origin */
@@ -98,7 +139,8 @@ async function beat(origin) {
     const isFirst = !isPaired;
     isPaired = true;
     if (isFirst && isFramed && !worksInFrame(status.login)) return toEditor({ type: "needs-window" });
-    if (++unanswered === MOST_UNANSWERED && !isFramed) goOnAlone();
+    if (++unanswered === (isLinked ? MOST_UNANSWERED : MOST_UNPROVED) && !isFramed) goOnAlone();
+    if (greeting && chat) hello();
     toEditor({ type: "ready", link });
   } else toEditor({ type: "lost" });
   setTimeout(beat, BEAT_MS, origin);
@@ -109,6 +151,8 @@ function goOnAlone() {
   toServer({ type: "goodbye" });
   delete document.documentElement.dataset.editor;
   link = Math.random();
+  isLinked = false;
+  endGreeting();
 }
 
 /** @param {string} origin */
@@ -130,5 +174,8 @@ if (isFramed) {
 }
 if (origin) {
   if (worksInFrame(false)) keepPlace(origin, () => chat);
+  greet();
+  watchSends({ announce, pending: () => greeting });
+  passUndoKeys(toEditor);
   beat(origin);
 }

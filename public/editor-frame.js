@@ -61,3 +61,20 @@ function type(box, words) {
   box.setRangeText(words);
   box.dispatchEvent(new Event("input", { bubbles: true }));
 }
+
+/**
+ * After an answer the keyboard is still in the chat. With no typing to take back, undo and redo are the canvas's.
+ * @param {(message: object) => void} toEditor
+ */
+export function passUndoKeys(toEditor) {
+  addEventListener("keydown", (event) => {
+    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.defaultPrevented) return;
+    const key = event.key.toLowerCase();
+    // A key that is held down to take back typing must not run on into the canvas.
+    if (!["z", "y"].includes(key) || event.repeat || !("editor" in document.documentElement.dataset)) return;
+    const field = /** @type {HTMLInputElement | null} */ (document.querySelector(":focus:read-write"));
+    if (field?.value ?? field?.textContent) return;
+    event.preventDefault();
+    toEditor({ type: key === "y" || event.shiftKey ? "redo" : "undo" });
+  });
+}

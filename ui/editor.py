@@ -1,11 +1,12 @@
 """The server's end of the line to ComfyUI's editor. It runs over the tab's socket, through public/bridge.js."""
 
 import asyncio
+import copy
 import json
 import secrets
 import weakref
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, cast
 
 from chainlit.session import WebsocketSession
 from pydantic import ValidationError
@@ -16,7 +17,7 @@ from tools.runtime.editor import Canvas, EditorError
 PROTOCOL = 1
 _PATIENCE_SECONDS, _LONGEST_CAUSE = 30, 200
 
-_SILENT = msg("ComfyUI's page did not answer. See that it is still open, and reload it if need be.")
+SILENT = msg("ComfyUI's page did not answer. See that it is still open, and reload it if need be.")
 _FAILED = msg("ComfyUI's page could not do that: {cause}")
 _UNREADABLE = msg("ComfyUI's page sent something that is no workflow.")
 
@@ -25,7 +26,9 @@ links: weakref.WeakKeyDictionary[WebsocketSession, "EditorLink"] = weakref.WeakK
 
 
 async def post(tab: WebsocketSession, kind: str, /, **fields: Any) -> None:
-    await tab.emit("window_message", {"nodewright": PROTOCOL, "type": kind, **fields})
+    # Chainlit types it as giving nothing.
+    emit = cast("Callable[[str, object], Awaitable[None]]", tab.emit)
+    await emit("window_message", {"nodewright": PROTOCOL, "type": kind, **fields})
 
 
 class EditorLink:
@@ -33,6 +36,16 @@ class EditorLink:
         self._tab = weakref.ref(tab)
         self.origin, self.language = origin, language
         self._awaited: dict[str, asyncio.Future[dict[str, Any]]] = {}
+        self._asked_at: str | None = None
+
+    def for_turn(self, asked_at: str | None) -> "EditorLink":
+        """The same line, for a turn that was asked for at this time by the browser's clock."""
+        link = copy.copy(self)
+        link._asked_at = asked_at
+        return link
+
+    async def as_asked(self) -> Canvas:
+        return _present(await self._ask("read", at=self._asked_at))
 
     async def read(self) -> Canvas:
         return _present(await self._ask("read"))
@@ -54,7 +67,7 @@ class EditorLink:
 
     async def _ask(self, kind: str, **fields: Any) -> Canvas | None:
         if (tab := self._tab()) is None:
-            raise EditorError(_SILENT)
+            raise EditorError(SILENT)
         self._awaited[key := secrets.token_hex(8)] = awaited = asyncio.get_running_loop().create_future()
         try:
             await post(tab, kind, id=key, **fields)
@@ -63,7 +76,7 @@ class EditorLink:
                 raise EditorError(_FAILED.format(cause=str(cause)[:_LONGEST_CAUSE]))
             return None if reply.get("result") is None else Canvas.model_validate(reply["result"])
         except TimeoutError:
-            raise EditorError(_SILENT) from None
+            raise EditorError(SILENT) from None
         except ValidationError:
             raise EditorError(_UNREADABLE) from None
         finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 #: Each tab's canvas that is being counted, or the latest that came meanwhile.
 _to_count: WeakKeyDictionary[WebsocketSession, Canvas] = WeakKeyDictionary()
+#: The user and time of the latest requests. An editor repeats one, to a new socket too, until it hears `taken`.
+_taken: deque[tuple[str, str]] = deque(maxlen=100)
 
 
 async def on_editor_message(services: Services, tab: WebsocketSession, message: object) -> None:
@@ -38,6 +41,7 @@ async def on_editor_message(services: Services, tab: WebsocketSession, message: 
             # The link outlives a reconnect, since a running turn waits on it.
             links[tab] = link = link or EditorLink(tab, origin, "en")
             link.language = language_of(str(message.get("language")))
+            await post(tab, "welcome", chat=tab.thread_id)
         case "goodbye":
             links.pop(tab, None)
         case "reply" if link:
@@ -45,8 +49,16 @@ async def on_editor_message(services: Services, tab: WebsocketSession, message: 
         case "changed" if link:
             with suppress(ValidationError):
                 await _count_latest(Session(services), tab, Canvas.model_validate(message))
-        case "request" if link and (choice := choice_for(message)):
-            await Session(services).on_request(choice)
+        case "request" if link:
+            await _take_request(Session(services, asked_at=message.get("at")), tab, message)
+
+
+async def _take_request(session: Session, tab: WebsocketSession, request: dict[str, object]) -> None:
+    key = session.user, str(request.get("at"))
+    if key not in _taken and (choice := choice_for(request)):
+        _taken.append(key)
+        await session.on_request(choice)
+    await post(tab, "taken", at=request.get("at"))
 
 
 async def _count_latest(session: Session, tab: WebsocketSession, canvas: Canvas) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import chainlit as cl
+from chainlit.session import WebsocketSession
 
 from agents.language import chosen_language
 from agents.team import Request, run_turn
@@ -23,7 +24,7 @@ from tools.runtime.orders import Choice, Order
 from tools.runtime.services import Services
 from ui import buttons, experiments
 from ui.answer import Audience, message_for, usage_note
-from ui.editor import links
+from ui.editor import SILENT, links
 from ui.live import LiveView
 from ui.login import login_of
 from ui.markdown import escape
@@ -41,13 +42,16 @@ def user_name(user: cl.User | None) -> str:
 class Session:
     """Made anew for each handler call: all that lasts is in the store."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, *, asked_at: object = None) -> None:
+        """`asked_at` is the page's time of the message or click that is handled."""
         self.services = services
         self._session = cl.context.session
         self.user = user_name(self._session.user)
         self._login = login_of(self._session.token)
         self.chat: ChatStore = services.store.chat(self.user, self._session.thread_id)
-        self._editor = links.get(self._session)
+        self._asked_at = asked_at if isinstance(asked_at, str) else None
+        link = links.get(self._session) if isinstance(self._session, WebsocketSession) else None
+        self._editor = link.for_turn(self._asked_at) if link else None
         self._stop = asyncio.Event()
         own = language_of(getattr(self._session, "language", None))
         self._browsers = self._editor.language if self._editor else own
@@ -71,6 +75,10 @@ class Session:
     async def on_button(self, token: str, answer: object = None) -> None:
         """Chainlit neither shows a Stop button for an action nor cancels it, so this makes it a task of the chat's."""
         if (press := (self.chat.id, token, json.dumps(answer))) in _pressed:  # A double click.
+            return
+        # Only an editor's chat dates a press. It comes by HTTP, and so can overtake a new socket's `hello`.
+        if self._asked_at and not self._editor:
+            await cl.Message(escape(SILENT.to(self.language))).send()
             return
         pressed = buttons.press(self.chat, token, answer)
         if pressed is None:

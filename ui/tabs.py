@@ -137,6 +137,9 @@ class Tabs:
             # The page lists a new chat, and offers Stop, on its first words. A file alone has none.
             tab.has_first_interaction = True
             self._spawn(emitter.init_thread(printable(files[0]["name"])))
+        # Chainlit puts its own time in place of the page's.
+        message = payload["message"]
+        message["metadata"] = {**(message.get("metadata") or {}), "at": message.get("createdAt")}
         await chainlits(tab.socket_id, payload)
 
     async def _on_stop(self, _: Handler, tab: WebsocketSession) -> None:

@@ -13,7 +13,7 @@ let expected = null;
 /** @type {Window | null} */
 let chat = null;
 let isConnected = false;
-/** @type {{fields: object, until: number} | null} */
+/** @type {{fields: {at?: string}, until: number} | null} */
 let heldRequest = null;
 
 export const channel = {
@@ -27,15 +27,26 @@ export const channel = {
   },
 
   /**
-   * With no chat to hear it a message is dropped, but the last `request` waits for one.
+   * With no chat to hear it a message is dropped, but the last `request` is repeated until it is `taken`.
    * @param {string} type
    * @param {object} [fields]
    */
   send(type, fields = {}) {
-    if (type === "request" && !isConnected) heldRequest = { fields, until: Date.now() + HOLD_MS };
-    else if (expected) chat?.postMessage({ ...fields, nodewright: PROTOCOL, type }, expected.origin);
+    if (type !== "request") return post(type, fields);
+    heldRequest = { fields, until: Date.now() + HOLD_MS };
+    offerRequest();
   },
 };
+
+/** @type {(type: string, fields: object) => void} */
+function post(type, fields) {
+  if (expected) chat?.postMessage({ ...fields, nodewright: PROTOCOL, type }, expected.origin);
+}
+
+/** The server knows a repeat by its `at`. */
+function offerRequest() {
+  if (isConnected && heldRequest && Date.now() < heldRequest.until) post("request", heldRequest.fields);
+}
 
 /**
  * From now on only a window of this origin that `accepts` is heard. With null, none is.
@@ -77,9 +88,8 @@ addEventListener("message", async (event) => {
   if (source !== chat) isConnected = false;
   chat = source;
   await dispatch(event.data);
-  if (event.data.type !== "connected") return;
-  // Only now, so that it follows `hello`.
-  isConnected = true;
-  if (heldRequest && Date.now() < heldRequest.until) channel.send("request", heldRequest.fields);
-  heldRequest = null;
+  const { type, at } = event.data;
+  if (type === "connected") isConnected = true;
+  if (type === "taken" && at === heldRequest?.fields.at) heldRequest = null;
+  if (type === "connected" || type === "ready") offerRequest();
 });

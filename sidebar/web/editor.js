@@ -4,6 +4,7 @@ import { absorbDrift, guardUndo, open, read, write } from "./canvas.js";
 import { loadBegins, loadEnds } from "./loads.js";
 import { clearMarks, mark } from "./marks.js";
 import { menuFor } from "./menu.js";
+import { keepMoment, renewMoments, takeMoment } from "./moments.js";
 import { enteredThrough } from "./nodes.js";
 import { makeOffers, withdraw } from "./offers.js";
 import { isActive, keepTabNames, switchTo } from "./tabs.js";
@@ -28,12 +29,15 @@ export const hooks = {
 
 /** @type {Record<string, (message: any) => Promise<unknown>>} */
 const HANDLERS = {
-  read: ({ tab }) => read(tab),
+  read: async ({ tab, at }) => (at && (await takeMoment(at))) || read(tab),
+  undo: () => step("Comfy.Undo"),
+  redo: () => step("Comfy.Redo"),
   open: ({ name, document }) => open(name, document),
   async write(change) {
     const canvas = await write(change);
     if (canvas) {
       withdraw();
+      renewMoments();
       if (isActive(canvas.tab)) mark(change.marks ?? []);
     }
     return canvas;
@@ -43,15 +47,24 @@ const HANDLERS = {
   },
 };
 
+/** @param {string} command */
+async function step(command) {
+  absorbDrift();
+  await app.extensionManager.command.execute(command);
+}
+
 /**
  * @param {Channel} channel
  * @param {Panel} panel
  */
 export function connect(channel, panel) {
   ask = (request) => {
+    const at = new Date().toISOString();
+    keepMoment(at);
     panel.show();
-    channel.send("request", request);
+    channel.send("request", { ...request, at });
   };
+  channel.on("moment", ({ at }) => keepMoment(at));
   // One at a time, so that none sees a half-loaded graph.
   /** @type {Promise<unknown>} */
   let last = Promise.resolve();

@@ -26,7 +26,6 @@ let probing = null;
 
 export function start() {
   isStarted = true;
-  channel.on("connected", () => channel.send("hello", { language: look().language }));
   channel.on("ready", onReady);
   channel.on("lost", () => frame && check());
   channel.on("needs-window", () => {

@@ -15,7 +15,7 @@ app.registerExtension({
   ],
   setup() {
     addTab(lookAgain);
-    start(); // First, so that `hello` comes before all that the canvas sends.
+    start();
     connect(channel, panel);
   },
 });

@@ -42,6 +42,9 @@ class FakeEditor:
             self.meanwhile.pop(0)()
         return canvas
 
+    async def as_asked(self):
+        return await self.read()
+
     async def switch_to(self, tab):
         if tab not in self.tabs:
             return None

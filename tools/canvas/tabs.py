@@ -37,7 +37,7 @@ def tie(bench: Workbench, tab: str, to: Tie) -> None:
 
 async def canvas_for(editor: Editor, orders: Sequence[Order]) -> Canvas:
     """A button works on the tab that its answer was about, whichever is open by now."""
-    canvas = await editor.read()
+    canvas = await editor.as_asked()
     if (tab := next((order.tab for order in orders if order.tab), canvas.tab)) == canvas.tab:
         return canvas
     if (own := await editor.switch_to(tab)) is None:

@@ -50,6 +50,9 @@ class Editor(Protocol):
     async def read(self) -> Canvas:
         """The tab that is open."""
 
+    async def as_asked(self) -> Canvas:
+        """The tab that was open, as it was, when the user asked for this turn. Good for one call."""
+
     async def switch_to(self, tab: str) -> Canvas | None:
         """None if that tab has been closed."""
 
