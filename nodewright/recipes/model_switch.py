@@ -34,6 +34,11 @@ _PACKS_OWN = msg(
 _SAME_SIZE = msg("The size was left as it is. {family} works best near {size}.")
 _ALREADY = msg("It already uses {name}.")
 _NO_VAE = msg("No installed VAE called {name} suits this model. These do: {names}.")
+_NO_VAE_AT_ALL = msg("No VAE that suits this model is installed. Put one in ComfyUI's models/vae folder.")
+_HOLDS_NO_VAE = msg(
+    "This workflow's model has no VAE of its own that I could connect, so it needs a VAE file."
+)
+_ALREADY_OWN = msg("It already uses the checkpoint's own VAE.")
 _FOLDERS = ("checkpoints", "diffusion_models")
 #: Models for one special task, which are chosen only by name.
 SPECIAL = (
@@ -252,13 +257,16 @@ def load_models(draft: Draft, family: Family, model: InstalledModel, near: str) 
 
 @dataclass(frozen=True)
 class UseVae(Recipe):
-    """Use another installed VAE, by part of its file name."""
+    """Use another installed VAE, by part of its file name. With no name, the checkpoint's own (baked) VAE."""
 
-    name: str
+    name: str = ""
     recipe: Literal["vae"] = "vae"
     title = msg("Change the VAE")
 
     def write(self, draft: Draft) -> None:
+        if not self.name:
+            _use_own_vae(draft)
+            return
         space = draft.family and draft.family.latent
 
         def suits(name: str) -> bool:
@@ -267,6 +275,8 @@ class UseVae(Recipe):
 
         fitting = [name for name in draft.files("vae") if suits(name)]
         found = most_like(self.name, matching(self.name, fitting))
+        if not fitting:
+            raise RecipeError(_NO_VAE_AT_ALL)
         if not found:
             raise RecipeError(_NO_VAE.format(name=self.name, names=listed(fitting)))
         if own := _vae_input(draft):
@@ -274,6 +284,29 @@ class UseVae(Recipe):
         else:
             vae = draft.vae(draft.first)
             draft.divert(vae, draft.add("VAELoader", vae.node, vae_name=found[0]))
+
+
+def _use_own_vae(draft: Draft) -> None:
+    graph, model = draft.graph, draft.first.pipeline.model
+    if not model or model.file.folder != "checkpoints" or model.identity.has_vae is False:
+        raise RecipeError(_HOLDS_NO_VAE)
+    own = next((each for each in graph.outputs_of(model.node) if graph.output_type(each) == "VAE"), None)
+    # An all-in-one loader lists the checkpoint's VAE among the files.
+    choice = graph.input_specs(model.node).get("vae_name")
+    baked = next(
+        (each for each in (choice and choice.options) or () if letters(str(each)) == "bakedvae"), None
+    )
+    if not baked and (choice or not own):
+        raise RecipeError(_HOLDS_NO_VAE)
+    is_chosen = not baked or draft.value(Socket(model.node.id, "vae_name")) == baked
+    old = draft.first.vae if baked else draft.vae(draft.first)
+    if is_chosen and (old == own or not (old and own)):
+        raise RecipeError(_ALREADY_OWN)
+    if not is_chosen:
+        draft.set(Socket(model.node.id, "vae_name"), baked)
+    if old and own and old != own:
+        draft.divert(old, own)
+        draft.drop_orphans()
 
 
 def _vae_input(draft: Draft) -> Socket | None:

@@ -43,6 +43,10 @@ _CLASSES = {
     ),
     "FaceDetailerPipe": ({"image": "IMAGE", "basic_pipe": "BASIC_PIPE", **_SAMPLING}, {"image": "IMAGE"}),
     "Efficient Loader": (_LOADING, {"MODEL": "MODEL", **_PAIR, "LATENT": "LATENT", "VAE": "VAE"}),
+    "Loader With VAE": (
+        {**_LOADING, "vae_name": [["Baked VAE", "other.safetensors"]]},
+        {"MODEL": "MODEL", **_PAIR, "LATENT": "LATENT", "VAE": "VAE"},
+    ),
     "easy a1111Loader": ({**_LOADING, "resolution": [SIZES]}, {"pipe": "PIPE_LINE"}),
     "easy preSampling": ({"pipe": "PIPE_LINE", **_SAMPLING}, {"pipe": "PIPE_LINE"}),
     "easy kSampler": ({"pipe": "PIPE_LINE"}, {"pipe": "PIPE_LINE", "image": "IMAGE"}),

@@ -149,3 +149,10 @@ def test_an_empty_latent_that_a_picture_replaces_is_not_the_size():
     document["2"]["inputs"]["image_to_latent"] = ["9", 0]
     with pytest.raises(r.RecipeError, match="no size"):
         changes(document, r.SetSize(640, 896))
+
+
+def test_an_all_in_one_loader_picks_the_checkpoints_vae_from_its_list():
+    document = all_in_one()
+    document["1"]["class_type"] = "Loader With VAE"
+    document["1"]["inputs"]["vae_name"] = "other.safetensors"
+    assert changes(document, r.UseVae()) == {"1.vae_name": "Baked VAE"}

@@ -288,3 +288,24 @@ def test_a_port_prefers_a_model_that_is_not_distilled():
 def test_a_size_far_beyond_the_model_is_said_to_be():
     [note] = r.apply_recipe(r.SetSize(2048, 2048), workflow()).notes
     assert "far larger than SD1.5" in note.en
+
+
+def test_the_checkpoints_own_vae_takes_the_loaders_place(installed, cook):
+    document = text_to_image() | {
+        "9": node("VAELoader", vae_name="gone.safetensors"),
+        "6": node("VAEDecode", samples=["5", 0], vae=["9", 0]),
+    }
+    graph = cook(Workflow(document, installed), r.UseVae())
+    assert path(graph, one(graph, "VAEDecode"), "vae") == ["CheckpointLoaderSimple"]
+    assert not graph.of_type("VAELoader")
+
+
+def test_a_vae_that_cannot_be_had_is_explained(sd15, flux, cook):
+    for start, name, words in (
+        (sd15, "", "already uses the checkpoint's own"),
+        (flux, "", "no VAE of its own"),
+        (sd15, "kl-f8", "No VAE that suits this model is installed"),
+        (flux, "kl-f8", "These do: ae"),
+    ):
+        with pytest.raises(r.RecipeError, match=words):
+            cook(start, r.UseVae(name))
