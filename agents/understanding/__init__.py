@@ -22,6 +22,7 @@ from agents.understanding.intents import (
 from agents.understanding.lexicon import LANGUAGES_READ
 from agents.understanding.prompts import with_texts
 from agents.understanding.reader import read
+from agents.understanding.remedies import ways_to_take
 from nodewright.diagnosis.known_issues import described_issue
 from nodewright.diagnosis.pastes import reports_error
 from nodewright.recipes import EditPrompt
@@ -110,6 +111,8 @@ def _understand(message: str, bench: Workbench) -> Understanding:
     if _is_foreign(message, reading.intents):
         return Understanding(unread=message, nearest=guesses[:_MOST_BUTTONS])
     is_idle = all(isinstance(each, Hold) or each == offer_help.order() for each in reading.intents)
+    if is_idle and (taking := next((each for each in reading.unread if each.fits("taking_a_remedy")), None)):
+        return Understanding(nearest=ways_to_take(taking, context)[:_MOST_BUTTONS])
     if reading.unread and is_idle and context.said.fits("a_description"):
         return Understanding(nearest=[Choice(_AS_THE_PROMPT, (order_for([EditPrompt(message.strip())]),))])
     if reading.unread and is_idle and len(message) <= _LONGEST_ROUTED:

@@ -149,6 +149,8 @@ def _overlay(clause: Clause, context: MessageContext, part: str) -> Recipe | Non
 
 
 def _model(clause: Clause, context: MessageContext, part: str) -> Recipe | None:
+    if part == "vae" and sides_of(clause)[1].fits("its_own_vae"):
+        return recipe(part)
     new, tag = sides_of(clause)[1].without("keep field with"), "vae_file" if part == "vae" else "base_file"
     family = None if new.fits(tag) else new.first("family")
     name, rest = (family.text, new.without([family])) if family else file_in(new, context, part, tag)

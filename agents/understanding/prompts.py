@@ -44,7 +44,7 @@ def _with_plain_words(whole: Clause) -> Clause:
         span = rest.of(dropwhile(lambda t: t.has("light") and not is_latin(t.text), rest.tokens))
         span = span.trimmed("", "spoken")
         if is_latin(verb.text) and piece.fits("^add"):
-            nouns = [token for token in rest.all("action") if token.has("plural inflected")]
+            nouns = [token for token in rest.all("action-proposed") if token.has("plural inflected")]
             whole = whole.of(t.becomes("word") if t in nouns else t for t in whole.tokens)
         elif not is_latin(verb.text) and piece.fits("!field|technical") and span.fits("an_english_phrase"):
             whole = _with_text(whole, span)
@@ -63,7 +63,10 @@ def _text_before(whole: Clause, anchor: Token) -> Clause | None:
     start = [NOTHING, *whole.before(link).all("add remove object stop ask text field replace take")][-1]
     if not (anchor.has("field") and link.has("to in from add") and start.has("add remove object take")):
         return None
-    span = whole.before(link).after(start).trimmed("chat words it also the in", "light-praise add")
+    named = whole.before(link).after(start)
+    if start.has("add") and named.fits("the_remedy ~0"):
+        return None
+    span = named.trimmed("chat words it also the in", "light-praise add")
     is_mixed = span.fits("break") and any(each.fits("no_more_prompt") for each in pieces_of(span))
     return span if span.fits("depicts|thing|praise") and not is_mixed else None
 

@@ -9,6 +9,7 @@ from agents.understanding.amounts import without_old_values
 from agents.understanding.batches import read_batch
 from agents.understanding.clause import Clause, clauses_of
 from agents.understanding.context import Focus, MessageContext, focus_of
+from agents.understanding.decimals import with_decimal
 from agents.understanding.frames import read_frame
 from agents.understanding.intents import Either, Hold, Intent, MessageReading, add_intent, recipes_among
 from agents.understanding.jobs import has_new_picture, read_job
@@ -17,6 +18,7 @@ from agents.understanding.new_workflow import describes_its_input, read_new_work
 from agents.understanding.pointing import is_about_a_node, read_fault, read_pointing
 from agents.understanding.prompts import prompt_guess, read_prompt, read_swap, with_texts
 from agents.understanding.quotations import read_quoting
+from agents.understanding.remedies import read_taking
 from agents.understanding.running import read_running
 from agents.understanding.settings import read_settings, roles_in, subjects_in
 from agents.understanding.sweeps import read_sweep
@@ -110,6 +112,9 @@ def _read_clauses(whole: Clause, context: MessageContext) -> MessageReading:
             _note(reading, earlier, job[1], context)
             continue
         count, sweep = read_sweep(clauses, context)
+        if not sweep and (rejoined := with_decimal(clauses)):
+            clauses = rejoined
+            continue
         clause = earlier = _after(earlier, replace(clauses[0], facts=context.facts | alone), reading)
         clauses = clauses[count:]
         reading.is_loose |= clause.fits("stray|unmarked")
@@ -273,6 +278,8 @@ def _without_purpose(clause: Clause) -> Clause:
 
 
 def _read_clause(clause: Clause, context: MessageContext) -> list[Intent] | None:
+    if clause.fits("taking_a_remedy"):
+        return read_taking(clause, context)
     frames = (
         read_fault,
         follow_ups.read_pick,

@@ -7,6 +7,7 @@ from itertools import groupby, takewhile
 
 from agents.understanding.clause import Clause
 from agents.understanding.context import MessageContext
+from agents.understanding.decimals import LIKE_A_DECIMAL, TWO_NUMBERS
 from agents.understanding.settings import subjects_in
 from agents.understanding.tokens import Token, joined
 from nodewright.genlab.plan import NO_LORA
@@ -22,8 +23,6 @@ _PLAIN = (
 _COUNTED = ("seed", "sampler", "scheduler", "model", "lora", "vae")
 _OWNERS = {"a_sampler": "sampler", "a_scheduler": "scheduler", "lora_file": "lora", "base_file": "model"}
 _LORA_NAMES = "lora_file|model_file|text|none"
-_TWO_NUMBERS = re.compile(r"(?<![\d.])(?<!\d,)\d+,(\d+)(?![.,]?\d)")
-_LIKE_A_DECIMAL = re.compile(r"0,\d+|\d+,(?:5|25|75)")
 _EVERY, _MOST_CLAUSES = 200, 10
 
 
@@ -38,7 +37,7 @@ class _Axis:
     @property
     def varies(self) -> bool:
         is_range = self.name != "aspect" and any(":" in each for each in self.values)
-        may_be_two = any(map(_TWO_NUMBERS.fullmatch, self.values))
+        may_be_two = any(map(TWO_NUMBERS.fullmatch, self.values))
         return bool(self.values[1:] or is_range or may_be_two) if self.values else self.is_several
 
 
@@ -126,7 +125,7 @@ def _strength_meant(clause: Clause, token: Token) -> str:
 
 def _axes(clause: Clause) -> list[_Axis]:
     axes, current, loose = dict[str, _Axis](), None, list[str]()
-    after_commas = {found.start(1) for found in _TWO_NUMBERS.finditer(clause.message)}
+    after_commas = {found.start(1) for found in TWO_NUMBERS.finditer(clause.message)}
     # "0,8" comes as 0.8, but one value is no sweep.
     is_lone_number = clause.fits("compare|sweep") and len(clause.all("number")) == 1
     for token in clause.tokens:
@@ -157,7 +156,7 @@ def _axes(clause: Clause) -> list[_Axis]:
             held = loose if current is None or loose or is_next else current.values
             value = (
                 token.text
-                if token.has("file") or (is_lone_number and _LIKE_A_DECIMAL.fullmatch(token.text))
+                if token.has("file") or (is_lone_number and LIKE_A_DECIMAL.fullmatch(token.text))
                 else f"{token.value:g}"
                 if token.has("number")
                 else token.value
@@ -180,7 +179,7 @@ def _part_lone_pairs(axes: Iterable[_Axis]) -> None:
     """Alone, "4,8" is two values. "4,5", "0,8" and any pair among others stay whole, and the tool asks."""
     for axis in axes:
         lone = axis.values[0] if len(axis.values) == 1 else ""
-        if _TWO_NUMBERS.fullmatch(lone) and not _LIKE_A_DECIMAL.fullmatch(lone):
+        if TWO_NUMBERS.fullmatch(lone) and not LIKE_A_DECIMAL.fullmatch(lone):
             axis.values = lone.split(",")
 
 

@@ -75,10 +75,13 @@ async def _may_lack(bench: Workbench) -> bool:
     return any(files_of_presets(Case(bench.workflow.graph, await bench.install())))
 
 
+def was_plan_shown(bench: Workbench) -> bool:
+    return bench.has_workflow and bench.chat.get_state(_SHOWN_FOR, 0) == original_id(bench)
+
+
 def _standing_wish(bench: Workbench) -> Literal["repaired"] | None:
     """Whether to show the card again. Once shown for a workflow, it replaces the list of missing things."""
-    is_reported = bench.wants_report and bench.has_workflow
-    return "repaired" if is_reported and bench.chat.get_state(_SHOWN_FOR, 0) == original_id(bench) else None
+    return "repaired" if bench.wants_report and was_plan_shown(bench) else None
 
 
 async def plan_card(bench: Workbench) -> PlanCard | None:

@@ -164,3 +164,18 @@ async def test_no_jumble_of_words_makes_it_fail(bench):
         message = " ".join(rng.choices(words, k=rng.randint(1, 9)))
         understood = await understand(message, bench)
         assert not (understood.is_complete and understood.unread), message
+
+
+async def test_the_checkpoints_own_vae_is_no_files_name(recipes):
+    expected = {
+        "use the checkpoint's own VAE": "",
+        "use the built-in VAE": "",
+        "switch to the baked vae": "",
+        "use the VAE from the checkpoint": "",
+        "用模型自带的VAE": "",
+        "VAE换成大模型内置的": "",
+        "use the anime vae model": "anime",
+        "use ae instead of the baked vae": "ae",
+    }
+    for words, name in expected.items():
+        assert [(each.recipe, each.name) for each in await recipes(words)] == [("vae", name)], words

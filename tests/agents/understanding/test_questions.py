@@ -178,3 +178,31 @@ async def test_a_wish_for_a_workflow_gets_one(orders):
     assert [
         words for words in NEW_WORKFLOWS if [tool for tool, _ in await orders(words)] != ["compose_workflow"]
     ] == []
+
+
+async def test_a_search_keeps_its_whole_description(orders):
+    expected = {
+        "recommend a lora for a pen and ink look": ("loras", "pen ink"),
+        "find a pen and ink lora": ("loras", "pen ink"),
+        "find a lora for cats, dogs and birds": ("loras", "cats dogs birds"),
+        "推荐一个钢笔和墨水风格的lora": ("loras", "钢笔 墨水风格"),
+        "找一个放大和修脸的工作流": ("workflows", "放大 修脸"),
+        "any ink sketch loras?": ("loras", "ink sketch"),
+        "any pen and ink loras?": ("loras", "pen ink"),
+        "any upscale workflows?": ("workflows", "upscale"),
+        "有水墨lora吗": ("loras", "水墨"),
+    }
+    for words, sought in expected.items():
+        [(tool, given)] = await orders(words)
+        assert (tool, given["kind"], given["query"]) == ("search", *sought)
+
+
+async def test_a_search_leaves_other_requests_and_questions_alone(orders):
+    expected = {
+        "recommend a lora for ink and 30 steps": ["search", "apply_recipes"],
+        "find a lora for ink and a workflow for video": ["search", "search"],
+        "any loras?": ["show_settings"],
+        "any ink loras in this workflow?": ["show_settings"],
+        "这个工作流有水墨lora吗": ["show_settings"],
+    }
+    assert {words: [tool for tool, _ in await orders(words)] for words in expected} == expected
