@@ -70,6 +70,7 @@ class EditorPage:
 
     def click_canvas(self):
         self.page.mouse.click(self.page.viewport_size["width"] - 400, self.page.viewport_size["height"] - 20)
+        self.page.wait_for_timeout(400)  # Or the next is a double click, which opens the node search.
 
     def workflows(self):
         """The names of the tabs, and that of the active one."""
