@@ -1,10 +1,9 @@
 """A user's workflow: their document, untouched, and the graph that it means."""
 
-import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from nodewright.errors import EditError, InputError
 from nodewright.graph import api_format
@@ -60,11 +59,17 @@ class Workflow:
         from nodewright.graph.applier import Writer, apply_edits
         from nodewright.graph.editor.writer import EditorWriter
 
-        # A deep copy, several times as quick as `copy.deepcopy`.
-        document = pickle.loads(pickle.dumps(self.document))
+        document = _copied(self.document)
         with structure_errors_as(EditError):
             writer: Writer = (ApiWriter if self.format == "api" else EditorWriter)(document, self.catalog)
             return Workflow(document, self.catalog, added=apply_edits(writer, self.catalog, edits))
+
+
+def _copied(value: Any) -> Any:
+    """Quicker than `copy.deepcopy`. Like it, it keeps each NaN the same object, without which no list of one is equal."""
+    if isinstance(value, dict):
+        return {key: _copied(each) for key, each in value.items()}
+    return [_copied(each) for each in value] if isinstance(value, list) else value
 
 
 @contextmanager
