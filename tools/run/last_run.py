@@ -105,7 +105,9 @@ async def repair_failure(bench: Workbench, job: str = "", error: str = "") -> Re
 
 async def _users_job(bench: Workbench, server: ComfyUI, job: str) -> Job | None:
     found = await server.job(job)
-    return found if found and await asyncio.to_thread(_is_users, bench, found) else None
+    if found is None or not await asyncio.to_thread(_is_users, bench, found):
+        return None
+    return found
 
 
 def _is_users(bench: Workbench, job: Job) -> bool:
