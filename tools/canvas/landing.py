@@ -9,7 +9,7 @@ from nodewright.graph.diff import diff
 from nodewright.graph.editor.merge import Conflict, merge
 from nodewright.graph.workflow import Workflow
 from nodewright.text import SPACE, Text, msg
-from tools.canvas.tabs import Tie, fingerprint, is_same_workflow, take_canvas, tie, ties
+from tools.canvas.tabs import Tie, fingerprint, tab_of, take_canvas, tie, ties
 from tools.runtime.editor import Canvas, Editor, EditorError
 from tools.runtime.errors import ToolError
 from tools.runtime.events import Files, NotDone, Part, Report, Say
@@ -61,22 +61,16 @@ async def land_early(bench: Workbench) -> None:
 
 async def _land(bench: Workbench) -> Say | None:
     """Put the workflow on the canvas, unless it is there. Gives what the user should be told or asked."""
-    editor, began, result = bench.editor, bench.canvas, bench.state["snapshot"]
-    if not (editor and began and result):
+    editor, result = bench.editor, bench.state["snapshot"]
+    if not (editor and bench.canvas and result):
         return None
-    tab = await asyncio.to_thread(_tab_of, bench, began, result)
+    tab = await asyncio.to_thread(tab_of, bench, result)
     if tab and ties(bench)[tab].snapshot == result:
         return None
     try:
         return await (_onto(bench, editor, tab) if tab else _as_new(bench, editor))
     except EditorError as error:
         return _question(bench, tab, error.text)
-
-
-def _tab_of(bench: Workbench, began: Canvas, snapshot: int) -> str | None:
-    """The tab that holds a version of this workflow."""
-    tabs = [tab for tab, known in ties(bench).items() if is_same_workflow(bench, known.snapshot, snapshot)]
-    return began.tab if began.tab in tabs else next(reversed(tabs), None)
 
 
 async def _as_new(bench: Workbench, editor: Editor) -> Say | None:

@@ -124,7 +124,7 @@ def _ask_which(bench: Workbench, folder: str, name: str, sockets: list[Socket]) 
 
 async def _place(bench: Workbench, node_type: str, values: Mapping[str, Any]) -> Text:
     if bench.canvas and not bench.has_workflow:
-        await bench.adopt(bench.canvas.document, f"{bench.canvas.name.removesuffix('.json')}.json")
+        await bench.adopt(bench.canvas.document, bench.canvas.file_name)
     before, selected, install = bench.workflow, selection(bench), await bench.install()
     inside = [node for node in before.graph if any(is_within(node.id, each.id) for each in selected)]
     near = selected[-1].id if selected else None

@@ -58,7 +58,7 @@ def _snapshot_of(bench: Workbench, canvas: Canvas) -> Snapshot:
     if not (known and bench.baseline and is_same_workflow(bench, known.snapshot, bench.baseline.id)):
         bench.conversation.changes.clear()
     if known is None:
-        name = f"{canvas.name.removesuffix('.json')}.json"
+        name = canvas.file_name
         snapshot = chat.add_snapshot(
             canvas.workflow(bench.catalog).document, label=name, file_name=name, original=True
         )
@@ -68,6 +68,12 @@ def _snapshot_of(bench: Workbench, canvas: Canvas) -> Snapshot:
             snapshot = bench.add_hand_edits(canvas.workflow(bench.catalog).document, snapshot.file_name)
     tie(bench, canvas.tab, Tie(snapshot.id, now))
     return snapshot
+
+
+def tab_of(bench: Workbench, snapshot: int) -> str | None:
+    """The tab that holds a version of this workflow: the turn's own, if several do."""
+    tabs = [tab for tab, known in ties(bench).items() if is_same_workflow(bench, known.snapshot, snapshot)]
+    return bench.canvas.tab if bench.canvas and bench.canvas.tab in tabs else next(reversed(tabs), None)
 
 
 def is_same_workflow(bench: Workbench, first: int, second: int) -> bool:

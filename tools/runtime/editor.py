@@ -27,6 +27,10 @@ class Canvas(BaseModel):
         return as_opened(Workflow(self.document, catalog), self.opened)
 
     @property
+    def file_name(self) -> str:
+        return f"{self.name.removesuffix('.json')}.json"
+
+    @property
     def is_empty(self) -> bool:
         return not self.document.get("nodes")
 
